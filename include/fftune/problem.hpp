@@ -10,24 +10,25 @@
 
 namespace fftune {
 
-enum class Kind { c2c, r2c, c2r };
+/// The cosine and sine kinds take real data to real data, and are defined and scaled as in SciPy.
+enum class Kind { c2c, r2c, c2r, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4 };
 /// conv and corr are circular, with one filter. With Kind::r2c the input, filter and output are all real.
 enum class Operation { transform, conv, corr };
 enum class Precision { f32, f64 };
 enum class Direction { forward, inverse };
-/// `none` scales nothing, as cuFFT; the others are NumPy's.
+/// `none` scales nothing, as cuFFT; the others are NumPy's. For cosine and sine kinds, `none` is `backward`.
 enum class Norm { none, backward, ortho, forward };
 enum class Location { device, pinned, pageable };
 
 /// An FFT workload. Its text form, such as `c2c f32 52329 batch=2564 inplace`, is also its key in the cache.
-/// Limits: 8 axes, 3 of them transformed; 2^32 points on a transformed axis; 2^44 elements in an array.
+/// Limits: 8 axes; 2^32 points on a transformed axis; 2^44 elements in an array.
 struct FFTUNE_API Problem {
   /// Row-major, as in NumPy; for r2c and c2r, the real array's.
   std::vector<std::int64_t> shape;
   Kind kind = Kind::c2c;
   Operation operation = Operation::transform;
   Precision precision = Precision::f32;
-  /// Read for c2c only: r2c is always forward and c2r inverse.
+  /// Not read for r2c, which is always forward, or for c2r, which is always inverse.
   Direction direction = Direction::forward;
   std::int64_t batch = 1;
   /// Indices into shape; empty means all. For r2c and c2r the highest is the halved axis.

@@ -9,7 +9,7 @@ namespace fftune::detail {
 namespace {
 
 bool is_spectrum(const Problem& problem, Side side) {
-  return !convolves(problem) && (side == Side::input) == is_inverse(problem);
+  return !convolves(problem) && !is_cosine(problem) && (side == Side::input) == is_inverse(problem);
 }
 
 /// Element (position + turn) mod length holds a position, if the array reaches that far.

@@ -13,7 +13,7 @@ namespace fftune::detail {
 
 /// Whether it takes more than a Problem to say it.
 bool has_extras(const FullProblem& problem);
-/// Whether cuFFT could be asked for it: it has no extras, and no two elements of its input overlap.
+/// Whether it is no pipeline: it has no extras, and no two elements of its input overlap.
 bool is_bare(const FullProblem& problem);
 /// The full-size transform or convolution inside. A pipeline's is packed and out of place.
 Problem core_of(const FullProblem& problem);

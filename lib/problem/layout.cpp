@@ -134,18 +134,24 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const FullProb
 
 long double scale_of(const Problem& problem) {
   if (problem.operation != Operation::transform) return 1;
-  const auto size = static_cast<long double>(transform_size(problem));
-  if (problem.norm == Norm::ortho) return 1 / std::sqrt(size);
-  return problem.norm == (is_inverse(problem) ? Norm::backward : Norm::forward) ? 1 / size : 1;
+  long double size = 1;
+  for (const std::int64_t length : transformed_shape(problem)) {
+    size *= static_cast<long double>(is_cosine(problem) ? cosine_of(problem).period(length) : length);
+  }
+  const Norm norm = is_cosine(problem) && problem.norm == Norm::none ? Norm::backward : problem.norm;
+  if (norm == Norm::ortho) return 1 / std::sqrt(size);
+  return norm == (is_inverse(problem) ? Norm::backward : Norm::forward) ? 1 / size : 1;
 }
 
 bool is_inverse(const Problem& problem) {
-  return problem.kind == Kind::c2r || (problem.kind == Kind::c2c && problem.direction == Direction::inverse);
+  return problem.kind == Kind::c2r || (problem.kind != Kind::r2c && problem.direction == Direction::inverse);
 }
 
 bool convolves(const Problem& problem) { return problem.operation != Operation::transform; }
 
-bool has_real_signal(const Problem& problem) { return problem.kind != Kind::c2c; }
+bool has_real_signal(const Problem& problem) {
+  return problem.kind == Kind::r2c || problem.kind == Kind::c2r;
+}
 
 bool has_halved_side(const Problem& problem) { return has_real_signal(problem) && !convolves(problem); }
 
@@ -186,10 +192,10 @@ std::size_t bytes_of(Storage storage) {
 
 std::size_t bytes_of(ElementType type) { return bytes_of(type.storage) * (type.complex ? 2 : 1); }
 
-bool is_real_input(const Problem& problem) { return problem.kind == Kind::r2c; }
+bool is_real_input(const Problem& problem) { return problem.kind == Kind::r2c || is_cosine(problem); }
 
 bool is_real_output(const Problem& problem) {
-  return problem.kind == (problem.operation == Operation::transform ? Kind::c2r : Kind::r2c);
+  return problem.kind == (convolves(problem) ? Kind::r2c : Kind::c2r) || is_cosine(problem);
 }
 
 ElementType input_type(const FullProblem& problem) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "problem/cosine.hpp"
 #include "problem/full_problem.hpp"
 
 namespace fftune::detail {
@@ -58,7 +59,7 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const FullProb
 /// The factor that the problem's norm puts on the output.
 long double scale_of(const Problem& problem);
 
-/// True for c2r and inverse c2c.
+/// True for c2r, and for the inverse of a kind that has two directions.
 bool is_inverse(const Problem& problem);
 
 /// True for conv and corr, which transform, multiply by a filter, and transform back.

@@ -24,7 +24,8 @@ using detail::join_integers;
 using detail::spell;
 
 // In the order of their enumerations.
-constexpr std::array<std::string_view, 3> kKindWords{"c2c", "r2c", "c2r"};
+constexpr std::array<std::string_view, 11> kKindWords{"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
+                                                      "dct4", "dst1", "dst2", "dst3", "dst4"};
 constexpr std::array<std::string_view, 3> kOperationWords{" ", "conv", "corr"};
 constexpr std::array<std::string_view, 2> kPrecisionWords{"f32", "f64"};
 constexpr std::array<std::string_view, 2> kDirectionWords{"forward", "inverse"};
@@ -74,7 +75,7 @@ class WordReader {
     for (const char* side : {"itype", "otype"}) {
       if (const auto word = said_.find(side); word != said_.end()) read(word->second);
     }
-    const bool direction_is_fixed = problem_.kind != Kind::c2c && said_.contains("direction");
+    const bool direction_is_fixed = detail::has_real_signal(problem_) && said_.contains("direction");
     if (direction_is_fixed && (problem_.direction == Direction::inverse) != (problem_.kind == Kind::c2r)) {
       throw InputError("r2c is always forward and c2r always inverse");
     }
@@ -131,7 +132,8 @@ class WordReader {
   static InputError unknown(std::string_view word) {
     return InputError(
         "unknown word " + in_quotes(word) +
-        "; a problem is a shape with any of c2c r2c c2r conv corr f32 f64 forward inverse inplace "
+        "; a problem is a shape with any of c2c r2c c2r dct1 to dct4 dst1 to dst4 conv corr f32 f64 forward "
+        "inverse inplace "
         "outofplace overwrite batch= axes= norm= istrides= ostrides= data= in= out=, and a pipeline adds f16 "
         "bf16 real_output from= to= shift= itype= otype= filter= filters= reduce=");
   }

@@ -10,8 +10,6 @@
 namespace fftune::detail {
 namespace {
 
-constexpr std::size_t kMaxTransformedAxes = 3;
-
 void validate_sizes(const Problem& problem) {
   if (problem.shape.empty()) throw InputError("the problem has no shape, such as 1024 or 256x256");
   if (problem.shape.size() > kMaxRank) {
@@ -45,14 +43,21 @@ void validate_axes(const Problem& problem) {
   if (const auto twice = std::adjacent_find(axes.begin(), axes.end()); twice != axes.end()) {
     throw InputError("axis " + std::to_string(*twice) + " is listed twice");
   }
-  if (axes.size() > kMaxTransformedAxes) {
-    throw InputError("at most 3 axes can be transformed, not " + std::to_string(axes.size()) +
-                     "; choose them with axes=");
-  }
   // NumPy halves the axis listed last, so any other order would silently mean something else here.
-  const bool halves = problem.kind != Kind::c2c && problem.operation == Operation::transform;
-  if (halves && !problem.axes.empty() && problem.axes.back() != axes.back()) {
+  if (has_halved_side(problem) && !problem.axes.empty() && problem.axes.back() != axes.back()) {
     throw InputError("r2c and c2r halve the highest transformed axis, so it must come last in axes=");
+  }
+}
+
+void validate_cosine(const FullProblem& problem) {
+  if (convolves(problem)) {
+    throw InputError("conv and corr are c2c, or r2c for real data, never a cosine or sine kind");
+  }
+  if (problem.shift_in || problem.shift_out) {
+    throw InputError("a cosine or sine transform has no negative frequencies, and takes no shift=");
+  }
+  if (problem.kind == Kind::dct1 && std::ranges::count(transformed_shape(problem), 1) != 0) {
+    throw InputError("dct1 needs a length of at least 2 on every transformed axis, not 1");
   }
 }
 
@@ -142,6 +147,7 @@ std::vector<std::int64_t> unusual_strides(const std::vector<Dim>& dims, const st
 void validate(const FullProblem& problem) {
   validate_sizes(problem);
   validate_axes(problem);
+  if (is_cosine(problem)) validate_cosine(problem);
   if (problem.operation != Operation::transform) validate_convolution(problem);
   validate_extras(problem);
   if (problem.istrides.empty() && problem.ostrides.empty() && !problem.inplace) return;
@@ -165,8 +171,8 @@ FullProblem canonical(const FullProblem& problem) {
   simplify_extras(result);
   result.axes = axes_of(problem);
   if (result.axes.size() == result.shape.size()) result.axes.clear();
-  if (result.kind != Kind::c2c) result.direction = Direction::forward;
-  if (scale_of(result) == 1) result.norm = Norm::none;
+  if (has_real_signal(result)) result.direction = Direction::forward;
+  if (is_cosine(result) ? result.norm == Norm::backward : scale_of(result) == 1) result.norm = Norm::none;
   if (result.inplace) result.overwrite = false;
   result.istrides.clear();
   result.ostrides.clear();

@@ -40,7 +40,7 @@ void validate_offsets(const FullProblem& problem) {
   validate_count(problem.offsets, full, "the offset of to=");
   for (std::size_t i = 0; i < problem.offsets.size(); ++i) {
     const std::int64_t offset = problem.offsets[i];
-    if (offset != 0 && !convolves(problem) && !is_inverse(problem)) {
+    if (offset != 0 && !convolves(problem) && !is_cosine(problem) && !is_inverse(problem)) {
       throw InputError("to= keeps the lowest frequencies of a spectrum, and takes no offset there");
     }
     if (offset < 0 || offset > full[i] - (problem.to.empty() ? full[i] : problem.to[i])) {
