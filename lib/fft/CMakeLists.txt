@@ -16,6 +16,7 @@ fftune_layer(fft
           plan/adaptation.cpp
           plan/arrays.cpp plan/core.cpp plan/order.cpp plan/plan.cpp plan/tile_plan.cpp plan/workspace.cpp
           strategies/table.cpp
+          strategies/axes/strategy.cpp strategies/cosine/folded_copy.cu strategies/cosine/strategy.cpp
           strategies/cufft/api.cpp strategies/cufft/layout.cpp
           strategies/cufft/runner.cpp strategies/cufft/steps.cpp strategies/cufft/strategy.cpp
           strategies/host/staging.cpp strategies/host/strategy.cpp strategies/host/transform.cpp

@@ -91,6 +91,14 @@ Recipe Planner::plain(const Task& task) {
   throw Error("no strategy runs " + task.problem.text());
 }
 
+Recipe Planner::first_of_our_own(const Task& task) {
+  for (const Strategy* strategy : strategies_for(task.problem)) {
+    if (strategy->plain(task, *this)) continue;
+    if (const Offer offer = strategy->offer(task, *this); !offer.recipes.empty()) return offer.recipes[0];
+  }
+  return plain(task);
+}
+
 Recipe Planner::fallback(const Task& task) {
   std::size_t least = kCannotRun;
   const auto fits = [&](const Recipe& recipe) {

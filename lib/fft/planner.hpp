@@ -44,6 +44,8 @@ class Planner {
 
   /// The baseline: what a careful cuFFT user would write.
   Recipe plain(const Task& task);
+  /// The first offer of a strategy that such a user would not think of, or else plain().
+  Recipe first_of_our_own(const Task& task);
   /// What runs untuned: plain() if it fits the budget, or else the nearest that does. Throws OutOfMemory.
   Recipe fallback(const Task& task);
   /// The recipes that a sweep starts with.

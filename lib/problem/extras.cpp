@@ -39,6 +39,7 @@ std::vector<std::int64_t> lengths_of(const Problem& problem) {
 bool has_extras(const FullProblem& problem) { return static_cast<const Extras&>(problem) != Extras{}; }
 
 bool is_bare(const FullProblem& problem) {
+  if (convolves(problem) && axes_of(problem).size() > kMostCufftAxes) return false;
   return !has_extras(problem) && (problem.istrides.empty() || !find_overlap(problem, Side::input));
 }
 

@@ -13,7 +13,9 @@ namespace fftune::detail {
 
 /// Whether it takes more than a Problem to say it.
 bool has_extras(const FullProblem& problem);
-/// Whether it is no pipeline: it has no extras, and no two elements of its input overlap.
+inline constexpr std::size_t kMostCufftAxes = 3;
+/// Whether it can do without a pipeline's machinery: it has no extras, no two elements of its input overlap,
+/// and cuFFT can transform its filter.
 bool is_bare(const FullProblem& problem);
 /// The full-size transform or convolution inside. A pipeline's is packed and out of place.
 Problem core_of(const FullProblem& problem);

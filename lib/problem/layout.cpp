@@ -92,6 +92,14 @@ std::int64_t transform_size(const Problem& problem) {
   return size;
 }
 
+long double period_of(const Problem& problem) {
+  long double product = 1;
+  for (const std::int64_t length : transformed_shape(problem)) {
+    product *= static_cast<long double>(is_cosine(problem) ? cosine_of(problem).period(length) : length);
+  }
+  return product;
+}
+
 std::vector<Dim> dims_of(const FullProblem& problem) {
   std::vector<Dim> dims(problem.shape.size() + 1);
   for (std::size_t i = 0; i < dims.size(); ++i) {
@@ -134,10 +142,7 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const FullProb
 
 long double scale_of(const Problem& problem) {
   if (problem.operation != Operation::transform) return 1;
-  long double size = 1;
-  for (const std::int64_t length : transformed_shape(problem)) {
-    size *= static_cast<long double>(is_cosine(problem) ? cosine_of(problem).period(length) : length);
-  }
+  const long double size = period_of(problem);
   const Norm norm = is_cosine(problem) && problem.norm == Norm::none ? Norm::backward : problem.norm;
   if (norm == Norm::ortho) return 1 / std::sqrt(size);
   return norm == (is_inverse(problem) ? Norm::backward : Norm::forward) ? 1 / size : 1;

@@ -50,6 +50,9 @@ std::vector<std::int64_t> transformed_shape(const Problem& problem);
 /// Points in one transform: the product of the transformed lengths.
 std::int64_t transform_size(const Problem& problem);
 
+/// What an unscaled transform and its inverse multiply by: that size, or a cosine transform's periods.
+long double period_of(const Problem& problem);
+
 /// The batch, then each axis of the shape, with default strides and in-place padding filled in.
 std::vector<Dim> dims_of(const FullProblem& problem);
 

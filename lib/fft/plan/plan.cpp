@@ -21,7 +21,7 @@ struct Plan::State {
 
   State(const FullProblem& wanted, const Options& given)
       : problem(detail::canonical(wanted)),
-        bare(detail::core_of(problem)),
+        bare(detail::has_extras(problem) ? detail::core_of(problem) : static_cast<const Problem&>(problem)),
         options(detail::on_a_gpu(given)) {}
 
   static std::unique_ptr<State> make(const FullProblem& wanted, const Options& given, cudaStream_t stream,

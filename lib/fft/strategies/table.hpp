@@ -23,6 +23,10 @@ const Strategy& block_strategy();
 const Strategy& passes_strategy();
 /// `unfused`: a pipeline as element-wise kernels around bare transforms.
 const Strategy& unfused_strategy();
+/// `axes`: one transform for each group of axes, where cuFFT or `cosine` cannot take them all.
+const Strategy& axes_strategy();
+/// `cosine`: a cosine or sine transform of one axis, as an FFT between two kernels.
+const Strategy& cosine_strategy();
 
 /// Not in the table: cuFFT as a benchmark's baseline. It takes c2r input to be Hermitian, as its users do.
 const Strategy& trusting_cufft_strategy();

@@ -38,12 +38,14 @@ Headroom headroom_of(const FullProblem& problem) {
   // Nothing is known of what a pipeline makes of its own output.
   if (preserves_input(problem) || !is_bare(problem)) return {1, kForEver};
   // In powers of two. The margin is for sums inside a transform, which can be N times the input.
-  const double size = std::log2(static_cast<double>(transform_size(problem)));
+  const double size = std::log2(static_cast<double>(period_of(problem)));
   const double reach = (problem.precision == Precision::f32 ? 120 : 1010) - size;
   // A transform stretches by the root of its size times its scale; a real one or a filter, by up to 4 more.
   const double stretch =
       !convolves(problem) ? size / 2 + std::log2(static_cast<double>(scale_of(problem))) : 0;
-  const double slack = convolves(problem) ? 2 : !has_real_signal(problem) ? 0.01 : 1;
+  double slack = convolves(problem) ? 2 : !has_real_signal(problem) ? 0.01 : 1;
+  // The ends of each axis of a cosine transform have another weight than the rest.
+  if (is_cosine(problem)) slack = 0.5 * static_cast<double>(axes_of(problem).size());
   // An overwritten input, and the padding of real rows, may hold anything up to an unscaled output.
   const bool holds_leftovers = problem.overwrite || is_real_input(problem) != is_real_output(problem);
   const double most = (holds_leftovers ? size / 2 : stretch) + slack;

@@ -1,9 +1,10 @@
-// In place of lib/fft/copy/kernels.cu.
+// In place of lib/fft/copy/kernels.cu and lib/fft/strategies/cosine/folded_copy.cu.
 #include "fft/copy/kernels.hpp"
 
 #include <complex>
 
 #include "device/bytes.hpp"
+#include "fft/strategies/cosine/folded_copy.hpp"
 #include "runtime.hpp"
 
 namespace fftune::detail {
@@ -34,7 +35,25 @@ void multiply(const Box& box, const void* from, void* to) {
   });
 }
 
+template <typename Real>
+void copy_folded(const FoldedCopy& copy, const void* from, void* to) {
+  for (std::int64_t line = 0; line < copy.lines.count(); ++line) {
+    const std::int64_t start = line_start(copy.lines, line);
+    const std::int64_t row = line * copy.pitch;
+    for (std::int64_t position = 0; position < copy.fold.positions; ++position) {
+      copy_position(copy, static_cast<const Real*>(from) + (copy.to_stage ? start : row),
+                    static_cast<Real*>(to) + (copy.to_stage ? row : start), position);
+    }
+  }
+}
+
 }  // namespace
+
+void launch_folded_copy(const FoldedCopy& copy, const void* from, void* to, cudaStream_t stream) {
+  test::simulated::launch(stream, [=] {
+    (copy.lines.scalar_bytes == sizeof(float) ? copy_folded<float> : copy_folded<double>)(copy, from, to);
+  });
+}
 
 void launch_copy(const Box& box, const void* from, void* to, double factor, CopyGrid /*launch*/,
                  cudaStream_t stream, bool conjugate) {

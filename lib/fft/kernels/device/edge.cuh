@@ -58,7 +58,7 @@ struct EdgeAccess {
   using Stored = typename Either<kEdge.converts, UserType, Real>::Type;
 
   static constexpr bool kPairs = kPort.element == Element::pair;
-  static constexpr bool kComplex = kPort.element == Element::complex;
+  static constexpr bool kComplex = kPort.element == Element::complex && !kEdge.folded;
   static constexpr bool kJoint = kEdge.joint;
   static constexpr int kPairStep = kEdge.pair_step;
 
@@ -119,6 +119,28 @@ struct EdgeAccess {
         if (site.stored) store<false>(site.address, {v[r].re, 0});
         if (next.stored) store<false>(next.address, {v[r].im, 0});
       }
+    }
+  }
+
+  /// `Both` moves a complex number or a pair. An address counts elements, and each real of a pair is one.
+  template <bool Both>
+  FFTUNE_INLINE Value load(long long address) const {
+    const Stored* first = static_cast<const Stored*>(tile.arguments.in) + address * (kComplex ? 2 : 1);
+    if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
+      return widen_both<Real>(
+          cast_bits<Complex<Stored>>(load_streaming(reinterpret_cast<const Value*>(first))));
+    } else {
+      return load_element<Real, Stored, Both>(first, 0);
+    }
+  }
+
+  template <bool Both>
+  FFTUNE_INLINE void store(long long address, Value value) const {
+    Stored* first = static_cast<Stored*>(tile.arguments.out) + address * (kComplex ? 2 : 1);
+    if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
+      store_streaming(reinterpret_cast<Value*>(first), value);
+    } else {
+      store_element<Stored, Both>(first, 0, value);
     }
   }
 
@@ -205,28 +227,6 @@ struct EdgeAccess {
       }
     }
     return Output || site.stored ? x : Value{0, 0};
-  }
-
-  /// `Both` moves a complex number or a pair. An address counts elements, and each real of a pair is one.
-  template <bool Both>
-  FFTUNE_INLINE Value load(long long address) const {
-    const Stored* first = static_cast<const Stored*>(tile.arguments.in) + address * (kComplex ? 2 : 1);
-    if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
-      return widen_both<Real>(
-          cast_bits<Complex<Stored>>(load_streaming(reinterpret_cast<const Value*>(first))));
-    } else {
-      return load_element<Real, Stored, Both>(first, 0);
-    }
-  }
-
-  template <bool Both>
-  FFTUNE_INLINE void store(long long address, Value value) const {
-    Stored* first = static_cast<Stored*>(tile.arguments.out) + address * (kComplex ? 2 : 1);
-    if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
-      store_streaming(reinterpret_cast<Value*>(first), value);
-    } else {
-      store_element<Stored, Both>(first, 0, value);
-    }
   }
 };
 

@@ -2,6 +2,7 @@
 
 // What a pipeline adds to a kernel's description in spec.hpp. NVRTC reads this file too.
 
+#include "fold.hpp"
 #include "operands.hpp"
 #include "spec.hpp"
 
@@ -34,6 +35,15 @@ struct Edge {
   /// They are always neighbours at an even address, and move as one. The arrays must be aligned for that.
   bool joint = false;
   Map index[kMaxDims] = {};  ///< along the batch and each axis; for a window's, the position
+  bool folded = false;       ///< Folds say where the points lie, in place of the windows' pieces
+};
+
+/// The rest of an edge that is `folded`. Arrays have an entry for each window.
+struct Folds {
+  Fold fold[2] = {};
+  int pair_step[2] = {};  ///< positions from a point's real part to its imaginary part
+  Map rest;               ///< the address, without the steps along the windows
+  Twiddle roots;          ///< of the first fold, by position. With no low bits, the table holds them all
 };
 
 /// Where the filter and the spectrum expression apply.

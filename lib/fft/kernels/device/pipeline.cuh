@@ -1,8 +1,9 @@
 #pragma once
 
-// The body of a kernel that does part of a pipeline's extras. Bare kernels do not read this file.
+// The body of a kernel that does part of a pipeline's extras, or of a cosine transform. Others do not read
+// this file.
 
-#include "edge.cuh"
+#include "fold.cuh"
 #include "kernel.cuh"
 
 namespace fftune::kernels {

@@ -39,10 +39,9 @@ FFTUNE_INLINE long long opaque(long long value) {
   return value;
 }
 
-template <class Real>
+template <class Real, unsigned Size = sizeof(Complex<Real>)>
 FFTUNE_INLINE unsigned shared_address(unsigned index, unsigned offset) {
-  constexpr unsigned size = sizeof(Complex<Real>);
-  return opaque(static_cast<unsigned>(__cvta_generic_to_shared(shared_bytes)) + index * size) + offset * size;
+  return opaque(static_cast<unsigned>(__cvta_generic_to_shared(shared_bytes)) + index * Size) + offset * Size;
 }
 
 template <class Real>
@@ -64,6 +63,29 @@ FFTUNE_INLINE void store_shared(Complex<Real> value, unsigned index, unsigned of
     asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(address), "f"(value.re), "f"(value.im));
   } else {
     asm volatile("st.shared.v2.f64 [%0], {%1, %2};" ::"r"(address), "d"(value.re), "d"(value.im));
+  }
+}
+
+/// These two count reals.
+template <class Real>
+FFTUNE_INLINE Real load_shared_real(unsigned index, unsigned offset) {
+  const unsigned address = shared_address<Real, sizeof(Real)>(index, offset);
+  Real value;
+  if constexpr (sizeof(Real) == 4) {
+    asm volatile("ld.shared.f32 %0, [%1];" : "=f"(value) : "r"(address));
+  } else {
+    asm volatile("ld.shared.f64 %0, [%1];" : "=d"(value) : "r"(address));
+  }
+  return value;
+}
+
+template <class Real>
+FFTUNE_INLINE void store_shared_real(Real value, unsigned index, unsigned offset) {
+  const unsigned address = shared_address<Real, sizeof(Real)>(index, offset);
+  if constexpr (sizeof(Real) == 4) {
+    asm volatile("st.shared.f32 [%0], %1;" ::"r"(address), "f"(value));
+  } else {
+    asm volatile("st.shared.f64 [%0], %1;" ::"r"(address), "d"(value));
   }
 }
 

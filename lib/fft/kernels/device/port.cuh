@@ -10,6 +10,9 @@ template <class Config, int PhaseIndex, bool Output>
 struct EdgeAccess;
 
 template <class Config, int PhaseIndex, bool Output>
+struct FoldAccess;
+
+template <class Config, int PhaseIndex, bool Output>
 struct PortAccess {
   using Real = typename Config::Real;
   using Value = Complex<Real>;
@@ -76,7 +79,11 @@ struct PortAccess {
   }
 
  private:
-  FFTUNE_INLINE auto edge() const { return EdgeAccess<Config, PhaseIndex, Output>{tile, line}; }
+  FFTUNE_INLINE auto edge() const {
+    constexpr bool folded = Output ? Config::fusion.out.folded : Config::fusion.in.folded;
+    return typename Either<folded, FoldAccess<Config, PhaseIndex, Output>,
+                           EdgeAccess<Config, PhaseIndex, Output>>::Type{tile, line};
+  }
 
   template <bool SplitPairs, class Points>
   FFTUNE_INLINE void read_as(const Points& points, Value* v) const {
@@ -86,6 +93,10 @@ struct PortAccess {
       if (!is_stored(points, r)) continue;
       if constexpr (kPort.space == Space::global) {
         v[r] = load<SplitPairs>(global_index(points, r));
+      } else if constexpr (kPort.zipped != 0) {
+        const auto [front, back] = zipped_indices(points, r);
+        v[r] = {load_shared_real<Real>(front.index, front.offset),
+                load_shared_real<Real>(back.index, back.offset)};
       } else {
         v[r] = load_shared<Real>(shared_index(line.local_row, points.base(r)), shared_step(points.offset(r)));
       }
@@ -104,6 +115,10 @@ struct PortAccess {
         store<false>(global_index(points, r), mirrored ? conjugate(v[r]) : v[r]);
       } else if constexpr (kPort.space == Space::global) {
         store<SplitPairs>(global_index(points, r), v[r]);
+      } else if constexpr (kPort.zipped != 0) {
+        const auto [front, back] = zipped_indices(points, r);
+        store_shared_real(v[r].re, front.index, front.offset);
+        store_shared_real(v[r].im, back.index, back.offset);
       } else if constexpr (kPort.space == Space::shared) {
         store_shared(v[r], shared_index(line.local_row, points.base(r)), shared_step(points.offset(r)));
       } else {
@@ -176,6 +191,23 @@ struct PortAccess {
   FFTUNE_INLINE unsigned shared_index(unsigned row, unsigned point) const {
     constexpr auto member_stride = unsigned(kPort.address.member[0]);
     return line.local_member * member_stride + row * unsigned(kPort.address.row) + shared_step(point);
+  }
+
+  /// Counted in reals.
+  struct ZippedIndices {
+    struct {
+      unsigned index;
+      unsigned offset;
+    } front, back;
+  };
+
+  template <class Points>
+  FFTUNE_INLINE ZippedIndices zipped_indices(const Points& points, int r) const {
+    const auto place = [&](unsigned real) { return 2 * shared_index(line.local_row, real / 2) + real % 2; };
+    // Only whole pairs can go into the constant part.
+    const unsigned even = points.offset(r) / 2 * 2;
+    const unsigned rest = points.base(r) + points.offset(r) % 2;
+    return {{place(rest), shared_step(even)}, {place(kPort.zipped - 1 - rest), 0 - shared_step(even)}};
   }
 
   template <class Points>

@@ -1,7 +1,8 @@
 #pragma once
 
 // A real FFT of even length is a complex FFT of its pairs, plus one step that mixes bins k and length - k.
-// Two real lines are never packed into one complex line: a NaN in one would reach the other.
+// A cosine transform of complex data ends or starts with such a step too.
+// Lines of two members are never packed into one complex line: a NaN in one would reach the other.
 
 #include "step.cuh"
 
@@ -88,8 +89,22 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
     partner = conjugate(sum - turned);
   }
 
+  static FFTUNE_INLINE void twist_pair(bool is_first, Value& bin, Value& partner, Value root) {
+    if constexpr (kPhase.method == Method::twist) {
+      const Value up = bin * root;
+      const Value down = partner * conjugate(root);
+      bin = up + down;
+      partner = times_minus_i(down - up);
+    } else {
+      const Value turned = is_first ? Value{0, 0} : times_minus_i(partner);
+      partner = (bin + turned) * conjugate(root);
+      bin = (bin - turned) * root;
+    }
+  }
+
   FFTUNE_INLINE void finish_pair(int r, Value& bin, Value& partner) const {
     const Value root = tile.entry(kPhase.table, low, r * kLows);
+    if constexpr (twists(kPhase.method)) return twist_pair(r == 0 && low == 0, bin, partner, root);
     if constexpr (!kTakesBins) mix(bin, partner, root);
     if constexpr (kPhase.method == Method::retangle) {
       bin = filtered(lower(), r, bin);
@@ -102,7 +117,8 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
   }
 
   FFTUNE_INLINE void finish_middle(Value& bin) const {
-    bin = conjugate(bin) * Real(2);
+    constexpr double root_of_two = 1.41421356237309504880;
+    bin = twists(kPhase.method) ? bin * Real(root_of_two) : conjugate(bin) * Real(2);
     if constexpr (kPhase.method == Method::retangle) {
       bin = conjugate(filtered(ListedPoints<1>{{kHalf}}, 0, bin)) * Real(2);
     }

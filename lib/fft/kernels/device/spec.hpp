@@ -72,6 +72,8 @@ struct Port {
   Twiddle twiddle;
   double scale = 1;
   bool fused = false;  ///< in a pipeline, an Edge says the rest
+  /// In shared memory: if set, a line has so many reals, and point p is the p-th from each of its ends.
+  int zipped = 0;
 };
 
 enum class Method {
@@ -83,6 +85,8 @@ enum class Method {
   untangle,   ///< FFT of `length` pairs to the real FFT's `length` + 1 bins, doubled
   tangle,     ///< the reverse, on conjugated data
   retangle,   ///< untangle, the conjugate of the product with `spectrum`, and tangle
+  twist,      ///< FFT of reordered samples to their cosine transform of type 2
+  untwist,    ///< the first step of type 3, on conjugated data
 };
 
 /// How work items map to threads: each coordinate is item / divisor % extent.
@@ -118,7 +122,7 @@ struct Phase {
   int row_stride = 0;
   int twiddles[kMaxStages] = {};  ///< tables of [twiddle_row][low]
   int twiddle_base = 0;
-  int table = kNoTable;  ///< Rader's 16-bit order, Bluestein's chirp, or the real FFT's roots
+  int table = kNoTable;  ///< Rader's 16-bit order, Bluestein's chirp, or the roots for pairs of bins
   Weights spectrum;
   Origin origin;
   Lanes lanes[kMaxSteps] = {};
@@ -171,8 +175,11 @@ constexpr bool convolves(Method method) {
   return method == Method::rader || method == Method::bluestein || method == Method::convolve;
 }
 
+constexpr bool twists(Method method) { return method == Method::twist || method == Method::untwist; }
+
 constexpr bool pairs_bins(Method method) {
-  return method == Method::untangle || method == Method::tangle || method == Method::retangle;
+  return method == Method::untangle || method == Method::tangle || method == Method::retangle ||
+         twists(method);
 }
 
 /// A convolution runs its stages down and back up, sharing the innermost.

@@ -17,6 +17,7 @@ class ChainBuilder {
   }
 
   Chain build() {
+    if (pass_.twist == Method::untwist) chain_.push_back(twist_link());
     if (pass_.job != Job::real_inverse) {
       append(fft_links(0));
       if (is_real(pass_.job)) chain_.push_back(bin_pair_link(Method::untangle));
@@ -26,6 +27,7 @@ class ChainBuilder {
       chain_.push_back(bin_pair_link(Method::tangle));
       append(fft_links(0));
     }
+    if (pass_.twist == Method::twist) chain_.push_back(twist_link());
     if (pass_.job == Job::convolve || pass_.job == Job::real_convolve) turn_back();
     if (first_factor_only_copies()) {
       chain_.erase(chain_.begin());
@@ -89,6 +91,13 @@ class ChainBuilder {
         method, pairs, {2}, rows_across(0), whole_axis(0, pairs + 1 - extra), whole_axis(0, pairs + extra)};
   }
 
+  Link twist_link() const {
+    const int axis = is_plane() ? 1 : 0;
+    const int length = static_cast<int>(fft_length(pass_, axis));
+    return {pass_.twist.value(),     length, {2}, rows_across(axis), whole_axis(axis, length),
+            whole_axis(axis, length)};
+  }
+
   /// Multiplies by the spectrum, and retraces the chain.
   void turn_back() {
     Chain back(chain_.rbegin(), chain_.rend());
@@ -136,6 +145,15 @@ Link copy_link(int rows, Walks view, const Variant& variant) {
   return {Method::copy, view.points, {kernels::ceil_div(view.points, step)}, rows, view, view, {}, step};
 }
 
+Link staging_link(const Pass& pass, const Link& neighbour, bool output, const Variant& variant) {
+  const Walks& view = output ? neighbour.out : neighbour.in;
+  if (!can_stage_in_order(pass, output)) return copy_link(neighbour.rows, view, variant);
+  const Walks line{{}, {0, 1}, static_cast<int>(fft_length(pass, 0))};
+  Link link = pass.axes.size() == 2 ? copy_link(neighbour.rows, view, variant) : copy_link(1, line, variant);
+  link.zips = true;
+  return link;
+}
+
 }  // namespace
 
 Handoff handoff_between(const Link& writer, const Link& reader) {
@@ -153,8 +171,8 @@ int work_points(const Link& link) {
 
 Chain chain_of(const Pass& pass, const Variant& variant) {
   Chain chain = ChainBuilder(pass, variant.factors).build();
-  if (variant.stage_in) chain.insert(chain.begin(), copy_link(chain.front().rows, chain.front().in, variant));
-  if (variant.stage_out) chain.push_back(copy_link(chain.back().rows, chain.back().out, variant));
+  if (variant.stage_in) chain.insert(chain.begin(), staging_link(pass, chain.front(), false, variant));
+  if (variant.stage_out) chain.push_back(staging_link(pass, chain.back(), true, variant));
   for (Link& link : chain) {
     if (kernels::pairs_bins(link.method))
       group_bin_pairs(link, variant, &link == &chain.front() || &link == &chain.back());

@@ -16,6 +16,18 @@ using kernels::Map;
 using kernels::Phase;
 using kernels::Port;
 
+/// A larger table would crowd L1, so each root is then the product of two entries.
+constexpr int kMostFoldRoots = 4097;
+
+/// Whether the two parts of every point are neighbours along that window, at an even address.
+bool holds_whole_pairs(const kernels::Edge& edge, const kernels::Folds& folds, int window) {
+  const auto& [pairs, others] = folds.fold[window].real;
+  long long all = pairs.first | pairs.end | pairs.start | edge.window[1 - window].stride;
+  for (const long long step : folds.rest.member) all |= step;
+  return folds.pair_step[window] == 1 && edge.window[window].stride == 1 && pairs.step == 1 &&
+         others.first == others.end && all % 2 == 0;
+}
+
 class SpecBuilder {
  public:
   SpecBuilder(const Pass& pass, const Variant& variant, const detail::DeviceLimits& limits)
@@ -99,6 +111,8 @@ class SpecBuilder {
     if (pass_.in.fused) describe_edge(fusion.in, kernel_.phase[0].in, chain_.front(), false);
     if (pass_.out.fused)
       describe_edge(fusion.out, kernel_.phase[kernel_.phases - 1].out, chain_.back(), true);
+    if (fusion.in.folded) launch_.folds[0] = folds_of(fusion.in, chain_.front(), false);
+    if (fusion.out.folded) launch_.folds[1] = folds_of(fusion.out, chain_.back(), true);
     const auto pivot = std::ranges::find_if(chain_, [](const Link& link) { return link.bins != Walks{}; });
     for (int d = 0; applies_user_spectrum(pass_) && d < kernels::kMaxDims; ++d) {
       fusion.bins.index[d] =
@@ -131,6 +145,27 @@ class SpecBuilder {
     edge.joint = edge.pair_step == 1 && port.axis_stride == 1 && all % 2 == 0;
   }
 
+  /// Also decides whether the edge is joint.
+  kernels::Folds folds_of(kernels::Edge& edge, const Link& link, bool output) {
+    kernels::Folds folds = pass_.folds.at(output ? 1 : 0);
+    if (link.zips) folds.fold[0] = pass_.in_order.value();
+    folds.pair_step[0] = edge.pair_step;
+    folds.rest = map_of(output ? link.out : link.in, [&](const Index& index) {
+      const bool is_folded =
+          std::ranges::count(std::span(edge.window, edge.windows), index.dim, &kernels::Window::dim) != 0;
+      return is_folded ? 0 : (output ? index.out : index.in).address;
+    });
+    edge.joint = holds_whole_pairs(edge, folds, 0) || holds_whole_pairs(edge, folds, 1);
+    const kernels::Fold& fold = folds.fold[0];
+    if (fold.turn == 0) return folds;
+    const auto count = static_cast<int>(fold.positions);
+    folds.roots.low_bits = count > kMostFoldRoots ? split_twiddle_low_bits(count) : 0;
+    folds.roots.table = add_table({Table::Kind::fold_roots,
+                                   static_cast<int>(fold.length),
+                                   {fold.turn, fold.phase, folds.roots.low_bits, count}});
+    return folds;
+  }
+
   Port shared_port(const Walks& view) {
     Port port;
     port.space = kernels::Space::shared;
@@ -153,6 +188,7 @@ class SpecBuilder {
       phase.out.space = kernels::Space::cluster;
       phase.out.points_per_block = kernels::ceil_div(chain_[p + 1].rows, variant_.cluster);
     }
+    if (link.zips) (p == 0 ? phase.out : phase.in).zipped = 2 * link.length;
     if (link.filters) {
       phase.out.filter = spectrum_at(pass_.spectrum, link.bins);
       phase.out.conjugate_outer = true;
@@ -181,6 +217,8 @@ class SpecBuilder {
       phase.origin = pass_.origin;
       phase.origin.in = map_of({}, false, &Steps::origin);
       phase.origin.out = map_of({}, true, &Steps::origin);
+    } else if (kernels::twists(link.method)) {
+      phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
     } else if (kernels::pairs_bins(link.method)) {
       phase.table = add_table({Table::Kind::real_roots, 2 * link.length});
       if (link.method == Method::retangle) phase.spectrum = spectrum_at(pass_.spectrum, link.bins);

@@ -14,7 +14,8 @@ struct KernelSpec {
   Variant variant;
   kernels::Kernel kernel{};
   std::size_t shared_bytes = 0;
-  kernels::Fusion fusion{};  ///< if the pass has a pipeline
+  kernels::Fusion fusion{};      ///< if the pass has a pipeline
+  kernels::Folds folds[2] = {};  ///< of the input and the output
 };
 
 /// Throws InputError, with the reason, when the variant does not suit the pass or the device.

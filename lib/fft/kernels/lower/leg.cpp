@@ -27,6 +27,8 @@ Pass open_pass(const LegTask& task, Job job, const End& source, const End& targe
   pass.out = target.port;
   pass.fusion.in = source.edge;
   pass.fusion.out = target.edge;
+  pass.folds = {source.folds, target.folds};
+  pass.in_order = source.in_order ? source.in_order : target.in_order;
   pass.in.axis_stride = source.strides[task.dims[0]];
   pass.out.axis_stride = target.strides[task.dims[0]];
   if (job == Job::convolve || job == Job::real_convolve) pass.spectrum = task.filter;
@@ -234,14 +236,14 @@ void append_twice(const Leg& leg, const LegTask& task, Schedule& schedule) {
 }  // namespace
 
 PackedLayout packed_like(const std::vector<std::int64_t>& model, const std::vector<std::int64_t>& extents,
-                         Precision precision) {
+                         Precision precision, bool complex) {
   std::vector<std::size_t> order(extents.size());
   std::iota(order.rbegin(), order.rend(), 0);
   std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
     // A broadcast dimension, whose stride is 0, goes last.
     return static_cast<std::uint64_t>(model[a] - 1) < static_cast<std::uint64_t>(model[b] - 1);
   });
-  const auto value_bytes = static_cast<std::int64_t>(2 * detail::scalar_bytes(precision));
+  const auto value_bytes = static_cast<std::int64_t>((complex ? 2 : 1) * detail::scalar_bytes(precision));
   const std::int64_t per_line = 128 / value_bytes;
   PackedLayout layout{std::vector<std::int64_t>(extents.size())};
   std::int64_t step = 1;
@@ -252,6 +254,27 @@ PackedLayout packed_like(const std::vector<std::int64_t>& model, const std::vect
   }
   layout.bytes = detail::aligned_size(static_cast<std::size_t>(step * value_bytes));
   return layout;
+}
+
+bool describe_real_ends(const Leg& leg, LegTask& task) {
+  const std::int64_t length = task.extents[task.dims[0]];
+  require(length <= kLongestAxis, "an axis is too long");
+  const bool paired =
+      leg.pieces.empty() ? length % 2 == 0 : leg.kind == Leg::Kind::split && leg.pieces[0] % 2 == 0;
+  require(paired || leg.kind != Leg::Kind::plane, "a real plane needs rows of even length");
+  const auto element = paired ? Element::pair : Element::real;
+  if (task.job != Job::real_inverse) task.source.port.element = element;
+  if (task.job != Job::real_forward) task.target.port.element = element;
+  if (paired && leg.pieces.empty()) return true;
+
+  const auto full = static_cast<int>(length);
+  if (task.job == Job::real_forward && paired) task.target.port.mirror = full;
+  if (task.job == Job::real_forward && !paired) task.target.port.limit = full / 2 + 1;
+  if (task.job == Job::real_inverse) task.source.port.mirror = full;
+  task.filter.mirror = full;
+  task.filter.hermitian = true;
+  if (!paired) task.job = task.job == Job::real_convolve ? Job::convolve : Job::fft;
+  return paired;
 }
 
 void append_leg(const Leg& leg, const LegTask& task, Schedule& schedule) {

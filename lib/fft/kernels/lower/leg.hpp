@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "fft/kernels/lower/schedule.hpp"
@@ -22,7 +23,9 @@ struct End {
   Array array = Array::output;
   std::vector<std::int64_t> strides{};
   kernels::Port port{};
-  kernels::Edge edge{};  ///< read if the port is fused
+  kernels::Edge edge{};                     ///< read if the port is fused
+  kernels::Folds folds{};                   ///< read if the edge is folded
+  std::optional<kernels::Fold> in_order{};  ///< as in Pass
 };
 
 struct LegTask {
@@ -41,9 +44,14 @@ struct PackedLayout {
   std::size_t bytes = 0;  ///< a multiple of 256
 };
 
-/// Complex elements in the same order as `model`, with long rows padded to whole cache lines.
+/// Elements in the same order as `model`, with long rows padded to whole cache lines.
 PackedLayout packed_like(const std::vector<std::int64_t>& model, const std::vector<std::int64_t>& extents,
-                         Precision precision);
+                         Precision precision, bool complex = true);
+
+/// Sets up the ends of a task with a real job, and says whether its axis runs as pairs. An even axis does if
+/// it fits the chip, or if its first piece is even; its bins then come out doubled. Any other runs as a
+/// complex FFT of the full length.
+bool describe_real_ends(const Leg& leg, LegTask& task);
 
 /// The members of its passes are not yet arranged.
 void append_leg(const Leg& leg, const LegTask& task, Schedule& schedule);

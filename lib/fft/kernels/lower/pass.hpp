@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "fft/kernels/device/fusion.hpp"
@@ -69,14 +71,23 @@ struct Pass {
   kernels::Origin origin{};
   TableSet tables{precision};
 
-  /// Set if the pass does any of this pipeline's extras.
+  /// Set if the pass does any of this pipeline's extras, or has a folded edge.
   std::shared_ptr<const detail::FullProblem> pipeline{};
   kernels::Fusion fusion{};  ///< without its maps too
   Index turn{};              ///< the members that a thread combines, which are not among `members`
   std::int64_t span = 1;     ///< the turns of all pieces together
   /// The equal parts of the members that read the same large filters or arrays.
   std::int64_t repeats = 1;
+
+  // For cosine transforms.
+  std::array<kernels::Folds, 2> folds{};   ///< of the input and the output, without maps and tables
+  std::optional<kernels::Method> twist{};  ///< of the last of `axes`
+  /// If set, the end with pairs can move them in the array's own order, by this fold, when it is staged.
+  std::optional<kernels::Fold> in_order{};
 };
+
+/// Whether that end can.
+bool can_stage_in_order(const Pass& pass, bool output);
 
 bool applies_user_spectrum(const Pass& pass);
 /// Of one real number in the array at that end.

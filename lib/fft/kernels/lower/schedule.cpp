@@ -41,7 +41,8 @@ class ScheduleBuilder {
     output_.port.scale = static_cast<double>(detail::scale_of(problem));
     if (!is_bare_) fuse_ends(problem, input_, output_);
     take_reduction();
-    assign_axes();
+    leg_dims_ = dims_of_legs(problem, route_);
+    require(!has_real_data() || leg_dims_[0][0] == halved_, "a real route starts with the halved axis");
   }
 
   Schedule build() {
@@ -57,12 +58,7 @@ class ScheduleBuilder {
     schedule_.passes.front().in.streaming = has_intermediates;
     if (reduction_) reduction_->finish(schedule_);
     schedule_.passes.back().out.streaming = has_intermediates;
-    const auto pipeline = is_bare_ ? nullptr : std::make_shared<const FullProblem>(problem_);
-    for (Pass& pass : schedule_.passes) {
-      pass.batch = problem_.batch;
-      settle_fusion(pass, pipeline);
-      arrange_members(pass);
-    }
+    settle_passes(problem_, schedule_);
     return std::move(schedule_);
   }
 
@@ -78,22 +74,6 @@ class ScheduleBuilder {
     if (!reduces) return;
     reduction_.emplace(problem_, route_.back().pieces, output_);
     route_.pop_back();
-  }
-
-  void assign_axes() {
-    std::vector<int> axes = detail::axes_of(problem_);
-    for (const Leg& leg : route_) {
-      require(leg.kind != Leg::Kind::reduce, "reduce is the last leg of a route");
-      std::vector<std::size_t>& own = leg_dims_.emplace_back();
-      for (int i = 0; i < (leg.kind == Leg::Kind::plane ? 2 : 1); ++i) {
-        require(!axes.empty(), "the route has too many axes");
-        const int axis = i == 0 && leg.axis >= 0 ? leg.axis : axes.back();
-        require(std::erase(axes, axis) == 1, "the route names an axis that is not left to transform");
-        own.push_back(axis + 1);
-      }
-    }
-    require(axes.empty(), "the route leaves out an axis");
-    require(!has_real_data() || leg_dims_[0][0] == halved_, "a real route starts with the halved axis");
   }
 
   /// The legs in the order that they run. A convolution goes out to the last leg and back.
@@ -169,7 +149,10 @@ class ScheduleBuilder {
     }
     if (!is_bare_ && visit.is_first) fuse_windows(problem_, Side::input, task.dims, task.source);
     if (!is_bare_ && visit.is_last) fuse_windows(problem_, Side::output, task.dims, task.target);
-    if (is_real(visit.job)) describe_real_ends(route_[visit.leg], task);
+    if (is_real(visit.job)) {
+      task.extents[halved_] = dims_[halved_].length;
+      if (describe_real_ends(route_[visit.leg], task) && visit.job != Job::real_inverse) pending_scale_ /= 2;
+    }
     // The user's expression must see the true bins.
     const bool shows_bins =
         task.filter.table == kernels::kUserSpectrum && !problem_.expressions.spectrum.empty();
@@ -181,29 +164,6 @@ class ScheduleBuilder {
       schedule_.passes[p].fusion.bins = {static_cast<int>(halved_), bin_scale};
     }
     advance(extents_, visit);
-  }
-
-  /// An even axis runs as pairs if it fits the chip, or if its first piece is even.
-  /// Any other runs as a complex FFT of the full length.
-  void describe_real_ends(const Leg& leg, LegTask& task) {
-    const std::int64_t length = task.extents[halved_] = dims_[halved_].length;
-    require(length <= kLongestAxis, "an axis is too long");
-    const bool paired =
-        leg.pieces.empty() ? length % 2 == 0 : leg.kind == Leg::Kind::split && leg.pieces[0] % 2 == 0;
-    require(paired || leg.kind != Leg::Kind::plane, "a real plane needs rows of even length");
-    const auto element = paired ? kernels::Element::pair : kernels::Element::real;
-    if (task.job != Job::real_inverse) task.source.port.element = element;
-    if (task.job != Job::real_forward) task.target.port.element = element;
-    if (paired && task.job != Job::real_inverse) pending_scale_ /= 2;  // left out of the untangling
-    if (paired && leg.pieces.empty()) return;
-
-    const auto full = static_cast<int>(length);
-    if (task.job == Job::real_forward && paired) task.target.port.mirror = full;
-    if (task.job == Job::real_forward && !paired) task.target.port.limit = full / 2 + 1;
-    if (task.job == Job::real_inverse) task.source.port.mirror = full;
-    task.filter.mirror = full;
-    task.filter.hermitian = true;
-    if (!paired) task.job = task.job == Job::real_convolve ? Job::convolve : Job::fft;
   }
 
   const FullProblem& problem_;
@@ -224,7 +184,35 @@ class ScheduleBuilder {
 }  // namespace
 
 Schedule schedule_of(const FullProblem& problem, const Route& route) {
-  return ScheduleBuilder(problem, route).build();
+  return detail::is_cosine(problem) ? cosine_schedule(problem, route)
+                                    : ScheduleBuilder(problem, route).build();
+}
+
+std::vector<std::vector<std::size_t>> dims_of_legs(const FullProblem& problem, const Route& route) {
+  std::vector<std::vector<std::size_t>> dims;
+  std::vector<int> axes = detail::axes_of(problem);
+  for (const Leg& leg : route) {
+    require(leg.kind != Leg::Kind::reduce, "reduce is the last leg of a route");
+    std::vector<std::size_t>& own = dims.emplace_back();
+    for (int i = 0; i < (leg.kind == Leg::Kind::plane ? 2 : 1); ++i) {
+      require(!axes.empty(), "the route has too many axes");
+      const int axis = i == 0 && leg.axis >= 0 ? leg.axis : axes.back();
+      require(std::erase(axes, axis) == 1, "the route names an axis that is not left to transform");
+      own.push_back(axis + 1);
+    }
+  }
+  require(axes.empty(), "the route leaves out an axis");
+  return dims;
+}
+
+void settle_passes(const FullProblem& problem, Schedule& schedule) {
+  const bool has_edges = !is_bare(problem) || detail::is_cosine(problem);
+  const auto pipeline = has_edges ? std::make_shared<const FullProblem>(problem) : nullptr;
+  for (Pass& pass : schedule.passes) {
+    pass.batch = problem.batch;
+    settle_fusion(pass, pipeline);
+    arrange_members(pass);
+  }
 }
 
 }  // namespace fftune::passes

@@ -43,6 +43,9 @@ std::string literal(const Piece& value);
 std::string literal(const Window& value);
 std::string literal(const Edge& value);
 std::string literal(const Bins& value);
+std::string literal(const Segment& value);
+std::string literal(const Fold& value);
+std::string literal(const Folds& value);
 
 /// Entries at the end that equal their default are left out.
 template <class T, std::size_t Count>
@@ -78,9 +81,11 @@ std::string literal(const Twiddle& value) {
 
 std::string literal(const Port& value) {
   const auto& [space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-               points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused] = value;
+               points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zipped] =
+      value;
   return '\n' + braced(space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-                       points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused);
+                       points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused,
+                       zipped);
 }
 
 std::string literal(const Lanes& value) {
@@ -119,8 +124,23 @@ std::string literal(const Window& value) {
 }
 
 std::string literal(const Edge& value) {
-  const auto& [converts, evaluates, windows, window, pair_step, joint, index] = value;
-  return '\n' + braced(converts, evaluates, windows, window, pair_step, joint, index);
+  const auto& [converts, evaluates, windows, window, pair_step, joint, index, folded] = value;
+  return '\n' + braced(converts, evaluates, windows, window, pair_step, joint, index, folded);
+}
+
+std::string literal(const Segment& value) {
+  const auto& [first, end, start, step, sign] = value;
+  return braced(first, end, start, step, sign);
+}
+
+std::string literal(const Fold& value) {
+  const auto& [real, imaginary, positions, length, turn, phase, weight, weighted] = value;
+  return braced(real, imaginary, positions, length, turn, phase, weight, weighted);
+}
+
+std::string literal(const Folds& value) {
+  const auto& [fold, pair_step, rest, roots] = value;
+  return '\n' + braced(fold, pair_step, rest, roots);
 }
 
 std::string literal(const Bins& value) {
@@ -145,6 +165,8 @@ std::string config_source(const KernelSpec& launch, const std::string& name) {
   if (pipeline)
     text +=
         "using User = user::" + name + ";\nstatic constexpr Fusion fusion" + literal(launch.fusion) + ";\n";
+  if (launch.fusion.in.folded || launch.fusion.out.folded)
+    text += "static constexpr Folds folds[2]" + literal(launch.folds) + ";\n";
   return text + "};\n}\n";
 }
 

@@ -107,6 +107,18 @@ std::vector<std::int64_t> root_powers(const Table& table) {
   return powers;
 }
 
+std::vector<std::int64_t> fold_powers(const Table& table) {
+  const std::int64_t order = 8LL * table.length;
+  const std::int64_t turn = table.parts[0] + order;
+  const int count = table.parts[3];
+  const int fine = table.parts[2] == 0 ? count : 1 << table.parts[2];
+  std::vector<std::int64_t> powers;
+  powers.reserve(fine);
+  for (int k = 0; k < fine; ++k) powers.push_back((turn * k + table.parts[1]) % order);
+  for (int k = 0; table.parts[2] != 0 && k < count; k += fine) powers.push_back(turn * k % order);
+  return powers;
+}
+
 template <class Wide>
 WideValues<Wide> complex_entries(const Table& table, const std::atomic<bool>& cancelled) {
   const int length = table.length;
@@ -127,6 +139,8 @@ WideValues<Wide> complex_entries(const Table& table, const std::atomic<bool>& ca
       return in_piece_order(chirp_spectrum<Wide>(length, product_of(table.parts), cancelled), table.parts);
     case TableKind::long_rader_spectrum:
       return in_piece_order(rader_spectrum(), table.parts);
+    case TableKind::fold_roots:
+      return roots_at<Wide>(8LL * length, fold_powers(table));
     default:
       return roots_at<Wide>(length, root_powers(table));
   }
@@ -164,6 +178,8 @@ std::size_t table_bytes(const Table& table, Precision precision) {
     case TableKind::rader_spectrum:
     case TableKind::long_rader_spectrum:
       return (length - 1) * value;
+    case TableKind::fold_roots:
+      return fold_powers(table).size() * value;
     case TableKind::rader_order:
       return (length - 1) * sizeof(std::uint16_t);
     default:

@@ -110,6 +110,10 @@ void add_edge_load(const Pass& pass, bool output, StepLoad& load) {
   const double values = load.values * stored_share(pass, output);
   load.instructions += values * ((edge.evaluates ? 5 : 0) + (edge.converts ? 2 : 0));
   load.accesses += values * (edge.evaluates ? 2 : 1) - load.values;
+  if (!edge.folded) return;
+  const bool rotates = pass.folds.at(output ? 1 : 0).fold[0].turn != 0;
+  load.instructions += values * (rotates ? 7 : 1);
+  load.accesses += rotates ? values : 0;
 }
 
 StepLoad step_load(const Link& link, const kernels::Phase& phase, int step, const Variant& variant) {
@@ -265,6 +269,15 @@ void add_step_clocks(const Pass& pass, const Variant& variant, const StepLoad& l
   block.instructions += load.instructions * rounds_held(load, variant, pass.precision);
 }
 
+/// How many more requests a warp makes because it takes only every second or fourth sample of a cosine
+/// transform. L1 makes up for some of that in reads, and for none in writes.
+double scatter_of(const Pass& pass, const Link& link, bool output) {
+  const kernels::Edge& edge = output ? pass.fusion.out : pass.fusion.in;
+  const int step = std::abs(pass.folds.at(output ? 1 : 0).fold[0].real[0].step);
+  if (!edge.folded || link.zips || step == 1 || edge.window[0].stride != 1) return 1;
+  return (can_stage_in_order(pass, output) ? 4 : 2) * (output ? 1.5 : 0.6);
+}
+
 void add_memory_clocks(const Pass& pass, const Variant& variant, const Chain& chain, bool output,
                        const DeviceLimits& limits, BlockClocks& block) {
   const int element = 2 * stored_bytes(pass, output);
@@ -273,7 +286,7 @@ void add_memory_clocks(const Pass& pass, const Variant& variant, const Chain& ch
       bytes * lines_per_byte(contiguous_bytes(pass, variant, chain, output, false), kWarp * element);
   block.memory += bytes / (kMemoryBytes * memory_speed(limits)) *
                   (1 + kRunOverheadBytes / contiguous_bytes(pass, variant, chain, output, true));
-  block.requests += lines * kLineRequest;
+  block.requests += lines * kLineRequest * scatter_of(pass, output ? chain.back() : chain.front(), output);
   block.latency += bytes / kLoneBlockBytes;
 }
 
@@ -348,9 +361,11 @@ double contiguous_bytes(const Pass& pass, const Variant& variant, const Chain& c
                            {(output ? member.out : member.in).address,
                             members_scattered ? 1 : std::min<std::int64_t>(variant.fpb, member.extent)}}};
   std::ranges::sort(runs);
-  std::int64_t run = port.element == kernels::Element::pair && port.axis_stride == 1 ? 2 : 1;
+  const kernels::Edge& edge = output ? pass.fusion.out : pass.fusion.in;
+  const bool pairs_lines = pass.folds.at(output ? 1 : 0).pair_step[1] == 1 && edge.window[1].stride == 1;
+  std::int64_t run = (port.element == kernels::Element::pair && port.axis_stride == 1) || pairs_lines ? 2 : 1;
   for (const auto& [stride, count] : runs) run *= stride >= run && stride <= run + run / 8 ? count : 1;
-  const bool is_complex = port.element == kernels::Element::complex;
+  const bool is_complex = port.element == kernels::Element::complex && !edge.folded;
   return static_cast<double>(run) * stored_bytes(pass, output) * (is_complex ? 2 : 1);
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "fft/kernels/lower/folding.hpp"
 #include "fft/kernels/lower/leg.hpp"
 #include "fft/kernels/lower/primes.hpp"
 #include "fft/kernels/lower/reduction.hpp"
@@ -20,6 +21,9 @@ using detail::DeviceLimits;
 
 /// A shorter axis always runs best in one pass.
 constexpr std::int64_t kShortestDivided = 2048;
+
+/// More axes have too many orders to try.
+constexpr std::size_t kMostOrderedAxes = 3;
 
 /// Ranks the ways to cut an axis into pieces by their lengths alone, so that few need the full model.
 class PieceRanker {
@@ -117,7 +121,8 @@ void collect_routes(const detail::FullProblem& problem, const std::map<int, std:
                     const std::vector<int>& axes, Route& route, std::vector<Route>& routes) {
   if (axes.empty()) return routes.push_back(route);
   const bool prunes = !problem.from.empty() || !problem.to.empty();
-  const bool is_free = prunes && !(route.empty() && detail::has_real_signal(problem));
+  const bool is_free = prunes && legs_by_axis.size() <= kMostOrderedAxes &&
+                       !(route.empty() && detail::has_real_signal(problem));
   for (const int axis : axes | std::views::reverse | std::views::take(is_free ? axes.size() : 1)) {
     std::vector<Leg> legs = legs_by_axis.at(axis);
     if (axes.size() > 1) legs.push_back({Leg::Kind::plane});
@@ -158,8 +163,14 @@ std::vector<Route> routes_for(const detail::FullProblem& problem, const DeviceLi
   const std::vector<int> axes = detail::axes_of(problem);
   std::map<int, std::vector<Leg>> legs_by_axis;
   for (const int axis : axes) {
-    const bool halved = detail::has_real_signal(problem) && axis == axes.back();
-    legs_by_axis[axis] = legs_for(dims[axis + 1], halved, problem.precision, limits);
+    detail::Dim dim = dims[axis + 1];
+    bool halved = detail::has_real_signal(problem) && axis == axes.back();
+    if (detail::is_cosine(problem)) {
+      const Folding folding = folding_of(detail::cosine_of(problem), dim.length);
+      dim.length = folding.length;
+      halved = folding.kind != Kind::c2c;
+    }
+    legs_by_axis[axis] = legs_for(dim, halved, problem.precision, limits);
   }
   std::vector<Route> routes;
   Route partial;
@@ -182,7 +193,9 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
                                       pass.out.order,
                                       pass.turn.extent,
                                       pass.in.fused,
-                                      pass.out.fused};
+                                      pass.out.fused,
+                                      pass.twist.has_value(),
+                                      pass.in_order.has_value()};
   std::vector<Index> indices = pass.axes;
   indices.push_back(pass.members.front());
   for (const Index& index : indices) {

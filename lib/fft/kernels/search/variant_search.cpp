@@ -151,7 +151,8 @@ class VariantMaker {
     variant.block =
         block_for(std::int64_t{variant.fpb} * points_per_block(direct, variant.cluster), variant.ept);
     if (obstacle_to(pass_, variant, direct, limits_) != nullptr) return {};
-    if (is_real(pass_.job)) direct = chain_of(pass_, variant);  // the block sets how bins are grouped
+    if (is_real(pass_.job) || pass_.twist)
+      direct = chain_of(pass_, variant);  // the block sets how bins are grouped
     variant.grid = fixed_.grid.empty() ? 0 : fixed_or(fixed_.grid, {0}).front();
     std::optional<RankedVariant> best = with_natural_residency(variant);
     for (const bool output : {false, true}) {
@@ -204,6 +205,7 @@ class VariantMaker {
   }
 
   bool gains_from_staging(const Variant& variant, const Chain& chain, bool output) const {
+    if (can_stage_in_order(pass_, output)) return true;
     const double direct = contiguous_bytes(pass_, variant, chain, output, false);
     return direct <= 64 && contiguous_bytes(pass_, variant, chain, output, true) >= 2 * direct;
   }

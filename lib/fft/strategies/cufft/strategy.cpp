@@ -103,7 +103,10 @@ class CufftStrategy final : public Strategy {
 
   std::string_view name() const override { return "cufft"; }
   int version() const override { return 1; }
-  bool suits(const FullProblem& problem) const override { return is_on_device(problem) && is_bare(problem); }
+  bool suits(const FullProblem& problem) const override {
+    return is_on_device(problem) && is_bare(problem) && !is_cosine(problem) &&
+           axes_of(problem).size() <= kMostCufftAxes;
+  }
 
   std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
                                   Planner& planner) const override {

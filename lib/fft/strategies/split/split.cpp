@@ -23,7 +23,7 @@ Problem row_pass_of(const Problem& problem) {
 Problem column_pass_of(const Problem& problem) {
   const bool comes_first = is_halved(problem, Side::input);
   Problem columns = member_of(problem);
-  columns.kind = Kind::c2c;
+  if (!is_cosine(problem)) columns.kind = Kind::c2c;
   columns.direction = is_inverse(problem) ? Direction::inverse : Direction::forward;
   columns.axes = {axes_of(problem).front()};
   columns.inplace = problem.inplace || !comes_first;

@@ -101,8 +101,8 @@ struct Config {{
 )",
       member_walk(problem, Side::input), member_walk(problem, Side::output), load_walk(problem, first),
       bin_walk(problem, first), store_walk(problem, last), first[kBatchDim].istride, last[kBatchDim].ostride,
-      problem.run, convolves(problem), !is_real_output(problem), problem.reduce == Reduce::max,
-      static_cast<double>(scale_of(problem)), 1 / static_cast<double>(transform_size(problem)));
+      problem.run, convolves(problem), !is_real_output(problem), problem.reduce == Reduce::max, stage.scale,
+      1 / static_cast<double>(transform_size(problem)));
 }
 
 /// The compiler's first error, up to the mark under the text. What follows is about our templates.

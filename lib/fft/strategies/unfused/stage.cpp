@@ -28,9 +28,13 @@ bool has_plain_input(const FullProblem& problem) {
          lies_as_a_stage(problem, Side::input);
 }
 
+double scale_left(const Problem& problem) {
+  return is_cosine(problem) ? 1 : static_cast<double>(scale_of(problem));
+}
+
 bool has_plain_output(const FullProblem& problem) {
   return problem.otype == Storage::native && problem.expressions.store.empty() && problem.run == 1 &&
-         scale_of(problem) == 1 && lies_as_a_stage(problem, Side::output);
+         scale_left(problem) == 1 && lies_as_a_stage(problem, Side::output);
 }
 
 FullProblem bare_transform(const Problem& problem, std::int64_t members, bool inverse, bool from_stage,
@@ -38,6 +42,10 @@ FullProblem bare_transform(const Problem& problem, std::int64_t members, bool in
   Problem bare;
   bare.shape = transformed_shape(problem);
   if (has_real_signal(problem)) bare.kind = inverse ? Kind::c2r : Kind::r2c;
+  if (is_cosine(problem)) {
+    bare.kind = problem.kind;
+    bare.norm = problem.norm;
+  }
   bare.precision = problem.precision;
   bare.direction = inverse ? Direction::inverse : Direction::forward;
   bare.batch = members;
@@ -50,7 +58,8 @@ FullProblem bare_transform(const Problem& problem, std::int64_t members, bool in
 
 Stage::Stage(const FullProblem& problem, std::int64_t members)
     : reads_input(has_plain_input(problem)),
-      writes_output(has_plain_output(problem) && (convolves(problem) || !reads_input)) {
+      writes_output(has_plain_output(problem) && (convolves(problem) || !reads_input)),
+      scale(scale_left(problem)) {
   if (convolves(problem)) {
     transforms = {bare_transform(problem, members, false, !reads_input, true),
                   bare_transform(problem, members, true, true, !writes_output)};
@@ -58,7 +67,7 @@ Stage::Stage(const FullProblem& problem, std::int64_t members)
     transforms = {bare_transform(problem, members, is_inverse(problem), !reads_input, !writes_output)};
   }
   const std::vector<std::int64_t> bins = spectrum_shape(problem);
-  bytes = 2 * scalar_bytes(problem.precision) *
+  bytes = (is_cosine(problem) ? 1 : 2) * scalar_bytes(problem.precision) *
           static_cast<std::size_t>(std::reduce(bins.begin(), bins.end(), members, std::multiplies{}));
 }
 

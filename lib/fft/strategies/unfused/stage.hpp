@@ -16,9 +16,11 @@ struct Stage {
   /// Where a side asks for nothing but the transform, that works on the user's array and a step is saved.
   bool reads_input;
   bool writes_output;
-  /// One, or the forward and the inverse transform of a convolution. They scale nothing.
+  /// One, or the forward and the inverse transform of a convolution.
   std::vector<FullProblem> transforms;
   std::size_t bytes;
+  /// What the transforms leave of the norm to the store. Only a cosine transform applies its own.
+  double scale;
 };
 
 }  // namespace fftune::detail

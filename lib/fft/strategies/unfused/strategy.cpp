@@ -21,15 +21,6 @@ std::int64_t members_within(const FullProblem& problem, std::size_t stage_bytes)
   return UnfusedTransform::chunk_within(problem, std::max<std::int64_t>(fitting, 1));
 }
 
-/// The first recipe of a strategy that a careful cuFFT user would not think of, or else the plain one.
-Recipe first_of_our_own(const Task& task, Planner& planner) {
-  for (const Strategy* strategy : planner.strategies_for(task.problem)) {
-    if (strategy->plain(task, planner)) continue;
-    if (const Offer offer = strategy->offer(task, planner); !offer.recipes.empty()) return offer.recipes[0];
-  }
-  return planner.plain(task);
-}
-
 template <class Choose>
 Recipe unfused_recipe(const FullProblem& problem, std::int64_t members, const Choose& choose) {
   Recipe recipe;
@@ -88,7 +79,7 @@ class UnfusedStrategy final : public Strategy {
   Offer offer(const Task& task, Planner& planner) const override {
     const std::int64_t usual = members_within(task.problem, kUsualStageBytes);
     const std::int64_t cached = members_within(task.problem, planner.limits.l2_bytes / 3);
-    const auto ours = [&](const Task& part) { return first_of_our_own(part, planner); };
+    const auto ours = [&](const Task& part) { return planner.first_of_our_own(part); };
     std::vector<Recipe> recipes{*plain(task, planner), unfused_recipe(task.problem, usual, ours)};
     if (2 * cached < usual) recipes.push_back(Recipe(recipes.back()).set("members", cached));
     if (task.room != Task::kUnlimited) recipes[1] = within(task, task.room, recipes[1], planner);

@@ -159,6 +159,16 @@ void store_shared(Complex<Real> value, unsigned index, unsigned offset = 0) {
   store_in_block(value, emulator::rank(), index, offset);
 }
 
+template <class Real>
+Real load_shared_real(unsigned index, unsigned offset) {
+  return emulator::shared_of<Real>(emulator::rank(), index + offset);
+}
+
+template <class Real>
+void store_shared_real(Real value, unsigned index, unsigned offset) {
+  emulator::shared_of<Real>(emulator::rank(), index + offset) = value;
+}
+
 template <class T>
 T load_global(const T* address) {
   return *emulator::aligned(address);

@@ -1,0 +1,172 @@
+// The passes of a cosine or sine transform. Each leg takes a real array to a real array.
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
+#include "fft/kernels/lower/folding.hpp"
+#include "fft/kernels/lower/fuse.hpp"
+#include "fft/kernels/lower/leg.hpp"
+#include "fft/kernels/lower/text.hpp"
+#include "problem/extras.hpp"
+
+namespace fftune::passes {
+namespace {
+
+using detail::Dim;
+using detail::FullProblem;
+using detail::Side;
+
+/// Leaves room in 32 bits for twice the period.
+constexpr std::int64_t kLongestCosine = kLongestAxis / 4;
+
+class CosineScheduleBuilder {
+ public:
+  CosineScheduleBuilder(const FullProblem& problem, const Route& route)
+      : problem_(problem), route_(route), dims_(dims_of(problem)), cosine_(detail::cosine_of(problem)) {
+    require(problem.run == 1, "our kernels do not reduce a cosine or sine transform");
+    leg_dims_ = dims_of_legs(problem, route);
+    for (const Dim& dim : dims_) {
+      require(!dim.transformed || dim.length <= kLongestCosine, "an axis is too long");
+      input_.strides.push_back(dim.istride);
+      output_.strides.push_back(dim.ostride);
+      extents_.push_back(dim.ilength);
+    }
+    input_.array = problem.inplace ? Array::output : Array::input;
+    output_.port.scale = static_cast<double>(detail::scale_of(problem));
+    fuse_ends(problem, input_, output_);
+  }
+
+  Schedule build() {
+    const End between = route_.size() > 1 ? work_array() : End{};
+    for (std::size_t leg = 0; leg < route_.size(); ++leg) {
+      add_leg(route_[leg], leg_dims_[leg], leg == 0 ? input_ : between,
+              leg + 1 == route_.size() ? output_ : between);
+    }
+    schedule_.passes.front().in.streaming = schedule_.passes.back().out.streaming =
+        schedule_.passes.size() > 1;
+    settle_passes(problem_, schedule_);
+    return std::move(schedule_);
+  }
+
+ private:
+  /// Where the data rests between legs. Each leg works on it in place.
+  End work_array() {
+    std::vector<std::int64_t> most;
+    for (const Dim& dim : dims_) most.push_back(std::max(dim.ilength, dim.olength));
+    for (const std::size_t d : leg_dims_.front()) most[d] = dims_[d].olength;
+    for (const std::size_t d : leg_dims_.back()) most[d] = dims_[d].ilength;
+    const bool output_has_room = problem_.otype == detail::Storage::native &&
+                                 std::ranges::equal(most, dims_, std::less_equal{}, {}, &Dim::olength);
+    if (output_has_room) return {output_.array, output_.strides};
+    const PackedLayout layout = packed_like(output_.strides, most, problem_.precision, false);
+    schedule_.bytes_of(Array::spectrum) = layout.bytes;
+    return {Array::spectrum, layout.strides};
+  }
+
+  bool can_twist() const { return cosine_.type == 2 || cosine_.type == 3; }
+
+  /// The dimension along which neighbouring lines share a complex FFT, if that pays: where they lie side by
+  /// side, or where an odd length has no pairs of its own. It is a transformed one, so a NaN stays in its
+  /// member.
+  std::optional<std::size_t> shared_dim(const Leg& leg, const LegTask& task) const {
+    if (!can_twist() || leg.kind != Leg::Kind::line) return std::nullopt;
+    const std::size_t own = task.dims[0];
+    std::optional<std::size_t> nearest;
+    for (std::size_t d = 0; d < dims_.size(); ++d) {
+      if (d == own || !dims_[d].transformed || extents_[d] == 1) continue;
+      if (!nearest || task.target.strides[d] < task.target.strides[*nearest]) nearest = d;
+    }
+    const bool pays =
+        nearest && (task.target.strides[*nearest] < task.target.strides[own] || dims_[own].length % 2 != 0);
+    return pays ? nearest : std::nullopt;
+  }
+
+  void add_leg(const Leg& leg, const std::vector<std::size_t>& dims, const End& source, const End& target) {
+    LegTask task{problem_.precision,
+                 Job::fft,
+                 dims,
+                 extents_,
+                 source,
+                 target,
+                 std::vector<std::int64_t>(dims_.size())};
+    fuse_windows(problem_, Side::input, dims, task.source);
+    fuse_windows(problem_, Side::output, dims, task.target);
+    task.source.port.conjugate_outer = task.target.port.conjugate_outer = cosine_.type == 3;
+    const std::optional<std::size_t> shared = shared_dim(leg, task);
+    if (shared) {
+      fold_axis(twisted_folding(cosine_, dims_[dims[0]].length), 0, task);
+      for (End* end : {&task.source, &task.target}) fold_neighbours(*shared, *end);
+    } else {
+      fold_real_axis(leg, task);
+    }
+    if (dims.size() == 2) {
+      require(can_twist(), "only types 2 and 3 have planes");
+      fold_axis(twisted_folding(cosine_, dims_[dims[1]].length), 1, task);
+    }
+    append_leg(leg, task, schedule_);
+    Pass& last = schedule_.passes.back();
+    if (shared || dims.size() == 2) last.twist = cosine_.type == 2 ? Method::twist : Method::untwist;
+    if (shared) {
+      Index& lines = *std::ranges::find(last.members, static_cast<int>(*shared), &Index::dim);
+      lines = every(lines, 2, kernels::ceil_div<std::int64_t>(lines.extent, 2));
+    }
+    for (const std::size_t d : dims) extents_[d] = dims_[d].olength;
+  }
+
+  static void fold_window(const kernels::Fold& fold, int window, End& end) {
+    const kernels::Piece& held = end.edge.window[window].piece[0];
+    end.folds.fold[window] = clipped(fold, held.first, held.end);
+    end.port.fused = end.edge.folded = true;
+  }
+
+  static void fold_axis(const Folding& folding, int window, LegTask& task) {
+    task.extents[task.dims[window]] = folding.length;
+    fold_window(folding.in, window, task.source);
+    fold_window(folding.out, window, task.target);
+    task.target.port.scale *= folding.scale;
+  }
+
+  void fold_neighbours(std::size_t dim, End& end) const {
+    end.edge.window[end.edge.windows++] = {
+        static_cast<int>(dim), end.strides[dim], {{0, static_cast<int>(extents_[dim])}}};
+    end.folds.fold[1] = unfolded(extents_[dim]);
+    end.folds.pair_step[1] = 1;
+  }
+
+  void fold_real_axis(const Leg& leg, LegTask& task) const {
+    const Folding folding = folding_of(cosine_, dims_[task.dims[0]].length);
+    fold_axis(folding, 0, task);
+    if (folding.kind == Kind::c2c) return;
+    const bool is_forward = folding.kind == Kind::r2c;
+    task.job = is_forward ? Job::real_forward : Job::real_inverse;
+    if (!describe_real_ends(leg, task)) return;
+    if (is_forward) task.target.port.scale /= 2;
+    End& samples = is_forward ? task.source : task.target;
+    kernels::Fold& pairs = samples.folds.fold[0];
+    std::ranges::copy(pairs.real, pairs.imaginary);
+    if (!can_twist() || !leg.pieces.empty()) return;
+    const kernels::Piece& held = samples.edge.window[0].piece[0];
+    kernels::Fold in_order = unfolded(folding.length);
+    in_order.imaginary[0].sign = cosine_.sine ? -1 : 1;
+    samples.in_order = clipped(in_order, held.first, held.end);
+  }
+
+  const FullProblem& problem_;
+  const Route& route_;
+  std::vector<Dim> dims_;
+  detail::Cosine cosine_;
+  std::vector<std::vector<std::size_t>> leg_dims_;
+  std::vector<std::int64_t> extents_;  ///< that are stored after the legs so far
+  End input_;
+  End output_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule cosine_schedule(const FullProblem& problem, const Route& route) {
+  return CosineScheduleBuilder(problem, route).build();
+}
+
+}  // namespace fftune::passes
