@@ -55,7 +55,11 @@ class VkFftPlan {
     }
     configuration.numberBatches = problem.batch;
     configuration.doublePrecision = problem.precision == fftune::Precision::f64 ? 1 : 0;
-    configuration.performR2C = problem.kind == fftune::Kind::c2c ? 0 : 1;
+    configuration.performR2C = fftune::detail::has_real_signal(problem) ? 1 : 0;
+    if (fftune::detail::is_cosine(problem)) {
+      const fftune::detail::Cosine cosine = fftune::detail::cosine_of(problem);
+      (cosine.sine ? configuration.performDST : configuration.performDCT) = cosine.type;
+    }
     return configuration;
   }
 
@@ -72,8 +76,10 @@ class VkFftPlan {
 fftune::detail::Contender::Run make_vkfft(const Problem& problem, const void* /*filter*/,
                                           cudaStream_t stream) {
   const bool plain = problem.inplace && problem.operation == fftune::Operation::transform &&
-                     problem.norm == fftune::Norm::none && problem.istrides.empty() &&
-                     problem.ostrides.empty() && problem.in == fftune::Location::device &&
+                     fftune::detail::scale_of(problem) == 1 &&
+                     !(fftune::detail::is_cosine(problem) && fftune::detail::is_inverse(problem)) &&
+                     problem.istrides.empty() && problem.ostrides.empty() &&
+                     problem.in == fftune::Location::device &&
                      problem.shape.size() <= VKFFT_MAX_FFT_DIMENSIONS;
   if (!plain) throw fftune::Error("only packed, unscaled transforms in place on the device are compared");
   return [plan = std::make_shared<VkFftPlan>(problem, stream)](const void* /*in*/, void* out,

@@ -77,6 +77,24 @@ TEST_F(OwnKernels, AreRightAtEveryShortLength) {
   expect_all_right();
 }
 
+TEST_F(OwnKernels, AreRightForCosineKinds) {
+  std::mt19937 random(5);
+  const auto add_kind = [&](const std::string& words) {
+    const std::string kind = (random() % 2 == 0 ? "dct" : "dst") + std::to_string(1 + random() % 4);
+    add(Problem::parse(kind + (random() % 3 == 0 ? " f64 " : " ") + words +
+                       (random() % 2 == 0 ? " norm=ortho" : "")));
+  };
+  for (int length = 2; length <= 40; ++length) add_kind(std::to_string(length) + " batch=70");
+  for (int i = 0; i < 30; ++i) add_kind(std::to_string(41 + random() % 20000) + " batch=3");
+  for (const char* kind : {"dct2 ", "dst3 inplace "}) {
+    for (const char* shape :
+         {"262144 batch=2", "100003", "256x256 batch=3", "251x137", "4096x300", "20000x6", "48x50x52"}) {
+      add(Problem::parse(std::string(kind) + shape));
+    }
+  }
+  expect_all_right();
+}
+
 TEST_F(OwnKernels, AreRightAtRandomLengths) {
   std::mt19937 random(3);
   for (int i = 0; i < 150; ++i) add_length(static_cast<int>(129 + random() % (16384 - 128)));

@@ -7,6 +7,7 @@
 
 #include "devices.hpp"
 #include "emulator/emulator.hpp"
+#include "fft/kernels/lower/folding.hpp"
 #include "fft/kernels/lower/primes.hpp"
 #include "fft/kernels/lower/reduction.hpp"
 #include "fft/kernels/search/route_search.hpp"
@@ -107,7 +108,9 @@ class RandomRecipes {
       const int axis =
           route.empty() && detail::has_real_signal(problem) ? axes.back() : axes[below(axes.size())];
       std::erase(axes, axis);
-      route.emplace_back(leg_for(static_cast<int>(problem.shape[axis]))).axis = axis;
+      std::int64_t length = problem.shape[axis];
+      if (detail::is_cosine(problem)) length = passes::folding_of(detail::cosine_of(problem), length).length;
+      route.emplace_back(leg_for(static_cast<int>(length))).axis = axis;
       if (route.back().kind == Leg::Kind::plane && !axes.empty()) axes.pop_back();
     }
     if (problem.run == 1) return route;
@@ -154,6 +157,48 @@ TEST_P(FusedKernels, MatchTheReferenceByAnyRecipe) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, FusedKernels, testing::Range(0, 3));
+
+/// Our kernels decline some: a cosine kind with a reduction, and expressions over too many axes.
+template <class Draw>
+void expect_most_right(Draw draw, std::uint64_t first, std::size_t count) {
+  std::vector<FusedRun> runs;
+  for (std::uint64_t seed = first; runs.size() < count; ++seed) {
+    ASSERT_LT(seed, first + 4 * count) << "too many are declined";
+    PipelineCase data = draw(seed, {.expressions = true});
+    if (auto recipe = RandomRecipes(seed).draw(data.problem)) runs.push_back({std::move(data), *recipe});
+  }
+  expect_right(runs);
+}
+
+TEST(FusedCosines, MatchTheReferenceByAnyRecipe) {
+  expect_most_right(random_cosine_pipeline, first_seed(4), 12);
+}
+
+TEST(FusedManyAxes, MatchTheReferenceByAnyRecipe) {
+  expect_most_right(random_pipeline_of_many_axes, first_seed(5), 3);
+}
+
+TEST(FusedCosines, AreRightByEveryMethod) {
+  std::vector<FusedRun> runs;
+  for (const auto& [text, recipe] : {
+           std::pair{"dst2 64 batch=3 norm=ortho", "strategy=block fft=8x4 ept=8 fpb=2 block=32 stage_in=1"},
+           {"dct3 140 batch=3 to=100+6", "strategy=block fft=10,7 ept=10 fpb=2 block=32 stage_out=1"},
+           {"dct2 37 batch=3 inplace", "strategy=block fft=rader37:6x6 ept=6 fpb=4 block=32"},
+           {"dst3 19x12 batch=2 norm=ortho",
+            "strategy=block route=plane fft=6,bluestein19:8x5 ept=16 fpb=1 block=32 cluster=2 stage_out=1"},
+           {"dct2 9x15 batch=2 inplace",
+            "strategy=passes route=line,line fft1=5x3 ept1=5 fpb1=4 block1=32 fft2=3,3 ept2=3 fpb2=8 "
+            "block2=32"},
+           {"dct2 8400",
+            "strategy=passes route=split:84x100 fft1=7x6 ept1=7 fpb1=16 block1=96 fft2=10x10 ept2=10 fpb2=8 "
+            "block2=96"},
+           {"dct3 f64 48x3 axes=0",
+            "strategy=passes route=split:8x6 fft1=6 ept1=6 fpb1=8 block1=32 fft2=4 ept2=4 fpb2=8 block2=32"},
+       }) {
+    runs.push_back({random_data(canonical(FullProblem::parse(text))), Recipe::parse(recipe)});
+  }
+  expect_right(runs);
+}
 
 Recipe suggested_for(const FullProblem& problem) {
   const passes::Search search(problem, kH100, {});
@@ -230,6 +275,10 @@ TEST(FusedSearch, TriesTheOrderOfAxesThatPrunesMost) {
   const auto routes =
       passes::promising_routes(FullProblem::parse("2048x2048 batch=8 from=2048x64"), kH100, {});
   EXPECT_EQ(route_text(routes.at(0).route), "line@0,line");
+}
+
+TEST(FusedSearch, TakesALatticeInTwoTrips) {
+  EXPECT_EQ(passes::promising_routes(FullProblem::parse("32x32x32x64 batch=64"), kH100, {}).at(0).passes, 2);
 }
 
 TEST(FusedSchedule, RefusesRoutesThatDoNotSuit) {

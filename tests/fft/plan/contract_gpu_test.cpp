@@ -59,7 +59,7 @@ class Contract : public GpuTest, public ::testing::WithParamInterface<const Stra
     for (const Problem& problem : problems) {
       detail::Planner planner = detail::planner_for(on_the_first_gpu());
       const detail::FullProblem within = problem_within(detail::canonical(problem), Recipe::parse(frame));
-      const detail::Offer offer = GetParam()->offer({within}, planner);
+      const detail::Offer offer = offer_of(*GetParam(), within, planner);
       EXPECT_EQ(!offer.recipes.empty(), should_offer(*GetParam(), within))
           << within.text() << ": " << offer.declined_because;
       const std::size_t wanted = GetParam()->name() == "cufft" ? offer.recipes.size() : 1;
@@ -96,7 +96,8 @@ TEST_P(Contract, MeetsTheAccuracyRuleForEveryBatchAndAlignment) {
   EXPECT_GE(all.size(), 8);
   for_each(all, [](const Case& one) {
     const Rig rig(one.problem);
-    run_and_wait(*plan_for(one.problem, Recipe::parse("strategy=cufft"), rig), rig, one.problem.batch);
+    const Recipe plain = detail::planner_for(on_the_first_gpu()).plain({detail::canonical(one.problem)});
+    run_and_wait(*plan_for(one.problem, plain, rig), rig, one.problem.batch);
     const double allowed = allowed_error(one.problem.precision, rig.error());
     const auto plan = plan_for(one.problem, one.recipe, rig);
     run_and_wait(*plan, rig, one.problem.batch);
@@ -135,7 +136,8 @@ TEST_P(Contract, CanBeCapturedAndPassesTheVerifier) {
 std::vector<Problem> framed_problems(const Strategy& strategy, Location in, Location out) {
   std::vector<Problem> problems = contract_problems();
   if (strategy.name() != "cufft") {
-    problems = Problem::parse_list("c2c 137 batch=7 inplace\nr2c f64 7x9x5 batch=3\nconv 48 batch=5");
+    problems = Problem::parse_list(
+        "c2c 137 batch=7 inplace\nr2c f64 7x9x5 batch=3\nconv 48 batch=5\ndct3 6x8 batch=5");
   }
   std::erase_if(problems, [&](const Problem& problem) { return problem.inplace && in != out; });
   for (Problem& problem : problems) {
@@ -184,7 +186,8 @@ TEST_P(Contract, RunsOnHostData) {
 
 TEST_P(Contract, KeepsANanInItsOwnMember) {
   if (GetParam()->name() == "cufft") GTEST_SKIP() << "cuFFT may transform real members in pairs";
-  const std::vector<Case> all = cases(Problem::parse_list("r2c 251 batch=64\nr2c 21x251 batch=64"));
+  const std::vector<Case> all =
+      cases(Problem::parse_list("r2c 251 batch=64\nr2c 21x251 batch=64\ndct2 21x251 batch=64"));
   EXPECT_FALSE(all.empty());
   for_each(all, [](const Case& one) {
     constexpr std::size_t kSpoiltMember = 20;

@@ -107,6 +107,7 @@ void expect_route_is_right(const CufftSteps& steps, const Problem& whole, std::i
 TEST(CufftRoute, BothRoutesComputeEveryProblem) {
   int direct_routes = 0;
   for (const Problem& listed : contract_problems()) {
+    if (!detail::cufft_strategy().suits(listed)) continue;
     const Problem problem = in_double(listed);
     const auto direct = detail::direct_steps(problem);
     direct_routes += direct ? 1 : 0;

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <iostream>
+#include <utility>
 
 #include "device/stream.hpp"
 #include "fft/plan/core.hpp"
@@ -9,6 +10,7 @@
 #include "fft/strategies/table.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "pipeline_rig.hpp"
+#include "problems.hpp"
 #include "support/gpu.hpp"
 
 namespace fftune::test {
@@ -29,6 +31,23 @@ class PipelineRecipes : public GpuTest {
       if (!is_bare(run.problem) && (!suits || suits(run.problem))) found.push_back(std::move(run));
     }
     return found;
+  }
+
+  /// By the baseline, and by our kernels in as few passes as they offer and in several. Some are bare.
+  template <class Draw>
+  void check_every_way(Draw draw, int count) {
+    int ours = 0;
+    for (std::uint64_t seed = 7000; std::cmp_less(seed, 7000 + scaled(count)); ++seed) {
+      const PipelineCase run =
+          draw(seed, {.expressions = seed % 4 != 0, .large = seed % 4 == 1 && !is_simulated()});
+      add(run, planner().plain({run.problem}));
+      for (const Strategy* strategy : {&detail::block_strategy(), &detail::passes_strategy()}) {
+        const std::vector<Recipe> recipes = offers(*strategy, run.problem);
+        if (!recipes.empty()) add(run, recipes[ours++ % recipes.size()]);
+      }
+    }
+    EXPECT_GE(ours, scaled(count) / 3);
+    check_all();
   }
 
   std::vector<Recipe> offers(const Strategy& strategy, const FullProblem& problem) {
@@ -204,6 +223,28 @@ TEST_F(PipelineRecipes, BlockOnPlanes) {
 
 TEST_F(PipelineRecipes, Passes) {
   EXPECT_GE(check_offers(detail::passes_strategy(), pipelines(4000, 50, has_several_axes)), 0.5);
+}
+
+TEST_F(PipelineRecipes, CosineKinds) { check_every_way(random_cosine_pipeline, 80); }
+
+TEST_F(PipelineRecipes, ManyAxes) { check_every_way(random_pipeline_of_many_axes, 30); }
+
+TEST_F(PipelineRecipes, BaselinesOfCosineKindsAndManyAxes) {
+  std::vector<Problem> problems = contract_problems();
+  std::erase_if(problems, [](const Problem& problem) { return detail::cufft_strategy().suits(problem); });
+  for (const char* kind : {"dct", "dst"}) {
+    for (const char* rest : {"1 2x3", "2 1x2x5", "3 1x2x5", "4 1x2x5"}) {
+      problems.push_back(Problem::parse(std::string(kind) + rest + " batch=2 norm=ortho"));
+    }
+  }
+  for (const char* words : {"overwrite", "inplace", "istrides=900,420,200,100,48,22,10,4,1"}) {
+    problems.push_back(Problem::parse(std::string("c2r 2x2x2x2x2x2x2x5 batch=2 ") + words));
+  }
+  for (const Problem& problem : problems) {
+    const PipelineCase run = random_data(detail::canonical(problem));
+    add(run, planner().plain({run.problem}));
+  }
+  check_all();
 }
 
 TEST_F(PipelineRecipes, Tiles) {

@@ -234,7 +234,7 @@ TEST(StrategyTable, EachOffersWhereItShouldAndAcceptsItsOffers) {
   for (const Strategy* strategy : test::innermost_strategies()) {
     for (const Problem& problem : test::contract_problems()) {
       SCOPED_TRACE(std::string(strategy->name()) + " for " + problem.text());
-      const Offer offer = strategy->offer({canonical(problem)}, planner);
+      const Offer offer = test::offer_of(*strategy, canonical(problem), planner);
       EXPECT_EQ(!offer.recipes.empty(), test::should_offer(*strategy, problem));
       EXPECT_EQ(offer.recipes.empty(), !offer.declined_because.empty());
       EXPECT_TRUE(offer.recipes.empty() || planner.accepts(canonical(problem), offer.recipes.front()));

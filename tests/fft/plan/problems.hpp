@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "fft/planner.hpp"
 #include "fft/strategies/table.hpp"
 #include "fftune/problem.hpp"
 
@@ -42,6 +43,16 @@ inline std::vector<Problem> contract_problems() {
     conv r2c 45 batch=4
     corr r2c 8x12 batch=3 inplace
     conv 16x20 axes=0 batch=2
+    c2c 3x4x2x6 batch=2 inverse norm=backward
+    r2c 2x3x2x2x3x2x4 batch=2 inplace
+    c2r f64 3x2x5x6 batch=3 norm=ortho
+    dct1 9x6 batch=2 norm=ortho
+    dct2 12x10 batch=3 inplace
+    dct2 f64 7x4x9 axes=0,2 inverse norm=ortho
+    dct4 21 batch=4 istrides=50,2
+    dst1 f64 15 batch=3 inverse
+    dst3 16x5 axes=0 batch=2 norm=forward
+    dst4 4x3x2x6 batch=2
   )");
 }
 
@@ -58,8 +69,19 @@ inline std::vector<const detail::Strategy*> innermost_strategies() {
 inline bool should_offer(const detail::Strategy& strategy, const Problem& problem) {
   const std::vector<int> axes = detail::axes_of(problem);
   if (strategy.name() == "passes") return axes.size() > 1;
-  const bool has_odd_real_rows = detail::has_real_signal(problem) && problem.shape[axes.back()] % 2 != 0;
-  return strategy.name() != "block" || axes.size() == 1 || (axes.size() == 2 && !has_odd_real_rows);
+  const bool is_cosine = detail::is_cosine(problem);
+  const bool has_odd_real_rows =
+      (detail::has_real_signal(problem) || is_cosine) && problem.shape[axes.back()] % 2 != 0;
+  const bool has_planes = !is_cosine || detail::cosine_of(problem).type / 2 == 1;
+  return strategy.name() != "block" || axes.size() == 1 ||
+         (axes.size() == 2 && has_planes && !has_odd_real_rows);
+}
+
+/// What a strategy offers. Where cuFFT does not suit, the baseline around it stands in.
+inline detail::Offer offer_of(const detail::Strategy& strategy, const detail::FullProblem& problem,
+                              detail::Planner& planner) {
+  return strategy.suits(problem) ? strategy.offer({problem}, planner)
+                                 : detail::Offer{{planner.plain({problem})}};
 }
 
 }  // namespace fftune::test

@@ -28,6 +28,11 @@ constexpr SelfCheck kGpuChecks[] = {
   {"passes f64",         "r2c f64 96x100x120",                        "passes", ""},
   {"passes conv",        "corr r2c 1024x1024 batch=3",                "passes", ""},
   {"passes prime",       "100003 batch=20",                           "passes", ""},
+  {"cosine",             "dct2 1000 batch=1000 norm=ortho",           "cosine", ""},
+  {"axes",               "c2r 20x18x16x30 batch=5",                   "axes",   ""},
+  {"block cosine",       "dct3 128x128 batch=100",                    "block",  ""},
+  {"passes sine",        "dst1 f64 95x99x119",                        "passes", ""},
+  {"passes lattice",     "16x16x16x32 batch=5",                       "passes", ""},
   {"unfused",            "r2c 500 batch=2000 from=400 itype=i16",     "unfused", "members=300 "
       "forward.strategy=block forward.fft=25x10 forward.ept=25 forward.fpb=8 forward.block=96"},
   {"fused block",        "conv r2c bf16 2048 batch=999 from=1024 to=1024 filter=spectrum filters=9", "block", ""},
@@ -50,6 +55,7 @@ constexpr SelfCheck kHostChecks[] = {
   {"tiles complex",      "f64 20x18x15",                              "tiles",  "tile=8 threads=2"},
   {"tiles real",         "r2c 50x36 batch=7 inplace",                 "tiles",  "tile=4 threads=1"},
   {"tiles prime",        "251 batch=30",                              "tiles",  "tile=4 threads=2"},
+  {"fftw cosine",        "dct2 20x18 batch=5 norm=ortho",             "fftw",   "threads=1"},
   {"pipeline",           "conv r2c 48x40 from=30x20 filter=5x5 batch=6", "fftw", "threads=2"},
   {"sweep",              "r2c 64x64 batch=4",                         "",       ""},
 };
