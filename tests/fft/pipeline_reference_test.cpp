@@ -51,6 +51,11 @@ TEST(PipelineReference, KeepsTheLowestFrequenciesOfASpectrum) {
             "");
 }
 
+TEST(PipelineReference, CountsLeadingElementsOnBothSidesOfACosineKind) {
+  EXPECT_EQ(differs(given("dct1 3 from=2 to=2+1", {1, 2}), {1, -3}), "");
+  EXPECT_EQ(differs(given("dct1 3 inverse from=2 to=2", {1, 2}), {1.25, 0.25}), "");
+}
+
 TEST(PipelineReference, FiltersAndReducesMembers) {
   EXPECT_EQ(differs(given("r2c conv 4 from=3 filter=2", {1, 2, 3}, {1, 10}), {1, 12, 23, 30}), "");
   EXPECT_EQ(differs(given("r2c corr 4 from=3 filter=2", {1, 2, 3}, {1, 10}), {21, 32, 3, 10}), "");
@@ -88,6 +93,7 @@ TEST(PipelineReference, RoundsShortFloatsAsTheirFormatsSay) {
 TEST(PipelineReference, NoticesSmallErrorsAndWrittenGaps) {
   for (const auto& [text, error] : {std::pair("64 from=40 ostrides=1,2", 3e-6L),
                                     {"f64 64 to=40 ostrides=1,2", 8e-15L},
+                                    {"dct2 8x8 from=5x5 ostrides=1,16,2", 3e-6L},
                                     {"f16 64 ostrides=1,2", 1.5e-3L}}) {
     const PipelineCase run = random_data(FullProblem::parse(text));
     const detail::ElementType type = detail::output_type(run.problem);
@@ -119,6 +125,21 @@ TEST(RandomPipelines, AreValidAndUseEveryWord) {
   EXPECT_THAT(seen, testing::IsSupersetOf({"from", "to", "shift", "itype", "otype", "real_output", "spectrum",
                                            "real_spectrum", "filters", "reduce", "expressions", "inplace",
                                            "c2r", "corr", "f64", "unaligned runs", "overlap"}));
+}
+
+TEST(RandomPipelines, CoverEveryCosineKindAndEveryNumberOfAxes) {
+  std::set<Kind> kinds;
+  std::set<std::size_t> ranks;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    for (const auto make : {random_cosine_pipeline, random_pipeline_of_many_axes}) {
+      const PipelineCase run = make(seed, {.expressions = true});
+      kinds.insert(run.problem.kind);
+      ranks.insert(detail::axes_of(run.problem).size());
+      EXPECT_EQ(mismatch(run, reference_output(run)), "") << run.description();
+    }
+  }
+  EXPECT_EQ(kinds.size(), 11U);
+  EXPECT_EQ(ranks.size(), 8U);
 }
 
 }  // namespace

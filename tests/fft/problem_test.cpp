@@ -40,6 +40,14 @@ TEST(Problem, EqualWorkloadsHaveOneTextThatReadsBack) {
            {"corr r2c 8 norm=backward", "r2c corr f32 8"},
            {"8 in=pinned out=pinned", "c2c f32 8 data=pinned"},
            {"8 out=device data=pageable", "c2c f32 8 in=pageable"},
+           {"r2c 2x3x4x5x6x7x8x9 axes=0,1,2,3,4,5,6,7", "r2c f32 2x3x4x5x6x7x8x9"},
+           {"conv 2x3x4x5x6 axes=4,0,1,3", "c2c conv f32 2x3x4x5x6 axes=0,1,3,4"},
+           {"8 DCT2 forward", "dct2 f32 8"},
+           {"dst3 8 inverse norm=backward", "dst3 f32 8 inverse"},
+           {"dct3 8 inverse norm=forward", "dct3 f32 8 inverse norm=forward"},
+           {"dst4 f64 1 norm=ortho", "dst4 f64 1 norm=ortho"},
+           {"dct1 1x2x3 axes=2,1", "dct1 f32 1x2x3 axes=1,2"},
+           {"dst1 7 batch=2 inplace istrides=9,1", "dst1 f32 7 batch=2 inplace istrides=9,1 ostrides=9,1"},
        }) {
     EXPECT_EQ(Problem::parse(text).text(), canonical);
     EXPECT_EQ(Problem::parse(canonical).text(), canonical);
@@ -67,7 +75,13 @@ TEST(Problem, BadTextNamesItsCause) {
            {"8x8 axes=2", "out of range"},
            {"8x8 axes=1,-1", "twice"},
            {"r2c 8x8 axes=1,0", "must come last"},
-           {"2x2x2x2", "at most 3"},
+           {"dct1 1", "dct1 needs a length of at least 2"},
+           {"dct1 inverse 8x1", "dct1 needs a length of at least 2"},
+           {"dct5 8", "dct1 to dct4"},
+           {"dct2 dst2 8", "'dst2' contradicts 'dct2'"},
+           {"conv dct2 8", "never a cosine or sine"},
+           {"corr dst1 8", "never a cosine or sine"},
+           {"dct2 8 batch=2 inplace istrides=8,1 ostrides=9,1", "equal"},
            {"2x2x2x2x2x2x2x2x2 axes=0", "limit is 8"},
            {"conv c2r 8", "never c2r"},
            {"conv 8 norm=ortho", "no norm"},
@@ -155,6 +169,20 @@ TEST(Layout, ScalesAsNumPy) {
   EXPECT_EQ(detail::scale_of(Problem::parse("c2r 8 norm=backward")), 0.125L);
   EXPECT_EQ(detail::scale_of(Problem::parse("r2c 8 norm=forward")), 0.125L);
   EXPECT_EQ(detail::scale_of(Problem::parse("8 inverse")), 1);
+}
+
+TEST(Layout, ScalesCosineKindsByTheirPeriods) {
+  EXPECT_EQ(detail::scale_of(Problem::parse("dct2 8")), 1);
+  EXPECT_EQ(detail::scale_of(Problem::parse("dct2 1x4 inverse")), 0.0625L);
+  EXPECT_EQ(detail::scale_of(Problem::parse("dct1 9 norm=ortho")), 0.25L);
+  EXPECT_EQ(detail::scale_of(Problem::parse("dst1 3 norm=forward")), 0.125L);
+  EXPECT_EQ(detail::scale_of(Problem::parse("dst4 8 inverse norm=forward")), 1);
+}
+
+TEST(Layout, GivesCosineKindsRealArraysWithoutPadding) {
+  const Problem problem = Problem::parse("dct2 3x8 batch=2 inplace");
+  EXPECT_EQ(problem.input_bytes(), 192U);
+  EXPECT_EQ(problem.output_bytes(), 192U);
 }
 
 }  // namespace

@@ -204,6 +204,10 @@ class Evaluator {
     bare.shape = full_;
     bare.direction = inverse ? Direction::inverse : Direction::forward;
     if (detail::has_real_signal(problem_)) bare.kind = inverse ? Kind::c2r : Kind::r2c;
+    if (detail::is_cosine(problem_)) {
+      bare.kind = problem_.kind;
+      bare.norm = problem_.norm;
+    }
     Values values;
     long double variance = 0;
     for (const Sample& sample : grid.samples) {
@@ -212,8 +216,19 @@ class Evaluator {
     }
     if (bare.kind == Kind::c2r) variance *= 2;
     grid = {inverse ? full_ : bins_, {}};
-    for (const Number value : reference_of_values(bare, values))
-      grid.samples.push_back({value, std::sqrt(variance)});
+    for (const Number value : reference_of_values(bare, values)) grid.samples.push_back({value});
+    if (detail::is_cosine(problem_)) variance *= cosine_gain(values, grid);
+    for (Sample& sample : grid.samples) sample.slack = std::sqrt(variance);
+  }
+
+  /// The mean square of an output over the input's energy. On short axes it depends much on the input.
+  long double cosine_gain(const Values& input, const Grid& output) const {
+    long double usual = 1;
+    for (const std::int64_t length : full_)
+      usual *= 1.0L * detail::cosine_of(problem_).period(length) / length;
+    long double energy = 0;
+    for (const Number value : input) energy += std::norm(value);
+    return energy > 0 ? std::max(usual, std::norm(rms(output)) / energy) : usual;
   }
 
   static void scale(Grid& grid, long double factor) {
@@ -238,7 +253,7 @@ class Evaluator {
 
   void pad(Grid& grid) const {
     for (std::size_t axis = 0; axis < full_.size(); ++axis) {
-      if (!detail::is_inverse(problem_)) {
+      if (!detail::is_inverse(problem_) || detail::is_cosine(problem_)) {
         slice(grid, axis, 0, full_[axis]);
         if (problem_.shift_in) ifftshift(grid, axis);
       } else if (is_halved(axis)) {
@@ -253,7 +268,7 @@ class Evaluator {
   void crop(Grid& grid) const {
     for (std::size_t axis = 0; axis < full_.size(); ++axis) {
       const std::int64_t kept = problem_.to.empty() ? grid.shape[axis] : problem_.to[axis];
-      if (detail::is_inverse(problem_) || detail::convolves(problem_)) {
+      if (detail::is_inverse(problem_) || detail::convolves(problem_) || detail::is_cosine(problem_)) {
         if (problem_.shift_out) fftshift(grid, axis);
         slice(grid, axis, problem_.offsets.empty() ? 0 : problem_.offsets[axis], kept);
       } else if (is_halved(axis)) {

@@ -71,8 +71,9 @@ Bytes random_strided_input(Dice& dice, const FullProblem& problem) {
 }
 
 std::int64_t random_length(Dice& dice, std::int64_t rank, bool large) {
-  const std::int64_t most = (large ? Lengths{5000, 400, 48} : Lengths{100, 24, 10})[rank - 1];
-  const std::int64_t least = large ? most / 8 : 1;
+  const std::int64_t most =
+      (large ? Lengths{5000, 400, 48, 20, 11, 7, 5, 4} : Lengths{100, 24, 10, 7, 5, 4, 3, 3})[rank - 1];
+  const std::int64_t least = large ? std::max<std::int64_t>(most / 8, 1) : 1;
   if (dice.one_in(3)) return dice.between(least, most);
   // Otherwise a power of two, or a product of small primes.
   const bool is_power = dice.one_in(2);
@@ -85,7 +86,7 @@ std::int64_t random_length(Dice& dice, std::int64_t rank, bool large) {
   return length;
 }
 
-void choose_core(Dice& dice, FullProblem& problem, bool large) {
+void choose_fourier_kind(Dice& dice, FullProblem& problem) {
   problem.operation = dice.pick<Operation>(
       {Operation::transform, Operation::transform, Operation::transform, Operation::conv, Operation::corr});
   problem.kind = static_cast<Kind>(dice.between(0, detail::convolves(problem) ? 1 : 2));
@@ -94,13 +95,25 @@ void choose_core(Dice& dice, FullProblem& problem, bool large) {
     if (problem.kind == Kind::c2c && dice.one_in(2)) problem.direction = Direction::inverse;
     problem.norm = static_cast<Norm>(dice.between(0, 3));
   }
-  const auto rank = dice.pick<std::int64_t>({1, 1, 1, 2, 2, 3});
-  std::int64_t others = dice.pick<std::int64_t>({0, 0, 0, 1, 1, large ? 0 : 2});
+}
+
+void choose_cosine_kind(Dice& dice, FullProblem& problem) {
+  problem.kind = static_cast<Kind>(dice.between(static_cast<int>(Kind::dct1), static_cast<int>(Kind::dst4)));
+  problem.precision = dice.one_in(4) ? Precision::f64 : Precision::f32;
+  if (dice.one_in(2)) problem.direction = Direction::inverse;
+  problem.norm = dice.pick<Norm>({Norm::none, Norm::ortho, Norm::ortho, Norm::forward});
+}
+
+void choose_shape(Dice& dice, FullProblem& problem, const Lengths& ranks, bool large) {
+  const std::int64_t rank = dice.pick(ranks);
+  std::int64_t others = std::min(dice.pick<std::int64_t>({0, 0, 0, 1, 1, large ? 0 : 2}),
+                                 static_cast<std::int64_t>(detail::kMaxRank) - rank);
   while (std::ssize(problem.axes) < rank || others > 0) {
     const bool transformed = dice.between(1, rank - std::ssize(problem.axes) + others) > others;
     if (transformed) problem.axes.push_back(static_cast<int>(problem.shape.size()));
     others -= transformed ? 0 : 1;
     problem.shape.push_back(transformed ? random_length(dice, rank, large) : dice.between(1, large ? 3 : 5));
+    if (problem.kind == Kind::dct1 && problem.shape.back() == 1) problem.shape.back() = 2;
   }
   problem.batch = dice.between(1, large && rank > 1 ? 3 : 6);
 }
@@ -121,11 +134,13 @@ void choose_windows(Dice& dice, FullProblem& problem) {
   if (dice.one_in(2)) problem.from = random_part_of(dice, full(Side::input));
   if (dice.one_in(2)) problem.to = random_part_of(dice, full(Side::output));
   if (problem.inplace) problem.to = problem.from;
-  if ((detail::convolves(problem) || detail::is_inverse(problem)) && dice.one_in(2)) {
+  if ((detail::convolves(problem) || detail::is_inverse(problem) || detail::is_cosine(problem)) &&
+      dice.one_in(2)) {
     for (std::size_t i = 0; i < problem.to.size(); ++i) {
       problem.offsets.push_back(dice.between(0, full(Side::output)[i] - problem.to[i]));
     }
   }
+  if (detail::is_cosine(problem)) return;
   problem.shift_in = dice.one_in(4);
   problem.shift_out = dice.one_in(4);
 }
@@ -272,28 +287,12 @@ Twin choose_expression(Dice& dice, FullProblem& problem, Hook hook, std::string&
   return [=](const Element& e) { return chosen.twin(e, has_array ? e[name] : 0, e.i.at(last)); };
 }
 
-}  // namespace
-
-PipelineCase random_data(const FullProblem& problem, std::uint64_t seed) {
-  Dice dice(seed);
-  PipelineCase run;
-  run.problem = detail::canonical(problem);
-  run.input = random_strided_input(dice, run.problem);
-  if (detail::takes_filter(problem)) {
-    run.filter = random_array(dice, detail::filter_type(problem), detail::filter_shape(problem));
-  }
-  for (const detail::NamedArray& array : problem.expressions.arrays) {
-    run.arrays.push_back(random_array(dice, array.type, array.shape));
-  }
-  run.scalars.resize(problem.expressions.scalars.size());
-  for (double& scalar : run.scalars) scalar = 2 * dice.real();
-  return run;
-}
-
-PipelineCase random_pipeline(std::uint64_t seed, const PipelineChoices& choices) {
+PipelineCase random_case(std::uint64_t seed, const PipelineChoices& choices,
+                         void (*choose_kind)(Dice&, FullProblem&), const Lengths& ranks) {
   Dice dice(seed);
   FullProblem problem;
-  choose_core(dice, problem, choices.large);
+  choose_kind(dice, problem);
+  choose_shape(dice, problem, ranks, choices.large);
   problem.inplace = !detail::has_halved_side(problem) && dice.one_in(6);
   choose_windows(dice, problem);
   choose_storage(dice, problem);
@@ -315,6 +314,36 @@ PipelineCase random_pipeline(std::uint64_t seed, const PipelineChoices& choices)
   run.spectrum = twins[1];
   run.store = twins[2];
   return run;
+}
+
+}  // namespace
+
+PipelineCase random_data(const FullProblem& problem, std::uint64_t seed) {
+  Dice dice(seed);
+  PipelineCase run;
+  run.problem = detail::canonical(problem);
+  run.input = random_strided_input(dice, run.problem);
+  if (detail::takes_filter(problem)) {
+    run.filter = random_array(dice, detail::filter_type(problem), detail::filter_shape(problem));
+  }
+  for (const detail::NamedArray& array : problem.expressions.arrays) {
+    run.arrays.push_back(random_array(dice, array.type, array.shape));
+  }
+  run.scalars.resize(problem.expressions.scalars.size());
+  for (double& scalar : run.scalars) scalar = 2 * dice.real();
+  return run;
+}
+
+PipelineCase random_pipeline(std::uint64_t seed, const PipelineChoices& choices) {
+  return random_case(seed, choices, choose_fourier_kind, {1, 1, 1, 2, 2, 3});
+}
+
+PipelineCase random_cosine_pipeline(std::uint64_t seed, const PipelineChoices& choices) {
+  return random_case(seed, choices, choose_cosine_kind, {1, 1, 1, 1, 2, 2, 2, 3, 4, 6});
+}
+
+PipelineCase random_pipeline_of_many_axes(std::uint64_t seed, const PipelineChoices& choices) {
+  return random_case(seed, choices, choose_fourier_kind, {4, 4, 4, 5, 5, 6, 7, 8});
 }
 
 }  // namespace fftune::test

@@ -9,12 +9,18 @@ namespace fftune::test {
 struct PipelineChoices {
   /// Most pipelines then have some, from a small stock.
   bool expressions = false;
-  /// Up to 5000 points on one axis, 400 on each of two, or 48 on each of three, in place of a few dozen.
+  /// Up to 5000 points on one axis, 400 on each of two, 48 on each of three and so on, in place of a few
+  /// dozen.
   bool large = false;
 };
 
-/// A valid, canonical pipeline of any kind, with its data. The same seed always gives the same.
+/// A valid, canonical pipeline of any Fourier kind over up to 3 axes, with its data. The same seed always
+/// gives the same.
 PipelineCase random_pipeline(std::uint64_t seed, const PipelineChoices& choices = {});
+/// Likewise, of a cosine or sine kind. One in five has 4 or 6 axes.
+PipelineCase random_cosine_pipeline(std::uint64_t seed, const PipelineChoices& choices = {});
+/// Likewise, of any Fourier kind over 4 to 8 axes.
+PipelineCase random_pipeline_of_many_axes(std::uint64_t seed, const PipelineChoices& choices = {});
 
 /// Random data for a given problem, with NaN in the gaps of its input. The twins are the caller's to set.
 PipelineCase random_data(const detail::FullProblem& problem, std::uint64_t seed = 1);

@@ -18,6 +18,8 @@ namespace {
 using detail::Dim;
 using Lengths = std::vector<std::int64_t>;
 
+std::mutex fftw_planner;
+
 Lengths field_of(const Problem& problem, std::int64_t Dim::* field) {
   Lengths values;
   for (const Dim& dim : detail::dims_of(problem)) values.push_back(dim.*field);
@@ -77,18 +79,44 @@ Bytes random_bytes(std::size_t size, Precision precision, std::uint32_t seed) {
   return data;
 }
 
+template <class MakePlan>
+void run_fftw(const MakePlan& make_plan) {
+  const std::lock_guard lock(fftw_planner);
+  fftwl_plan plan = make_plan();
+  if (plan == nullptr) throw std::runtime_error("FFTW cannot plan the reference");
+  fftwl_execute(plan);
+  fftwl_destroy_plan(plan);
+}
+
 void transform_dim(Values& values, const Lengths& lengths, std::size_t d, int sign) {
-  static std::mutex planner;
   const std::int64_t inner = packed_strides(lengths)[d];
   const std::int64_t slab = inner * lengths[d];
   const fftwl_iodim64 axis{lengths[d], inner, inner};
   const fftwl_iodim64 loops[]{{static_cast<std::int64_t>(values.size()) / slab, slab, slab}, {inner, 1, 1}};
   auto* data = reinterpret_cast<fftwl_complex*>(values.data());
-  const std::lock_guard lock(planner);
-  fftwl_plan plan = fftwl_plan_guru64_dft(1, &axis, 2, loops, data, data, sign, FFTW_ESTIMATE);
-  if (plan == nullptr) throw std::runtime_error("FFTW cannot plan the reference");
-  fftwl_execute(plan);
-  fftwl_destroy_plan(plan);
+  run_fftw([&] { return fftwl_plan_guru64_dft(1, &axis, 2, loops, data, data, sign, FFTW_ESTIMATE); });
+}
+
+/// Of the real parts.
+void cosine_dim(Values& values, const Lengths& lengths, std::size_t d, detail::Cosine cosine) {
+  constexpr fftw_r2r_kind kKinds[2][4]{{FFTW_REDFT00, FFTW_REDFT10, FFTW_REDFT01, FFTW_REDFT11},
+                                       {FFTW_RODFT00, FFTW_RODFT10, FFTW_RODFT01, FFTW_RODFT11}};
+  const fftw_r2r_kind kind = kKinds[cosine.sine ? 1 : 0][cosine.type - 1];
+  const std::int64_t inner = packed_strides(lengths)[d];
+  const std::int64_t slab = inner * lengths[d];
+  const auto scale_ends = [&](bool first, bool last, long double factor) {
+    for (std::int64_t at = 0; cosine.orthogonal && at < std::ssize(values); ++at) {
+      const std::int64_t k = at % slab / inner;
+      if ((first && k == 0) || (last && k == lengths[d] - 1)) values[at] *= factor;
+    }
+  };
+  const fftwl_iodim64 axis{lengths[d], 2 * inner, 2 * inner};
+  const fftwl_iodim64 loops[]{{std::ssize(values) / slab, 2 * slab, 2 * slab}, {inner, 2, 2}};
+  auto* data = reinterpret_cast<long double*>(values.data());
+  const bool both = kind == FFTW_REDFT00;
+  scale_ends(both || kind == FFTW_REDFT01, both || kind == FFTW_RODFT01, std::sqrt(2.0L));
+  run_fftw([&] { return fftwl_plan_guru64_r2r(1, &axis, 2, loops, data, data, &kind, FFTW_ESTIMATE); });
+  scale_ends(both || kind == FFTW_REDFT10, both || kind == FFTW_RODFT10, std::sqrt(0.5L));
 }
 
 void transform_axes(Values& values, const Lengths& lengths, const std::vector<int>& axes, int sign) {
@@ -150,6 +178,10 @@ Values convolve(const Problem& problem, Values values, const void* filter) {
 Values transform(const Problem& problem, Values values) {
   const Lengths lengths = field_of(problem, &Dim::length);
   std::vector<int> axes = detail::axes_of(problem);
+  if (detail::is_cosine(problem)) {
+    for (const int axis : axes) cosine_dim(values, lengths, axis + 1, detail::cosine_of(problem));
+    return values;
+  }
   if (problem.kind != Kind::c2r) {
     transform_axes(values, lengths, axes, detail::is_inverse(problem) ? FFTW_BACKWARD : FFTW_FORWARD);
     return select(values, offsets_of(field_of(problem, &Dim::olength), packed_strides(lengths)));

@@ -19,9 +19,10 @@ Bytes random_input(const Problem& problem, std::uint32_t seed = 1);
 /// A filter for conv or corr: packed over the transformed axes, in the signal domain.
 Bytes random_filter(const Problem& problem, std::uint32_t seed = 2);
 
-/// The right output, by long-double FFTW. c2r follows NumPy's irfftn. conv and corr need `filter`.
+/// The right output, by long-double FFTW. c2r follows NumPy's irfftn, and the cosine kinds SciPy's dctn
+/// and dstn. conv and corr need `filter`.
 Values reference(const Problem& problem, const void* input, const void* filter = nullptr);
-/// The unscaled transform of a packed problem's input.
+/// The transform of a packed problem's input, without the factor scale_of().
 Values reference_of_values(const Problem& problem, Values input);
 /// What Call::filter holds for `filter`, in the problem's precision.
 Bytes filter_spectrum(const Problem& problem, const void* filter);
