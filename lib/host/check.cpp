@@ -25,7 +25,7 @@ void for_each_place(const probe::Array& array, Visit visit) {
       visit(index, place);
       place.offset += line.stride;
       place.transform += line.weight;
-      if (line.slot >= 0) ++place.point.at[line.slot];
+      place.point += line.step;
     }
   }
 }
@@ -34,33 +34,33 @@ void for_each_place(const probe::Array& array, Visit visit) {
 class Factors {
  public:
   explicit Factors(const probe::Shape& shape) : shape_(shape) {
-    const long double turn = (shape.inverse ? 2 : -2) * std::numbers::pi_v<long double>;
-    for (int slot = 0; slot < 3; ++slot) {
-      const std::int64_t length = shape.lengths.at[slot];
-      for (std::int64_t k = 0; k < length; k += k < kFine ? 1 : kFine) {
-        roots_[slot].emplace_back(std::polar(1.0L, turn * k / length));
+    const long double turn = (shape.inverse || shape.cosine ? 2 : -2) * std::numbers::pi_v<long double>;
+    for (int slot = 0; slot < shape.rank; ++slot) {
+      const std::int64_t steps = steps_in_turn(shape, slot);
+      for (std::int64_t k = 0; k < steps; k += k < kFine ? 1 : kFine) {
+        roots_[slot].emplace_back(std::polar(1.0L, turn * k / steps));
       }
     }
   }
 
   Number operator()(Point from, Point to) const {
     if (shape_.operation != Operation::transform) return filter_tap(shape_, from, to);
-    std::complex<double> root = 1;
-    for (int slot = 2; slot >= 0; --slot) {
-      if (shape_.lengths.at[slot] == 1) continue;
-      std::uint64_t product = static_cast<std::uint64_t>(from.at[slot]) * to.at[slot];
-      const std::int64_t power = probe::split(product, shape_.lengths.at[slot]);
-      root *= roots_[slot][power % kFine];
+    std::complex<double> product = 1;
+    for_each_axis(shape_, from, to, [&](int slot, std::int64_t n, std::int64_t k) {
+      const std::int64_t power = steps_between(shape_, slot, n, k);
+      std::complex<double> root = roots_[slot][power % kFine];
       if (power >= kFine) root *= roots_[slot][kFine - 1 + power / kFine];
-    }
-    return {root.real(), root.imag()};
+      product *= shape_.cosine ? wave_with(shape_, slot, n, k, {root.real(), root.imag()}) : root;
+    });
+    return {product.real(), product.imag()};
   }
 
  private:
   static constexpr std::int64_t kFine = 4096;
 
   const probe::Shape& shape_;
-  std::array<std::vector<std::complex<double>>, 3> roots_;  ///< each power below kFine, then its multiples
+  /// Each power below kFine, then its multiples.
+  std::array<std::vector<std::complex<double>>, probe::kSlots> roots_;
 };
 
 probe::Totals sum_output(const probe::Shape& shape, const Factors& factors, probe::Signal signal,
@@ -68,7 +68,7 @@ probe::Totals sum_output(const probe::Shape& shape, const Factors& factors, prob
   constexpr std::int64_t kShortSum = 64;  // longer ones in double would round off more than f64 may err
   probe::Totals totals{};
   std::complex<long double> checksum;
-  Place impulse{-1, {}};
+  Place impulse{-1};
   Number height;
   for_each_place(shape.output, [&](std::int64_t index, const Place& place) {
     const Number value = load(shape, shape.output, output, place.offset);
@@ -94,8 +94,7 @@ double bin_square(const probe::Shape& shape, const Factors& factors, probe::Sign
   for (unsigned bin = 1; bin <= bins; ++bin) {
     const Place place = bin_place(shape, bin);
     std::complex<long double> gap = widened(load(shape, shape.output, output, place.offset));
-    for (std::int64_t index = 0; index < volume(shape.input.stored); ++index) {
-      const Point from = point_at(index, shape.input.stored);
+    for (Point from = 0; from < volume(shape.input.stored); ++from) {
       const Number value = rounded(shape, input_at(shape.input, signal, place.transform, from));
       gap -= widened(term_with(shape, value, from, factors(from, place.point)));
     }
@@ -106,13 +105,13 @@ double bin_square(const probe::Shape& shape, const Factors& factors, probe::Sign
 
 template <typename Scalar>
 void write_as(const probe::Array& array, probe::Signal signal, Scalar* scalars) {
-  Place impulse{-1, {}};
+  Place impulse{-1};
   for_each_place(array, [&](std::int64_t, const Place& place) {
     if (signal.impulse != 0 && impulse.transform != place.transform) {
       impulse = {place.transform, impulse_point(array, place.transform)};
     }
     // Spares input_at() its search for the impulse at every other element.
-    const double height = impulse.point.at[2] == place.point.at[2] ? signal.impulse : 0;
+    const double height = impulse.point == place.point ? signal.impulse : 0;
     const Number value = input_at(array, {signal.noise, height, signal.seed}, place.transform, place.point);
     scalars[array.real ? place.offset : 2 * place.offset] = static_cast<Scalar>(value.re);
     if (!array.real) scalars[2 * place.offset + 1] = static_cast<Scalar>(value.im);

@@ -1,6 +1,7 @@
 #include "verify/probe.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <ranges>
 
 #include "problem/layout.hpp"
@@ -8,27 +9,39 @@
 namespace fftune::detail::probe {
 namespace {
 
+static_assert(kSlots == kMaxRank);
+
 Array array_of(const std::vector<Dim>& dims, std::int64_t Dim::* length, std::int64_t Dim::* stride,
                bool real) {
   Array array;
   array.real = real;
-  array.stored = {{1, 1, 1}};
-  int slot = 2;
+  int slot = 0;
   std::int64_t weight = 1;
   for (const Dim& dim : std::views::reverse(dims)) {
     const std::int64_t stored = dim.*length;
     array.count *= stored;
     if (dim.transformed) {
-      array.stored.at[slot] = stored;
-      array.axes[array.rank++] = {stored, dim.*stride, slot--, 0};
+      array.axes[array.rank++] = {stored, dim.*stride, array.stored.product, 0};
+      array.stored.at[slot++] = stored;
+      array.stored.product *= stored;
     } else {
-      array.axes[array.rank++] = {stored, dim.*stride, -1, weight};
+      array.axes[array.rank++] = {stored, dim.*stride, 0, weight};
       weight *= stored;
     }
   }
   std::stable_sort(array.axes, array.axes + array.rank,
                    [](const Array::Axis& a, const Array::Axis& b) { return a.stride < b.stride; });
   return array;
+}
+
+Symmetry symmetry_of(Cosine cosine) {
+  // A signal that is odd about a sample is zero there, so that sample is not stored.
+  const int on_sample = cosine.sine ? 2 : 0;
+  return {.input_start = cosine.type % 2 == 0 ? 1 : on_sample,
+          .output_start = cosine.type >= 3 ? 1 : on_sample,
+          .sine = cosine.sine,
+          .input_edge = cosine.orthogonal ? std::numbers::sqrt2 : 1,
+          .output_edge = cosine.orthogonal ? std::numbers::sqrt2 / 2 : 1};
 }
 
 }  // namespace
@@ -38,7 +51,14 @@ Shape shape_of(const Problem& problem) {
   Shape shape;
   shape.input = array_of(dims, &Dim::ilength, &Dim::istride, is_real_input(problem));
   shape.output = array_of(dims, &Dim::olength, &Dim::ostride, is_real_output(problem));
+  shape.rank = static_cast<int>(axes_of(problem).size());
   shape.lengths = shape.input.real ? shape.input.stored : shape.output.stored;
+  shape.cosine = is_cosine(problem);
+  if (shape.cosine) shape.symmetry = symmetry_of(cosine_of(problem));
+  for (int slot = 0; slot < shape.rank; ++slot) {
+    const std::int64_t length = shape.lengths.at[slot];
+    shape.periods[slot] = shape.cosine ? cosine_of(problem).period(length) : length;
+  }
   shape.operation = problem.operation;
   shape.inverse = is_inverse(problem);
   shape.single = problem.precision == Precision::f32;

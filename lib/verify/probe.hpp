@@ -21,15 +21,21 @@ struct Number {
   double im = 0;
 };
 
-/// Coordinates along the transformed axes; unused ones come first and are 0.
-struct Point {
-  std::int64_t at[3] = {};
+/// An element's number within its transform, in row-major order over the lengths that its array stores.
+using Point = std::int64_t;
+
+inline constexpr int kSlots = 8;
+
+/// A slot for each transformed axis, from the last axis to the first.
+struct Lengths {
+  std::int64_t at[kSlots] = {};
+  std::int64_t product = 1;
 };
 
 /// An element: which transform of the problem it is in, and where.
 struct Place {
   std::int64_t transform = 0;
-  Point point;
+  Point point = 0;
   std::int64_t offset = 0;  ///< in elements
 };
 
@@ -37,21 +43,35 @@ struct Array {
   struct Axis {
     std::int64_t length;
     std::int64_t stride;
-    int slot;             ///< in a Point, or -1 if it is not transformed
+    std::int64_t step;    ///< in Place::point
     std::int64_t weight;  ///< in Place::transform
   };
 
   int rank = 0;
-  Axis axes[9] = {};  ///< fastest first
+  Axis axes[kSlots + 1] = {};  ///< fastest first
   std::int64_t count = 1;
   bool real = false;
-  Point stored;  ///< lengths
+  Lengths stored;
+};
+
+/// A cosine kind's sum is over a symmetric signal. Element n lies 2 n + start half samples from its centre.
+struct Symmetry {
+  int input_start = 0;
+  int output_start = 0;
+  bool sine = false;
+  /// The factors of elements that lie on a centre, and so have no mirror image.
+  double input_edge = 1;
+  double output_edge = 1;
 };
 
 struct Shape {
   Array input;
   Array output;
-  Point lengths;
+  int rank = 0;  ///< slots in use
+  Lengths lengths;
+  std::int64_t periods[kSlots] = {};  ///< the lengths, or for a cosine kind those of the symmetric signal
+  bool cosine = false;
+  Symmetry symmetry;
   Operation operation = Operation::transform;
   bool inverse = false;
   bool single = true;
@@ -107,19 +127,11 @@ FFTUNE_PROBE_FUNCTION std::int64_t split(std::uint64_t& value, std::int64_t leng
   return static_cast<std::int64_t>(remainder);
 }
 
-FFTUNE_PROBE_FUNCTION std::int64_t volume(Point lengths) {
-  return lengths.at[0] * lengths.at[1] * lengths.at[2];
-}
-
-FFTUNE_PROBE_FUNCTION std::int64_t index_of(Point point, Point lengths) {
-  return (point.at[0] * lengths.at[1] + point.at[1]) * lengths.at[2] + point.at[2];
-}
+FFTUNE_PROBE_FUNCTION std::int64_t volume(const Lengths& lengths) { return lengths.product; }
 
 /// Wraps around beyond the last point.
-FFTUNE_PROBE_FUNCTION Point point_at(std::uint64_t index, Point lengths) {
-  Point point;
-  for (int slot = 2; slot >= 0; --slot) point.at[slot] = split(index, lengths.at[slot]);
-  return point;
+FFTUNE_PROBE_FUNCTION Point point_at(std::uint64_t index, const Lengths& lengths) {
+  return split(index, volume(lengths));
 }
 
 /// In the order of memory.
@@ -130,8 +142,7 @@ FFTUNE_PROBE_FUNCTION Place place_at(const Array& array, std::uint64_t index) {
     const std::int64_t coordinate = split(index, axis.length);
     place.offset += coordinate * axis.stride;
     place.transform += coordinate * axis.weight;
-    // Indexing by axis.slot would push the point out of registers.
-    for (int slot = 0; slot < 3; ++slot) place.point.at[slot] += slot == axis.slot ? coordinate : 0;
+    place.point += coordinate * axis.step;
   }
   return place;
 }
@@ -142,10 +153,9 @@ FFTUNE_PROBE_FUNCTION Point impulse_point(const Array& input, std::int64_t trans
 
 FFTUNE_PROBE_FUNCTION Number input_at(const Array& input, Signal signal, std::int64_t transform,
                                       Point point) {
-  const std::int64_t index = index_of(point, input.stored);
-  const Number noise = noise_at(signal.seed, transform * volume(input.stored) + index);
+  const Number noise = noise_at(signal.seed, transform * volume(input.stored) + point);
   Number value{signal.noise * noise.re, signal.noise * noise.im};
-  if (signal.impulse != 0 && index == index_of(impulse_point(input, transform), input.stored)) {
+  if (signal.impulse != 0 && point == impulse_point(input, transform)) {
     const Number height = noise_at(0, transform);
     value = {value.re + signal.impulse * (1 + height.re / 4), value.im + signal.impulse * height.im};
   }
@@ -155,53 +165,116 @@ FFTUNE_PROBE_FUNCTION Number input_at(const Array& input, Signal signal, std::in
 /// The filter of conv and corr is this signal, over one packed transform.
 FFTUNE_PROBE_FUNCTION Signal filter_signal(const Shape& shape) { return {shape.filter_amplitude, 0, 2}; }
 
-FFTUNE_PROBE_FUNCTION Number root_of_unity(const Shape& shape, Point from, Point to) {
-  double turns = 0;
-  for (int slot = 0; slot < 3; ++slot) {
-    const std::int64_t length = shape.lengths.at[slot];
-    if (length == 1) continue;
-    std::uint64_t product =
-        static_cast<std::uint64_t>(from.at[slot]) * static_cast<std::uint64_t>(to.at[slot]);
-    const std::int64_t step = split(product, length);
-    turns += static_cast<double>(2 * step > length ? step - length : step) / static_cast<double>(length);
+/// Calls `visit` with each slot, and the coordinates there of an input's point and an output's. No array
+/// holds them, since a GPU would keep it out of registers.
+template <typename Visit>
+FFTUNE_PROBE_FUNCTION void for_each_axis(const Shape& shape, std::uint64_t from, std::uint64_t to,
+                                         Visit visit) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+  for (int slot = 0; slot < shape.rank; ++slot) {
+    const bool is_last = slot + 1 == shape.rank;
+    visit(slot, is_last ? static_cast<std::int64_t>(from) : split(from, shape.input.stored.at[slot]),
+          is_last ? static_cast<std::int64_t>(to) : split(to, shape.output.stored.at[slot]));
   }
-  const double half_turns = shape.inverse ? 2 * turns : -2 * turns;
+}
+
+/// Into how many steps a turn is cut along an axis. Both sides of a cosine kind count in half samples.
+FFTUNE_PROBE_FUNCTION std::int64_t steps_in_turn(const Shape& shape, int slot) {
+  return (shape.cosine ? 4 : 1) * shape.periods[slot];
+}
+
+/// The angle between input n and output k, in such steps and less than a turn.
+FFTUNE_PROBE_FUNCTION std::int64_t steps_between(const Shape& shape, int slot, std::int64_t n,
+                                                 std::int64_t k) {
+  std::uint64_t product = static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(k);
+  const std::int64_t whole = split(product, shape.periods[slot]);
+  if (!shape.cosine) return whole;
+  // (2 n + p) (2 k + q), multiplied out because it may need 66 bits.
+  const std::int64_t p = shape.symmetry.input_start;
+  const std::int64_t q = shape.symmetry.output_start;
+  const std::int64_t steps = 4 * whole + 2 * (n * q + k * p) + p * q;
+  return steps < steps_in_turn(shape, slot) ? steps : steps - steps_in_turn(shape, slot);
+}
+
+/// The same angle as a fraction of a turn, from -1/2 to 1/2.
+FFTUNE_PROBE_FUNCTION double turns_between(const Shape& shape, int slot, std::int64_t n, std::int64_t k) {
+  const std::int64_t steps = steps_between(shape, slot, n, k);
+  const std::int64_t turn = steps_in_turn(shape, slot);
+  return static_cast<double>(2 * steps > turn ? steps - turn : steps) / static_cast<double>(turn);
+}
+
+FFTUNE_PROBE_FUNCTION Number on_unit_circle(double turns) {
 #ifdef __CUDA_ARCH__
   Number root;
-  sincospi(half_turns, &root.im, &root.re);
+  sincospi(2 * turns, &root.im, &root.re);
   return root;
 #else
-  return {std::cos(M_PI * half_turns), std::sin(M_PI * half_turns)};
+  return {std::cos(2 * M_PI * turns), std::sin(2 * M_PI * turns)};
 #endif
+}
+
+FFTUNE_PROBE_FUNCTION Number root_of_unity(const Shape& shape, Point from, Point to) {
+  double turns = 0;
+  for_each_axis(shape, from, to,
+                [&](int slot, std::int64_t n, std::int64_t k) { turns += turns_between(shape, slot, n, k); });
+  return on_unit_circle(shape.inverse ? turns : -turns);
+}
+
+/// One axis's factor in a cosine kind's term. `root` has the angle between n and k.
+FFTUNE_PROBE_FUNCTION double wave_with(const Shape& shape, int slot, std::int64_t n, std::int64_t k,
+                                       Number root) {
+  const Symmetry& symmetry = shape.symmetry;
+  const auto is_edge = [&](std::int64_t half_samples) {
+    return half_samples == 0 || half_samples == shape.periods[slot];
+  };
+  return (is_edge(2 * n + symmetry.input_start) ? symmetry.input_edge : 2) *
+         (is_edge(2 * k + symmetry.output_start) ? symmetry.output_edge : 1) *
+         (symmetry.sine ? root.im : root.re);
+}
+
+FFTUNE_PROBE_FUNCTION Number standing_wave(const Shape& shape, Point from, Point to) {
+  double product = 1;
+  for_each_axis(shape, from, to, [&](int slot, std::int64_t n, std::int64_t k) {
+    product *= wave_with(shape, slot, n, k, on_unit_circle(turns_between(shape, slot, n, k)));
+  });
+  return {product, 0};
 }
 
 FFTUNE_PROBE_FUNCTION Number filter_tap(const Shape& shape, Point from, Point to) {
   const bool correlates = shape.operation == Operation::corr;
-  Point lag;
-  for (int slot = 0; slot < 3; ++slot) {
-    const std::int64_t difference = correlates ? from.at[slot] - to.at[slot] : to.at[slot] - from.at[slot];
-    lag.at[slot] = difference < 0 ? difference + shape.lengths.at[slot] : difference;
-  }
+  Point lag = 0;
+  std::int64_t step = 1;
+  for_each_axis(shape, from, to, [&](int slot, std::int64_t n, std::int64_t k) {
+    const std::int64_t difference = correlates ? n - k : k - n;
+    lag += step * (difference < 0 ? difference + shape.lengths.at[slot] : difference);
+    step *= shape.lengths.at[slot];
+  });
   const Number tap = input_at(shape.input, filter_signal(shape), 0, lag);
   return {tap.re, correlates ? -tap.im : tap.im};
 }
 
-/// What the input `value` at `from` adds to an output, given the root of unity or the tap between them.
+/// An input of c2r stands for its mirror image too, unless that is stored.
+FFTUNE_PROBE_FUNCTION bool counts_twice(const Shape& shape, std::uint64_t from) {
+  if (shape.input.real || !shape.output.real) return false;
+  const std::int64_t bin = split(from, shape.input.stored.at[0]);
+  return bin != 0 && 2 * bin != shape.lengths.at[0];
+}
+
+/// What the input `value` at `from` adds to an output, given the root of unity, wave or tap between them.
 FFTUNE_PROBE_FUNCTION Number term_with(const Shape& shape, Number value, Point from, Number factor) {
-  const bool transforms = shape.operation == Operation::transform;
-  // An input of c2r stands for its mirror image too, unless that is stored.
-  const bool twice =
-      transforms && shape.output.real && from.at[2] != 0 && 2 * from.at[2] != shape.lengths.at[2];
-  const double scale = twice ? 2 * shape.scale : shape.scale;
+  const double scale = counts_twice(shape, from) ? 2 * shape.scale : shape.scale;
   return {scale * (value.re * factor.re - value.im * factor.im),
           shape.output.real ? 0 : scale * (value.re * factor.im + value.im * factor.re)};
 }
 
 /// The same for the output at `to`.
 FFTUNE_PROBE_FUNCTION Number term(const Shape& shape, Number value, Point from, Point to) {
-  const bool transforms = shape.operation == Operation::transform;
+  if (shape.operation != Operation::transform)
+    return term_with(shape, value, from, filter_tap(shape, from, to));
   return term_with(shape, value, from,
-                   transforms ? root_of_unity(shape, from, to) : filter_tap(shape, from, to));
+                   shape.cosine ? standing_wave(shape, from, to) : root_of_unity(shape, from, to));
 }
 
 /// The output for a signal without noise.

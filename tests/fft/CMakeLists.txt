@@ -8,8 +8,9 @@ fftune_layer(test_reference
   LINK fftune_problem ${FFTW_LONG_DOUBLE_LIBRARY})
 target_include_directories(fftune_test_reference PRIVATE ${PROJECT_SOURCE_DIR}/tests ${FFTW_INCLUDE_DIR})
 
-fftune_tests(problem_tests SOURCES pipeline_reference_test.cpp pipeline_test.cpp problem_test.cpp reference_test.cpp
-  LINK fftune_test_reference)
+fftune_tests(problem_tests
+  SOURCES pipeline_reference_test.cpp pipeline_test.cpp probe_test.cpp problem_test.cpp reference_test.cpp
+  LINK fftune_test_reference fftune_verify)
 add_subdirectory(kernels)
 add_subdirectory(plan)
 add_subdirectory(simulated)

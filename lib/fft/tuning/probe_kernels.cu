@@ -99,8 +99,7 @@ __global__ void bins_kernel(const __grid_constant__ Shape shape, Signal signal, 
   const Place place = bin_place(shape, bin);
   CompensatedSum re;
   CompensatedSum im;
-  for (std::int64_t index = first_index(); index < volume(shape.input.stored); index += index_step()) {
-    const Point from = point_at(index, shape.input.stored);
+  for (Point from = first_index(); from < volume(shape.input.stored); from += index_step()) {
     const Number value = rounded(shape, input_at(shape.input, signal, place.transform, from));
     const Number part = term(shape, value, from, place.point);
     re.add(part.re);
