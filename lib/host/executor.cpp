@@ -122,11 +122,12 @@ void Executor::execute(const void* in, void* out, std::int64_t batch) {
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
       const std::size_t from_parts = step.from == step.to ? step.to_parts() : step.from_parts();
-      passes_[i]->run({.from = start_of(step.from, first * step.dims.front().istride, from_parts),
-                       .to = start_of(step.to, first * step.dims.front().ostride, step.to_parts()),
-                       .members = std::min(round_members_, batch - first),
-                       .workers = &workers_,
-                       .buffers = tile_buffers_.data()});
+      passes_[i]->run(
+          {.from = start_of(step.from, step.start + first * step.dims.front().istride, from_parts),
+           .to = start_of(step.to, step.start + first * step.dims.front().ostride, step.to_parts()),
+           .members = std::min(round_members_, batch - first),
+           .workers = &workers_,
+           .buffers = tile_buffers_.data()});
     }
   }
 }

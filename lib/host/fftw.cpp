@@ -35,9 +35,11 @@ namespace {
     static constexpr auto plan_c2c = prefix##plan_guru64_dft;                                              \
     static constexpr auto plan_r2c = prefix##plan_guru64_dft_r2c;                                          \
     static constexpr auto plan_c2r = prefix##plan_guru64_dft_c2r;                                          \
+    static constexpr auto plan_r2r = prefix##plan_guru64_r2r;                                              \
     static constexpr auto execute_c2c = prefix##execute_dft;                                               \
     static constexpr auto execute_r2c = prefix##execute_dft_r2c;                                           \
     static constexpr auto execute_c2r = prefix##execute_dft_c2r;                                           \
+    static constexpr auto execute_r2r = prefix##execute_r2r;                                               \
     static constexpr auto destroy = prefix##destroy_plan;                                                  \
     static int threads() { return &prefix##planner_nthreads != nullptr ? prefix##planner_nthreads() : 1; } \
   }
@@ -74,6 +76,12 @@ void replace_fftws_lost_threads() {
        fftwf_threads_set_callback(run_on_new_threads, nullptr), true);
 }
 
+fftw_r2r_kind r2r_kind_of(Kind kind) {
+  constexpr std::array kKinds{FFTW_REDFT00, FFTW_REDFT10, FFTW_REDFT01, FFTW_REDFT11,
+                              FFTW_RODFT00, FFTW_RODFT10, FFTW_RODFT01, FFTW_RODFT11};
+  return kKinds.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::dct1));
+}
+
 template <typename Api>
 typename Api::Handle plan_on_placeholders(const Step& step, FftwPlan::Use use) {
   std::vector<fftw_iodim64> axes;
@@ -91,6 +99,10 @@ typename Api::Handle plan_on_placeholders(const Step& step, FftwPlan::Use use) {
   auto* complex_out = reinterpret_cast<typename Api::Complex*>(out);
   const unsigned flags =
       FFTW_ESTIMATE | (use.aligned ? 0 : FFTW_UNALIGNED) | (use.inplace ? 0 : FFTW_PRESERVE_INPUT);
+  if (step.is_cosine()) {
+    const std::vector<fftw_r2r_kind> kinds(axes.size(), r2r_kind_of(step.kind));
+    return Api::plan_r2r(rank, axes.data(), loop_rank, loops.data(), in, out, kinds.data(), flags);
+  }
   if (step.kind == Kind::r2c)
     return Api::plan_r2c(rank, axes.data(), loop_rank, loops.data(), in, complex_out, flags);
   if (step.kind == Kind::c2r)
@@ -125,6 +137,7 @@ void execute_fftw_plan(void* plan, Kind kind, void* in, void* out) {
   const auto handle = static_cast<typename Api::Handle>(plan);
   if (kind == Kind::r2c) return Api::execute_r2c(handle, static_cast<Real*>(in), static_cast<Complex*>(out));
   if (kind == Kind::c2r) return Api::execute_c2r(handle, static_cast<Complex*>(in), static_cast<Real*>(out));
+  if (kind != Kind::c2c) return Api::execute_r2r(handle, static_cast<Real*>(in), static_cast<Real*>(out));
   Api::execute_c2c(handle, static_cast<Complex*>(in), static_cast<Complex*>(out));
 }
 

@@ -23,28 +23,37 @@ double twiddles_per_point(std::int64_t length, bool is_real, bool is_smooth) {
   return is_smooth && length % 64 == 0 ? 0.65 : 1.05;
 }
 
+/// Of the Fourier transform that does the work.
+std::int64_t inner_length(Kind kind, std::int64_t length) {
+  if (kind != Kind::dct1 && kind != Kind::dst1) return length;
+  return Cosine{.type = 1, .sine = kind == Kind::dst1}.period(length);
+}
+
 FftwNeeds fftw_needs(const Step& step, bool inplace, int threads) {
   double points = 1;
   for (const Dim& dim : step.dims) points *= static_cast<double>(dim.length);
-  const auto side_by_side = [&](double length) { return std::min<double>(threads, points / length); };
+  const auto side_by_side = [&](double length) { return std::clamp<double>(points / length, 1, threads); };
   const bool is_real = step.kind != Kind::c2c;
+  // A cosine kind has twiddles and a copy of the line around its real transform.
+  const double around = step.is_cosine() ? 1 : 0;
   FftwNeeds needs;
   const Dim* last = &step.dims.back();
   for (const Dim& dim : step.dims) {
     if (!dim.transformed) continue;
     last = &dim;
-    const auto length = static_cast<double>(dim.length);
-    const auto prime = static_cast<double>(largest_prime_in(dim.length));
+    const std::int64_t inner = inner_length(step.kind, dim.length);
+    const auto length = static_cast<double>(inner);
+    const auto prime = static_cast<double>(largest_prime_in(inner));
     const bool is_smooth = prime <= 13;
     // A large prime becomes a convolution of twice its length, and each thread plans its own.
     needs.tables +=
-        twiddles_per_point(dim.length, is_real, is_smooth) * length + 4.5 * prime * side_by_side(prime);
+        (twiddles_per_point(inner, is_real, is_smooth) + around) * length + 4.5 * prime * side_by_side(prime);
     const double copied = is_real ? 0.55 : is_smooth ? 0.15 : 1;
-    needs.buffers =
-        std::max(needs.buffers, copied * length * side_by_side(length) + 2.5 * prime * side_by_side(prime));
+    needs.buffers = std::max(
+        needs.buffers, (copied + around) * length * side_by_side(length) + 2.5 * prime * side_by_side(prime));
   }
   // Real lines that are not contiguous are transposed in place, with the help of a copy of them all.
-  if (is_real && inplace && (last->istride != 1 || last->ostride != 1)) {
+  if (is_real && !step.is_cosine() && inplace && (last->istride != 1 || last->ostride != 1)) {
     needs.tables += 0.55 * points;
     needs.buffers += 0.55 * points;
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -20,9 +19,9 @@ class MemberCopier {
   MemberCopier(const FullProblem& problem, Side side, Storage flat);
 
   /// Rows in a whole member, and the real numbers that each takes with and without its padding.
-  std::int64_t rows() const { return axes_[0].length * axes_[1].length; }
+  std::int64_t rows() const { return rows_; }
   std::int64_t row_pitch() const { return pitch_; }
-  std::int64_t row_numbers() const { return axes_[2].length * parts_; }
+  std::int64_t row_numbers() const { return line_.length * parts_; }
 
   /// Writes the whole row.
   void gather(const void* input, std::int64_t member, std::int64_t row, std::byte* flat_row) const;
@@ -41,8 +40,10 @@ class MemberCopier {
   /// In bytes, or -1 if the array lacks the row.
   std::int64_t start_of(std::int64_t member, std::int64_t row) const;
 
-  std::array<Axis, 3> axes_;   ///< transformed; the first are of length 1 if there are fewer
-  std::vector<Axis> members_;  ///< the others, fastest first
+  Axis line_;                  ///< the last transformed axis
+  std::vector<Axis> outer_;    ///< the other transformed axes, fastest first
+  std::vector<Axis> members_;  ///< the rest, likewise
+  std::int64_t rows_ = 1;
   std::int64_t parts_;
   std::int64_t flat_element_bytes_;
   std::int64_t pitch_;

@@ -17,11 +17,12 @@ class PointwisePass final : public HostPass {
     const auto run_lines = [this, &arguments](int /*worker*/, std::int64_t first, std::int64_t last) {
       for (std::int64_t i = first; i < last; ++i) {
         const LineTile line = lines_.tile(i, arguments.members);
+        const Real* source = reinterpret_cast<const Real*>(arguments.from) + line.from * parts_;
         Real* data = reinterpret_cast<Real*>(arguments.to) + line.to * parts_;
         if (multiplies_) {
-          multiply(reinterpret_cast<const Real*>(arguments.from) + line.from * 2, data);
+          multiply(source, data);
         } else {
-          scale(data);
+          scale(source, data);
         }
       }
     };
@@ -41,10 +42,12 @@ class PointwisePass final : public HostPass {
     }
   }
 
-  void scale(Real* data) const {
+  void scale(const Real* source, Real* data) const {
     const Dim along = lines_.along();
     for (std::int64_t i = 0; i < along.length; ++i) {
-      for (std::int64_t part = 0; part < parts_; ++part) data[i * along.ostride * parts_ + part] *= scale_;
+      for (std::int64_t part = 0; part < parts_; ++part) {
+        data[i * along.ostride * parts_ + part] = source[i * along.istride * parts_ + part] * scale_;
+      }
     }
   }
 

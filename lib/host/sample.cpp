@@ -34,7 +34,9 @@ void shorten_an_axis(Problem& member) {
     return;
   }
   std::int64_t& longest = *std::ranges::max_element(member.shape);
-  longest = shorter_length(longest);
+  // What is hard for type 1 is the length between the centres of its symmetry.
+  const std::int64_t beyond = member.kind == Kind::dst1 ? 1 : member.kind == Kind::dct1 ? -1 : 0;
+  longest = shorter_length(longest + beyond) - beyond;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "host/steps.hpp"
 
+#include <cmath>
 #include <span>
 
 namespace fftune::detail::host {
@@ -56,6 +57,10 @@ Step step_between(const Operand& from, const Operand& to, Step::Action action, K
   return step;
 }
 
+Kind kind_of(Cosine cosine) {
+  return static_cast<Kind>(static_cast<int>(cosine.sine ? Kind::dst1 : Kind::dct1) + cosine.type - 1);
+}
+
 class StepList {
  public:
   StepList(const Problem& problem, Grouping split) : axes_(axes_of(problem)), split_(split) {}
@@ -70,6 +75,24 @@ class StepList {
     if (kind == Kind::c2c || axes_.size() == 1) return add_fft(kind, true, axes_, from, to);
     add_fft(Kind::c2c, true, std::span(axes_).first(axes_.size() - 1), from, work);
     add_fft(Kind::c2r, true, std::span(axes_).last(1), work, to);
+  }
+
+  /// FFTW's sums are not orthogonal, so the ends of each axis get their factors before or after.
+  void add_cosine(Cosine cosine, const Operand& from, const Operand& to, long double scale) {
+    const Kind kind = kind_of(cosine);
+    const auto has_ends = [&](int type) {
+      return cosine.orthogonal && (cosine.type == type || kind == Kind::dct1);
+    };
+    if (has_ends(3)) {
+      // This is also the copy that keeps the input as it is.
+      steps_.emplace_back(step_between(from, to, Step::Action::scale, kind)).scale = scale;
+      add_ends(kind, to, std::sqrt(2.0L));
+      add_fft(kind, false, axes_, to, to);
+    } else {
+      add_fft(kind, false, axes_, from, to);
+      add_scale(to, true, scale);
+    }
+    if (has_ends(2)) add_ends(kind, to, std::sqrt(0.5L));
   }
 
   void add_multiply(const Operand& factors, const Operand& data) {
@@ -92,7 +115,21 @@ class StepList {
     Step& step = steps_.emplace_back(step_between(from, to, Step::Action::fft, kind));
     step.inverse = inverse;
     for (const int axis : axes.last(taken)) step.dims[axis + 1].transformed = true;
-    if (taken < axes.size()) add_fft(Kind::c2c, inverse, axes.first(axes.size() - taken), to, to);
+    if (taken < axes.size())
+      add_fft(step.is_cosine() ? kind : Kind::c2c, inverse, axes.first(axes.size() - taken), to, to);
+  }
+
+  /// A cosine's first element along each axis, a sine's last, or both for dct1.
+  void add_ends(Kind kind, const Operand& data, long double factor) {
+    for (const int axis : axes_) {
+      Operand ends = data;
+      const std::int64_t last = (data.lengths[axis + 1] - 1) * data.strides[axis + 1];
+      ends.lengths[axis + 1] = kind == Kind::dct1 ? 2 : 1;
+      ends.strides[axis + 1] = last;
+      Step& step = steps_.emplace_back(step_between(ends, ends, Step::Action::scale, kind));
+      step.scale = factor;
+      step.start = kind >= Kind::dst1 ? last : 0;
+    }
   }
 
   std::vector<int> axes_;
@@ -106,6 +143,10 @@ std::vector<Step> steps_of(const Problem& problem, Grouping split) {
   const Operand in = view_of(problem, ArrayRole::in);
   const Operand out = view_of(problem, ArrayRole::out);
   StepList list(problem, split);
+  if (is_cosine(problem)) {
+    list.add_cosine(cosine_of(problem), in, out, scale_of(problem));
+    return list.steps();
+  }
   if (convolves(problem)) {
     const Operand spectrum = needs_scratch(problem) ? packed_spectrum(problem) : out;
     list.add_forward(problem.kind, in, spectrum);

@@ -14,7 +14,7 @@ enum class ArrayRole { in, out, scratch, filter };
 struct Step {
   enum class Action {
     fft,       ///< over the transformed dims; c2r has just one
-    scale,     ///< `to` by `scale`; `kind` is c2r if it is real
+    scale,     ///< `from` by `scale`, into `to`; `kind` is c2c unless they are real
     multiply,  ///< `to` by `from`, both complex
   };
 
@@ -25,10 +25,13 @@ struct Step {
   ArrayRole from = ArrayRole::in;
   ArrayRole to = ArrayRole::out;
   long double scale = 1;
+  std::int64_t start = 0;  ///< in elements, for a step in place on a part of its array
 
+  /// A cosine kind here is the sum to take. The direction and the norm are already worked into the steps.
+  bool is_cosine() const { return kind >= Kind::dct1; }
   /// Real numbers in one element.
-  std::size_t from_parts() const { return kind == Kind::r2c ? 1 : 2; }
-  std::size_t to_parts() const { return kind == Kind::c2r ? 1 : 2; }
+  std::size_t from_parts() const { return kind == Kind::r2c || is_cosine() ? 1 : 2; }
+  std::size_t to_parts() const { return kind == Kind::c2r || is_cosine() ? 1 : 2; }
 };
 
 /// Whether a step transforms one axis and may scale it too, or as many axes as it can and never scales.

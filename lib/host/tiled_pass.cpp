@@ -37,10 +37,11 @@ auto copier_for(std::int64_t element_bytes) {
 }
 
 /// Bytes between the lines of a buffer: an odd number of cache lines, so that columns spread over the sets.
-std::int64_t buffer_pitch(const Dim& along, Precision precision) {
+std::int64_t buffer_pitch(const Step& step, const Dim& along, Precision precision) {
   constexpr std::int64_t kCacheLine = 64;
   const std::int64_t bytes =
-      std::min(along.ilength, along.olength) * 2 * static_cast<std::int64_t>(scalar_bytes(precision));
+      std::min(along.ilength, along.olength) *
+      static_cast<std::int64_t>(std::max(step.from_parts(), step.to_parts()) * scalar_bytes(precision));
   return ((bytes + kCacheLine - 1) / kCacheLine | 1) * kCacheLine;
 }
 
@@ -57,7 +58,7 @@ class TiledPass final : public HostPass {
         plan_(one_packed_line(step, lines_.along()), precision, {}),
         from_bytes_(static_cast<std::int64_t>(step.from_parts() * sizeof(Real))),
         to_bytes_(static_cast<std::int64_t>(step.to_parts() * sizeof(Real))),
-        pitch_(buffer_pitch(lines_.along(), precision)),
+        pitch_(buffer_pitch(step, lines_.along(), precision)),
         scale_(static_cast<Real>(step.scale)) {}
 
   void run(const PassArguments& arguments) override {
@@ -121,7 +122,7 @@ std::unique_ptr<HostPass> make_tiled_pass(const Step& step, Precision precision,
 
 std::size_t tile_buffer_bytes(const Step& step, Precision precision, std::int64_t width) {
   const Lines lines(step.dims, width);
-  return static_cast<std::size_t>(2 * lines.width() * buffer_pitch(lines.along(), precision));
+  return static_cast<std::size_t>(2 * lines.width() * buffer_pitch(step, lines.along(), precision));
 }
 
 }  // namespace fftune::detail::host

@@ -94,8 +94,34 @@ TEST(HostExecutor, ConvolvesAndCorrelates) {
                           "corr r2c f64 5x7x3 axes=0,1\nconv 4x6x3 axes=1 batch=2"));
 }
 
+TEST(HostExecutor, TransformsAnyNumberOfAxes) {
+  expect_right_results(
+      problems_of_each_kind({"3x4x5x6 batch=2", "2x3x2x1x2x3x2x3 inplace", "3x2x4x3x5x2 axes=0,1,3,4"}));
+  expect_right_results(Problem::parse_list("conv 3x4x2x5 batch=2\ncorr r2c 2x3x4x3x5"));
+}
+
+std::vector<Problem> problems_of_each_cosine_kind(std::initializer_list<const char*> layouts) {
+  std::vector<Problem> problems;
+  for (const std::string layout : layouts) {
+    for (const char* kind : {"dct1", "dct2", "dct3", "dct4", "dst1", "dst2", "dst3", "dst4"}) {
+      problems.push_back(Problem::parse(layout + " " + kind));
+    }
+  }
+  return problems;
+}
+
+TEST(HostExecutor, ComputesCosineKinds) {
+  expect_right_results(problems_of_each_cosine_kind(
+      {"2", "64 batch=7 inverse", "131 batch=5 f64 norm=ortho", "12x9 batch=3 inplace norm=forward",
+       "3x2x4x3x5 axes=0,1,2,4 inverse norm=ortho inplace",
+       "6x8 batch=2 istrides=101,1,7 ostrides=1,20,2 norm=ortho"}));
+  expect_right_results(
+      Problem::parse_list("dct2 1\ndst1 1x6\ndct4 6x1\ndst3 1x5x1 norm=ortho\ndct3 1 batch=3 inverse"));
+}
+
 TEST(HostExecutor, TakesALargeBatchInRounds) {
   expect_right_result(Problem::parse("c2r 64x64 batch=37"), {8, 1});
+  expect_right_result(Problem::parse("dst3 64x64 batch=37 norm=ortho"), {8, 1});
 }
 
 CheckResult findings_after(const Problem& problem, const std::function<void(float* in, float* out)>& spoil) {
@@ -116,6 +142,23 @@ TEST(HostCheck, PassesRightResults) {
   for (const Problem& problem : problems) {
     EXPECT_EQ(findings_after(problem, [](float*, float*) {}).fault, std::nullopt) << problem.text();
   }
+}
+
+TEST(HostCheck, PassesRightResultsOfCosineKindsAndManyAxes) {
+  std::vector<Problem> problems =
+      problems_of_each_cosine_kind({"2", "f64 1500 inverse", "f64 3x4x2x5 batch=2 norm=ortho"});
+  for (const char* text : {"f64 2x3x2x2x3x2x2x3", "c2r 3x4x2x6", "conv r2c 3x2x2x3x4"})
+    problems.push_back(Problem::parse(text));
+  for (const Problem& problem : problems) {
+    EXPECT_EQ(findings_after(problem, [](float*, float*) {}).fault, std::nullopt) << problem.text();
+  }
+}
+
+TEST(HostCheck, FindsAWrongFactorOnTheEdgeOfACosineKind) {
+  EXPECT_THAT(
+      findings_after(Problem::parse("dct2 5000 norm=ortho"), [](float*, float* out) { out[0] *= 1.4F; })
+          .fault,
+      Optional(HasSubstr("off by")));
 }
 
 TEST(HostCheck, FindsEachKindOfFault) {

@@ -66,6 +66,16 @@ TEST(HostPipeline, RandomOnesMatchItWithTilesAndThreads) {
   }
 }
 
+TEST(HostPipeline, RandomOnesOfCosineKindsAndManyAxesMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    for (const auto make : {random_cosine_pipeline, random_pipeline_of_many_axes}) {
+      const PipelineCase run = make(seed, {});
+      EXPECT_EQ(seed % 3 == 0 ? fault_with({.tile = 4, .threads = 3}, run) : fault_of(run), "")
+          << "seed " << seed << ": " << run.description();
+    }
+  }
+}
+
 TEST(HostPipeline, LargerRandomOnesMatchTheReference) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     const PipelineCase run = random_pipeline(seed, {.large = true});

@@ -23,9 +23,10 @@ TEST(HostSample, HasFewerMembersOfTheSameShape) {
 }
 
 TEST(HostSample, StaysSmallHoweverLargeAMemberIs) {
-  for (const char* text : {"400x512x256", "r2c f64 2048x2048x2048 inplace", "4294967291",
-                           "509x509x509 batch=40", "conv 65536x65536", "9x9x9x9x9x9x9x9000 axes=7",
-                           "13x13x13x13x13x13x13x13 axes=0,1", "8192x8192 istrides=1,8200,1"}) {
+  for (const char* text :
+       {"400x512x256", "r2c f64 2048x2048x2048 inplace", "4294967291", "509x509x509 batch=40",
+        "conv 65536x65536", "9x9x9x9x9x9x9x9000 axes=7", "13x13x13x13x13x13x13x13 axes=0,1",
+        "13x13x13x13x13x13x13x13", "8192x8192 istrides=1,8200,1"}) {
     const Problem sample = sample_for(text);
     EXPECT_NO_THROW(validate(sample)) << text;
     EXPECT_THAT(bytes_moved(sample), testing::AllOf(testing::Gt(8U << 20), testing::Le(256U << 20))) << text;
@@ -37,6 +38,7 @@ TEST(HostSample, KeepsTheKindOfEachLength) {
   EXPECT_THAT(sample_for("4096x65536 axes=1").shape, testing::ElementsAre(128, 65536));
   EXPECT_THAT(sample_for("400x512x256").shape, testing::ElementsAre(200, 128, 256));
   EXPECT_THAT(sample_for("509x127x251").shape, testing::ElementsAre(251, 127, 251));
+  EXPECT_THAT(sample_for("dct1 4097x4097").shape, testing::ElementsAre(2049, 4097));
 }
 
 }  // namespace
