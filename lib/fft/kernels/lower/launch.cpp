@@ -42,6 +42,11 @@ class SpecBuilder {
     for (int p = 0; p < kernel_.phases; ++p) describe_phase(p);
     kernel_.phase[0].in = global_port(chain_.front().in, false);
     kernel_.phase[kernel_.phases - 1].out = global_port(chain_.back().out, true);
+    if (chain_.back().zips) {
+      // Zipping makes other pairs, so the FFT's own are conjugated before it.
+      std::swap(kernel_.phase[kernel_.phases - 1].out.conjugate_outer,
+                kernel_.phase[kernel_.phases - 2].out.conjugate_outer);
+    }
     if (pass_.pipeline) describe_fusion();
 
     const int origins = rader_origins(chain_, variant_);
