@@ -26,6 +26,7 @@ inline constexpr KernelCase kLineCases[] = {
     {"502 batch=5", "fft=rader251:25x10,2 ept=16 fpb=2 block=64 stage_in=1"},
     {"753 batch=2 inplace", "fft=3,rader251:10x25 ept=4 fpb=1 block=64 cluster=3 stage_out=1"},
     {"4096 batch=3", "fft=8x8,16x4 ept=16 fpb=1 block=64 cluster=4 grid=8"},
+    {"f64 45 batch=7", "fft=9,5 ept=9 fpb=2 block=32 cluster=4 grid=4 async=1"},
     {"100x37 axes=0 batch=2", "fft=10x10 ept=10 fpb=16 block=160"},
     {"12 batch=7 istrides=1,7 ostrides=30,2", "fft=4x3 ept=4 fpb=4 block=32"},
 };
@@ -47,6 +48,7 @@ inline constexpr KernelCase kPlaneCases[] = {
     {"64x64 batch=2 inplace", "route=plane fft=8x8,16x4 ept=16 fpb=1 block=64 cluster=4"},
     {"f64 30x23", "route=plane fft=rader23:11x2,6x5 ept=8 fpb=1 block=32 cluster=4 stage_in=1"},
     {"r2c 18x40 batch=2 inplace", "route=plane fft=5x4,6x3 ept=7 fpb=1 block=32 cluster=2"},
+    {"r2c 23x38 batch=3", "route=plane fft=rader19:6x3,rader23:11x2 ept=11 fpb=2 block=64 cluster=3 async=1"},
     {"c2r 16x16 batch=3", "route=plane fft=8,16 ept=16 fpb=2 block=32"},
     {"c2r 6x10x12", "route=plane,line fft1=6 ept1=6 fpb1=32 block1=32 fft2=6,10 ept2=10 fpb2=4 block2=32"},
     {"c2r 9x15 batch=2 overwrite",
@@ -77,6 +79,7 @@ inline constexpr KernelCase kConvolutionCases[] = {
     {"conv 512 batch=3", "fft=32x16 ept=32 fpb=2 block=32"},
     {"corr f64 101 batch=2 inplace", "fft=rader101:10x10 ept=10 fpb=2 block=32"},
     {"conv 1024 batch=2", "fft=32,8x4 ept=16 fpb=1 block=32 cluster=2"},
+    {"conv 128 batch=5", "fft=16,8 ept=16 fpb=2 block=32 cluster=2 grid=2 async=1"},
     {"conv r2c 96 batch=3", "fft=8x6 ept=8 fpb=4 block=32"},
     {"corr r2c 45 batch=3", "fft=9x5 ept=9 fpb=4 block=32"},
     {"conv r2c 12x20 batch=2 inplace", "route=plane fft=10,4x3 ept=10 fpb=1 block=32"},

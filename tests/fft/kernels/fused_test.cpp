@@ -133,6 +133,7 @@ class RandomRecipes {
     variant.stage_out = below(5) == 0;
     variant.streaming = below(3) == 0;
     if (below(4) == 0) variant.cluster = 2;
+    variant.async = variant.cluster > 1 && below(3) != 0;
     if (below(6) == 0) variant.grid = 2 * variant.cluster;
     if (pass.pipeline) variant.stripes = 1 + below(3);
     return variant;
@@ -186,6 +187,8 @@ TEST(FusedCosines, AreRightByEveryMethod) {
            {"dct2 37 batch=3 inplace", "strategy=block fft=rader37:6x6 ept=6 fpb=4 block=32"},
            {"dst3 19x12 batch=2 norm=ortho",
             "strategy=block route=plane fft=6,bluestein19:8x5 ept=16 fpb=1 block=32 cluster=2 stage_out=1"},
+           {"dct2 6x16 batch=3 norm=ortho",
+            "strategy=block route=plane fft=4x2,6 ept=8 fpb=2 block=32 cluster=2 async=1"},
            {"dct2 9x15 batch=2 inplace",
             "strategy=passes route=line,line fft1=5x3 ept1=5 fpb1=4 block1=32 fft2=3,3 ept2=3 fpb2=8 "
             "block2=32"},

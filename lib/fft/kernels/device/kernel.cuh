@@ -25,21 +25,31 @@ FFTUNE_INLINE void run_phases(const Tile<Config>& tile) {
   }
 }
 
+/// Gives the count for Tile::exchanges.
+template <class Config>
+FFTUNE_INLINE unsigned start_exchanges() {
+  if constexpr (constexpr int mailbox = Config::kernel.blocking.mailbox; mailbox != 0) {
+    if (thread_index() == 0) open_mailbox<typename Config::Real>(mailbox);
+  }
+  return 0;
+}
+
 template <class Config>
 FFTUNE_INLINE void run_kernel(const Arguments& arguments) {
   using Number = typename Tile<Config>::Number;
   static constexpr Blocking blocking = Config::kernel.blocking;
   const unsigned rank = block_index() % blocking.cluster;
+  unsigned exchanges = start_exchanges<Config>();
   const long long first = 1LL * (block_index() / blocking.cluster) * blocking.members;
   if constexpr (blocking.looping) {
     const long long stride = 1LL * (block_count() / blocking.cluster) * blocking.members;
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += stride) {
-      run_phases(Tile<Config>{arguments, Number(member), rank});
+      run_phases(Tile<Config>{arguments, Number(member), rank, exchanges});
       block_barrier();
     }
   } else {
-    run_phases(Tile<Config>{arguments, Number(first), rank});
+    run_phases(Tile<Config>{arguments, Number(first), rank, exchanges});
   }
 }
 

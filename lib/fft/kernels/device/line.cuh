@@ -36,6 +36,7 @@ struct Tile {
   const Arguments& arguments;
   Number first_member;
   unsigned rank;         ///< of this block in its cluster
+  unsigned& exchanges;   ///< that its mailbox has seen
   bool reloads = false;  ///< table entries that were loaded before a barrier are loaded again
 
   // For pipelines.
@@ -62,6 +63,7 @@ struct Line {
   unsigned row;
   Number digit[kDigits];
   bool exists;
+  bool has_row = true;
   unsigned turn;
   bool counts = true;  ///< false for a turn past the end of its run
 
@@ -83,7 +85,10 @@ struct Line {
     digit[kDigits - 1] = number;
     if constexpr (blocking.batch_digit >= 0)
       keep_below(digit[blocking.batch_digit], Number(tile.arguments.batch));
-    if (rows_per_block * blocking.cluster != rows) keep_below(row, rows);
+    if (rows_per_block * blocking.cluster != rows) {
+      has_row = row < rows;
+      keep_below(row, rows);
+    }
     if constexpr (blocking.piece_digit >= 0) {
       counts = digit[blocking.piece_digit] * blocking.turns + turn < Number(blocking.span);
       if (!counts) turn = 0;

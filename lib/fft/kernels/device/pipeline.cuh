@@ -60,17 +60,18 @@ FFTUNE_INLINE void run_pipeline_kernel(const PipelineArguments& arguments) {
   static constexpr Blocking blocking = Config::kernel.blocking;
   constexpr unsigned stripes = Config::fusion.stripes;
   const unsigned rank = block_index() % blocking.cluster;
+  unsigned exchanges = start_exchanges<Config>();
   const unsigned tiles = block_count() / blocking.cluster;
   const unsigned index = block_index() / blocking.cluster;
   const long long first = 1LL * (index % stripes * (tiles / stripes) + index / stripes) * blocking.members;
   if constexpr (blocking.looping) {
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += 1LL * tiles * blocking.members) {
-      run_tile(Tile<Config>{arguments, Number(member), rank});
+      run_tile(Tile<Config>{arguments, Number(member), rank, exchanges});
       block_barrier();
     }
   } else if (stripes == 1 || first < arguments.members) {
-    run_tile(Tile<Config>{arguments, Number(first), rank});
+    run_tile(Tile<Config>{arguments, Number(first), rank, exchanges});
   }
 }
 

@@ -89,16 +89,62 @@ FFTUNE_INLINE void store_shared_real(Real value, unsigned index, unsigned offset
   }
 }
 
-template <class Real>
-FFTUNE_INLINE void store_in_block(Complex<Real> value, unsigned rank, unsigned index, unsigned offset = 0) {
-  unsigned address = shared_address<Real>(index, 0);
+FFTUNE_INLINE unsigned address_in_block(unsigned address, unsigned rank) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
-  address += offset * unsigned(sizeof value);
-  if constexpr (sizeof(Real) == 4) {
+  return address;
+}
+
+/// Unless it is 0, that block's mailbox counts the bytes.
+template <int Mailbox, class Real>
+FFTUNE_INLINE void store_in_block(Complex<Real> value, unsigned rank, unsigned index, unsigned offset = 0) {
+  const unsigned address =
+      address_in_block(shared_address<Real>(index, 0), rank) + offset * unsigned(sizeof value);
+  const unsigned mailbox = address_in_block(shared_address<Real>(Mailbox, 0), rank);
+  if constexpr (Mailbox != 0 && sizeof(Real) == 4) {
+    asm volatile(
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, %2}, [%3];" ::"r"(address),
+        "f"(value.re), "f"(value.im), "r"(mailbox));
+  } else if constexpr (Mailbox != 0) {
+    asm volatile(
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.f64 [%0], {%1, %2}, [%3];" ::"r"(address),
+        "d"(value.re), "d"(value.im), "r"(mailbox));
+  } else if constexpr (sizeof(Real) == 4) {
     asm volatile("st.shared::cluster.v2.f32 [%0], {%1, %2};" ::"r"(address), "f"(value.re), "f"(value.im));
   } else {
     asm volatile("st.shared::cluster.v2.f64 [%0], {%1, %2};" ::"r"(address), "d"(value.re), "d"(value.im));
   }
+}
+
+// One thread opens the mailbox, and says what to expect in each exchange. Both come before the barrier that
+// lets the cluster send.
+
+template <class Real>
+FFTUNE_INLINE void open_mailbox(unsigned index) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(
+                   shared_address<Real>(index, 0))
+               : "memory");
+}
+
+template <class Real>
+FFTUNE_INLINE void expect_values(unsigned mailbox, unsigned count) {
+  asm volatile("mbarrier.arrive.expect_tx.relaxed.cta.shared::cta.b64 _, [%0], %1;" ::"r"(
+                   shared_address<Real>(mailbox, 0)),
+               "r"(count * unsigned(sizeof(Complex<Real>)))
+               : "memory");
+}
+
+/// `exchange` counts those that went before.
+template <class Real>
+FFTUNE_INLINE void await_values(unsigned mailbox, unsigned exchange) {
+  for (unsigned done = 0; done == 0;) {
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%1], %2; selp.u32 %0, "
+        "1, 0, p; }"
+        : "=r"(done)
+        : "r"(shared_address<Real>(mailbox, 0)), "r"(exchange % 2)
+        : "memory");
+  }
+  asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
 }
 
 /// For tables, which no kernel writes.

@@ -68,7 +68,7 @@ struct PortAccess {
 
   template <class Points>
   FFTUNE_INLINE void write(const Points& points, const Value* v) const {
-    if (kPort.space != Space::shared && !line.exists) return;
+    if (!is_written()) return;
     if constexpr (kPort.fused) {
       edge().write(points, v);
     } else if constexpr (kPort.element == Element::pair) {
@@ -79,6 +79,14 @@ struct PortAccess {
   }
 
  private:
+  static constexpr int kMailbox = Config::kernel.blocking.mailbox;
+
+  /// A mailbox expects the rows of every member of the tile, even past the end of the data.
+  FFTUNE_INLINE bool is_written() const {
+    if constexpr (kPort.space == Space::cluster && kMailbox != 0) return line.has_row;
+    return kPort.space == Space::shared || line.exists;
+  }
+
   FFTUNE_INLINE auto edge() const {
     constexpr bool folded = Output ? Config::fusion.out.folded : Config::fusion.in.folded;
     return typename Either<folded, FoldAccess<Config, PhaseIndex, Output>,
@@ -216,11 +224,13 @@ struct PortAccess {
     const unsigned base = points.base(r);
     const unsigned offset = points.offset(r);
     if constexpr (divides(Points::kStep, share)) {
-      store_in_block(value, offset / share, shared_index(line.row, base), shared_step(offset % share));
+      store_in_block<kMailbox>(value, offset / share, shared_index(line.row, base),
+                               shared_step(offset % share));
     } else if constexpr (divides(share, Points::kStep)) {
-      store_in_block(value, base / share + offset / share, shared_index(line.row, base % share));
+      store_in_block<kMailbox>(value, base / share + offset / share, shared_index(line.row, base % share));
     } else {
-      store_in_block(value, (base + offset) / share, shared_index(line.row, (base + offset) % share));
+      store_in_block<kMailbox>(value, (base + offset) / share,
+                               shared_index(line.row, (base + offset) % share));
     }
   }
 

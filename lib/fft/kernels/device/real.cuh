@@ -26,7 +26,7 @@ struct PartnerPoints {
     return lower.has(r) && !(Periodic && Written && r == 0 && lower.first == 0);
   }
   static constexpr int least(int r) { return Periodic && r == 0 ? 0 : Length - (r + 1) * Step + 1; }
-  static constexpr int most(int r) { return Length - r * Step; }
+  static constexpr int most(int r) { return Periodic && r == 0 ? Length - 1 : Length - r * Step; }
 };
 
 /// An item holds some bins of the lower half, then their partners. Bin length / 2 is its own partner, and
@@ -40,6 +40,9 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
 
   static constexpr bool kTakesBins = kPhase.method == Method::tangle;
   static constexpr bool kGivesBins = kPhase.method == Method::untangle;
+  static constexpr bool kRotates = kPhase.rotations != kNoTable;
+  static constexpr bool kPeriodicIn = !kTakesBins || kRotates;
+  static constexpr bool kPeriodicOut = !kGivesBins || kRotates;
   static constexpr int kLength = kPhase.length;
   static constexpr int kHalf = ceil_div(kLength, 2);
   static constexpr int kPairs = kPhase.radix[0] / 2;
@@ -48,12 +51,12 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
 
   FFTUNE_INLINE void load(Value* v) const {
     if constexpr (kHasMiddle) v[2 * kPairs] = {0, 0};
-    for_each_part<!kTakesBins, false>(v,
+    for_each_part<kPeriodicIn, false>(v,
                                       [&](const auto& points, Value* part) { source().read(points, part); });
   }
 
   FFTUNE_INLINE void compute(Value* v) const {
-    for_each_part<!kTakesBins, false>(
+    for_each_part<kPeriodicIn, false>(
         v, [&](const auto& points, Value* part) { source().after_read(points, part); });
     FFTUNE_UNROLL
     for (int r = 0; r < kPairs; ++r) {
@@ -62,15 +65,18 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
     if constexpr (kHasMiddle) {
       if (low == 0) finish_middle(v[2 * kPairs]);
     }
-    for_each_part<!kGivesBins, true>(
+    for_each_part<kPeriodicOut, true>(
         v, [&](const auto& points, Value* part) { sink().before_write(points, part); });
   }
 
   FFTUNE_INLINE void store(Value* v) const {
-    for_each_part<!kGivesBins, true>(v, [&](const auto& points, Value* part) { sink().write(points, part); });
+    for_each_part<kPeriodicOut, true>(v,
+                                      [&](const auto& points, Value* part) { sink().write(points, part); });
   }
 
  private:
+  static constexpr double kRootOfTwo = 1.41421356237309504880;
+
   FFTUNE_INLINE auto lower() const { return EvenPoints<kPairs, kLows, kHalf>{low}; }
 
   template <bool Periodic, bool Written, class Action>
@@ -102,10 +108,28 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
     }
   }
 
+  /// Bin k, rotated, is the elements k and 2 * length - k. The partner's rotation is an eighth of a turn
+  /// from the conjugate of the bin's.
+  FFTUNE_INLINE void rotate_pair(int r, Value& bin, Value& partner) const {
+    const auto swap_imaginary_parts = [&] {
+      const Real own = bin.im;
+      bin.im = partner.im;
+      partner.im = own;
+    };
+    const Value root = tile.entry(kPhase.rotations, low, r * kLows);
+    if constexpr (kTakesBins) swap_imaginary_parts();
+    if (kTakesBins && r == 0 && low == 0) partner.re = partner.im;
+    bin = bin * root;
+    partner = partner * conjugate(root);
+    partner = (partner + times_minus_i(partner)) * Real(kRootOfTwo / 2);
+    if constexpr (kGivesBins) swap_imaginary_parts();
+  }
+
   FFTUNE_INLINE void finish_pair(int r, Value& bin, Value& partner) const {
     const Value root = tile.entry(kPhase.table, low, r * kLows);
     if constexpr (twists(kPhase.method)) return twist_pair(r == 0 && low == 0, bin, partner, root);
     if constexpr (!kTakesBins) mix(bin, partner, root);
+    if constexpr (kRotates) rotate_pair(r, bin, partner);
     if constexpr (kPhase.method == Method::retangle) {
       bin = filtered(lower(), r, bin);
       partner = filtered(PartnerPoints<kPairs, kLows, kHalf, kLength, false, false>{lower()}, r, partner);
@@ -117,8 +141,9 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
   }
 
   FFTUNE_INLINE void finish_middle(Value& bin) const {
-    constexpr double root_of_two = 1.41421356237309504880;
-    bin = twists(kPhase.method) ? bin * Real(root_of_two) : conjugate(bin) * Real(2);
+    if constexpr (kRotates && kTakesBins) bin = bin * tile.entry(kPhase.rotations, kHalf);
+    bin = twists(kPhase.method) ? bin * Real(kRootOfTwo) : conjugate(bin) * Real(2);
+    if constexpr (kRotates && kGivesBins) bin = bin * tile.entry(kPhase.rotations, kHalf);
     if constexpr (kPhase.method == Method::retangle) {
       bin = conjugate(filtered(ListedPoints<1>{{kHalf}}, 0, bin)) * Real(2);
     }

@@ -123,6 +123,9 @@ struct Phase {
   int twiddles[kMaxStages] = {};  ///< tables of [twiddle_row][low]
   int twiddle_base = 0;
   int table = kNoTable;  ///< Rader's 16-bit order, Bluestein's chirp, or the roots for pairs of bins
+  /// If set, untangle goes on to a cosine transform of type 2, and tangle starts from one of type 3. Point c
+  /// on that side holds its elements c and c + length, so both halves move in aligned runs.
+  int rotations = kNoTable;
   Weights spectrum;
   Origin origin;
   Lanes lanes[kMaxSteps] = {};
@@ -145,6 +148,9 @@ struct Blocking {
   int turns = 1;
   int piece_digit = -1;  ///< if set, a turn counts only while this digit * turns + turn < span
   long long span = 0;
+  /// If set, where in shared memory a block counts the bytes that its cluster sends it. It then waits for
+  /// those alone, where a barrier would also wait for every write to device memory.
+  int mailbox = 0;
 };
 
 struct Kernel {

@@ -39,6 +39,15 @@ struct Item {
         high(coordinate<kLanes.high, kHighs, kItems>(item)),
         low(coordinate<kLanes.low, kLows, kItems>(item)) {}
 
+  /// What a block receives when the step writes to the cluster: every point of its rows in the next phase.
+  static FFTUNE_INLINE unsigned values_for(unsigned rank) {
+    constexpr unsigned share = kPhase.out.points_per_block;
+    constexpr unsigned rows = Config::kernel.phase[PhaseIndex + 1].rows;
+    constexpr unsigned per_row = kMembers * kPhase.rows;
+    const unsigned left = rows > rank * share ? rows - rank * share : 0;
+    return per_row * (left < share ? left : share);
+  }
+
   FFTUNE_INLINE PortAccess<Config, PhaseIndex, false> source() const { return {tile, line}; }
   FFTUNE_INLINE PortAccess<Config, PhaseIndex, true> sink() const { return {tile, line}; }
 };
@@ -65,6 +74,9 @@ FFTUNE_INLINE void run_rounds(const Tile<Config>& tile, unsigned first) {
 
   for_each_item([](const Work& work, auto* values) { work.load(values); });
   if constexpr (Work::kTarget == Space::cluster) {
+    if constexpr (constexpr int mailbox = Config::kernel.blocking.mailbox; mailbox != 0) {
+      if (thread_index() == 0) expect_values<typename Config::Real>(mailbox, Work::values_for(tile.rank));
+    }
     cluster_arrive_after_reads();
     for_each_item([](const Work& work, auto* values) { work.compute(values); });
     cluster_wait();
@@ -116,7 +128,11 @@ FFTUNE_INLINE void run_step(Tile<Config> tile) {
   static constexpr Blocking blocking = Config::kernel.blocking;
   tile.reloads = !blocking.reuse && (Work::kReturning || blocking.looping || blocking.turns > 1);
   run_items<Work>(tile);
-  if constexpr (Work::kTarget == Space::cluster) {
+  if constexpr (Work::kTarget == Space::cluster && blocking.mailbox != 0) {
+    await_values<typename Config::Real>(blocking.mailbox, tile.exchanges++);
+    // A thread that sends this block nothing may not yet have read its line's element 0.
+    if constexpr (Work::kPhase.method == Method::rader) block_barrier();
+  } else if constexpr (Work::kTarget == Space::cluster) {
     cluster_arrive();
     cluster_wait();
   } else if constexpr (Work::kTarget == Space::shared) {

@@ -58,8 +58,11 @@ class ChainBuilder {
   int rows_across(int axis) const {
     if (!is_plane()) return 1;
     const std::int64_t other = fft_length(pass_, 1 - axis);
-    return static_cast<int>(other + (other == pass_.axes[1 - axis].extent ? 0 : 1));
+    return static_cast<int>(other == pass_.axes[1 - axis].extent ? other : bin_count());
   }
+
+  /// Of a real job. A cosine transform's first and last bins are real, and share a point.
+  int bin_count() const { return static_cast<int>(fft_length(pass_, 0)) + (pass_.in_order ? 0 : 1); }
 
   Walks whole_axis(int axis, int points) const {
     return {is_plane() ? Walk{1 - axis, 1} : Walk{}, {axis, 1}, points};
@@ -86,9 +89,9 @@ class ChainBuilder {
 
   Link bin_pair_link(Method method) const {
     const int pairs = static_cast<int>(fft_length(pass_, 0));
-    const int extra = method == Method::untangle ? 1 : 0;
-    return {
-        method, pairs, {2}, rows_across(0), whole_axis(0, pairs + 1 - extra), whole_axis(0, pairs + extra)};
+    Link link{method, pairs, {2}, rows_across(0), whole_axis(0, pairs), whole_axis(0, pairs)};
+    (method == Method::untangle ? link.out : link.in).points = bin_count();
+    return link;
   }
 
   Link twist_link() const {

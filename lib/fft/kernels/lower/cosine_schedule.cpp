@@ -150,6 +150,9 @@ class CosineScheduleBuilder {
     kernels::Fold in_order = unfolded(folding.length);
     in_order.imaginary[0].sign = cosine_.sine ? -1 : 1;
     samples.in_order = clipped(in_order, held.first, held.end);
+    End& bins = is_forward ? task.target : task.source;
+    fold_window(rotated_bins(cosine_, folding.length), 0, bins);
+    bins.folds.pair_step[0] = static_cast<int>(folding.length / 2);
   }
 
   const FullProblem& problem_;

@@ -76,6 +76,13 @@ Folding third_type(const Cosine& cosine, std::int64_t n) {
   return folding;
 }
 
+/// The elements of type 2's output, or of type 3's input.
+Fold whole_bins(const Cosine& cosine, std::int64_t n) {
+  Fold bins = cosine.sine ? reversed(unfolded(n), n) : unfolded(n);
+  if (cosine.orthogonal) bins.weight = cosine.type == 2 ? 1 / kRootOfTwo : kRootOfTwo;
+  return bins;
+}
+
 Folding fourth_type(const Cosine& cosine, std::int64_t n) {
   const int odd_sign = cosine.sine ? -1 : 1;
   Folding folding{Kind::c2c, n % 2 == 0 ? n / 2 : n};
@@ -106,10 +113,15 @@ Folding folding_of(const Cosine& cosine, std::int64_t length) {
 Folding twisted_folding(const Cosine& cosine, std::int64_t length) {
   Fold samples = reordered_samples(length, cosine.sine ? -1 : 1);
   std::ranges::copy(samples.real, samples.imaginary);
-  Fold bins = cosine.sine ? reversed(unfolded(length), length) : unfolded(length);
-  if (cosine.orthogonal) bins.weight = cosine.type == 2 ? 1 / kRootOfTwo : kRootOfTwo;
+  const Fold bins = whole_bins(cosine, length);
   return cosine.type == 2 ? Folding{Kind::c2c, length, samples, bins}
                           : Folding{Kind::c2c, length, bins, samples};
+}
+
+Fold rotated_bins(const Cosine& cosine, std::int64_t length) {
+  Fold bins = whole_bins(cosine, length);
+  bins.imaginary[0].sign = -1;
+  return bins;
 }
 
 Fold unfolded(std::int64_t length) {

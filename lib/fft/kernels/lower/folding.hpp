@@ -24,6 +24,10 @@ Folding folding_of(const detail::Cosine& cosine, std::int64_t length);
 /// kernels::Method::twist or untwist takes the place of the rotation.
 Folding twisted_folding(const detail::Cosine& cosine, std::int64_t length);
 
+/// For types 2 and 3 of an even length, the side of the bins once they are rotated: see
+/// kernels::Phase::rotations.
+kernels::Fold rotated_bins(const detail::Cosine& cosine, std::int64_t length);
+
 /// Both parts are the elements in their own order.
 kernels::Fold unfolded(std::int64_t length);
 

@@ -50,10 +50,12 @@ class SpecBuilder {
     if (pass_.pipeline) describe_fusion();
 
     const int origins = rader_origins(chain_, variant_);
-    const int capacity = shared_capacity(pass_.precision, variant_.resident, limits_) - origins;
+    const int extra = origins + (variant_.async ? 1 : 0);
+    const int capacity = shared_capacity(pass_.precision, variant_.resident, limits_) - extra;
     const int size = arrange_shared_memory(chain_, pass_.precision, capacity, kernel_);
     kernel_.blocking.origins = origins == 0 ? 0 : size;
-    launch_.shared_bytes = static_cast<std::size_t>(size + origins) * value_bytes(pass_.precision);
+    kernel_.blocking.mailbox = variant_.async ? size + origins : 0;
+    launch_.shared_bytes = static_cast<std::size_t>(size + extra) * value_bytes(pass_.precision);
     return std::move(launch_);
   }
 
@@ -154,7 +156,7 @@ class SpecBuilder {
   kernels::Folds folds_of(kernels::Edge& edge, const Link& link, bool output) {
     kernels::Folds folds = pass_.folds.at(output ? 1 : 0);
     if (link.zips) folds.fold[0] = pass_.in_order.value();
-    folds.pair_step[0] = edge.pair_step;
+    if (edge.pair_step != 0) folds.pair_step[0] = edge.pair_step;
     folds.rest = map_of(output ? link.out : link.in, [&](const Index& index) {
       const bool is_folded =
           std::ranges::count(std::span(edge.window, edge.windows), index.dim, &kernels::Window::dim) != 0;
@@ -226,6 +228,9 @@ class SpecBuilder {
       phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
     } else if (kernels::pairs_bins(link.method)) {
       phase.table = add_table({Table::Kind::real_roots, 2 * link.length});
+      if (pass_.in_order)
+        phase.rotations =
+            add_table({Table::Kind::fold_roots, 2 * link.length, {2, 0, 0, link.length / 2 + 1}});
       if (link.method == Method::retangle) phase.spectrum = spectrum_at(pass_.spectrum, link.bins);
     }
   }

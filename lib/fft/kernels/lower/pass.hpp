@@ -82,7 +82,8 @@ struct Pass {
   // For cosine transforms.
   std::array<kernels::Folds, 2> folds{};   ///< of the input and the output, without maps and tables
   std::optional<kernels::Method> twist{};  ///< of the last of `axes`
-  /// If set, the end with pairs can move them in the array's own order, by this fold, when it is staged.
+  /// Set for an even length on the chip, whose bins are rotated as they are paired. When it is staged, the
+  /// end with pairs moves them in the array's own order, by this fold.
   std::optional<kernels::Fold> in_order{};
 };
 

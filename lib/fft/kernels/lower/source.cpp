@@ -100,17 +100,18 @@ std::string literal(const Origin& value) {
 
 std::string literal(const Phase& value) {
   const auto& [method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride, member_stride,
-               row_stride, twiddles, twiddle_base, table, spectrum, origin, lanes, in, out] = value;
+               row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin, lanes, in, out] =
+      value;
   return '\n' + braced(method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
-                       member_stride, row_stride, twiddles, twiddle_base, table, spectrum, origin, lanes, in,
-                       out);
+                       member_stride, row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin,
+                       lanes, in, out);
 }
 
 std::string literal(const Blocking& value) {
   const auto& [threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
-               piece_digit, span] = value;
+               piece_digit, span, mailbox] = value;
   return braced(threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
-                piece_digit, span);
+                piece_digit, span, mailbox);
 }
 
 std::string literal(const Piece& value) {

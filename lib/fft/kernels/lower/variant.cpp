@@ -29,11 +29,12 @@ struct Switch {
   bool Variant::* field;
 };
 
-constexpr std::array<Switch, 5> kSwitches{{{"stage_in", &Variant::stage_in},
+constexpr std::array<Switch, 6> kSwitches{{{"stage_in", &Variant::stage_in},
                                            {"stage_out", &Variant::stage_out},
                                            {"stored_twiddles", &Variant::stored_twiddles},
                                            {"streaming", &Variant::streaming},
-                                           {"reuse", &Variant::reuse}}};
+                                           {"reuse", &Variant::reuse},
+                                           {"async", &Variant::async}}};
 
 int value_within(const Recipe& recipe, const std::string& name, int least, int most) {
   const std::int64_t value = recipe[name];

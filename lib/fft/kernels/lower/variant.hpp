@@ -22,6 +22,7 @@ struct Variant {
   bool stored_twiddles = false;  ///< load every twiddle, rather than multiply a few
   bool streaming = false;        ///< reads bypass L1, which leaves it to the tables
   bool reuse = false;            ///< keep twiddles in registers for later stages and tiles
+  bool async = false;            ///< see kernels::Blocking::mailbox
 
   /// Whether they make the same kernel: `ept` matters only through `block`.
   bool operator==(const Variant& other) const;

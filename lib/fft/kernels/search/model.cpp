@@ -213,7 +213,7 @@ int shared_values(const Chain& chain, const Variant& variant) {
     const int points = std::max({work_points(link), link.in.points, link.out.points});
     most = std::max(most, ceil_div(link.rows, variant.cluster) * points);
   }
-  return most * variant.fpb + rader_origins(chain, variant);
+  return most * variant.fpb + rader_origins(chain, variant) + (variant.async ? 1 : 0);
 }
 
 /// The cache lines that a warp's access touches, per byte, when it is made of runs of this length.
@@ -319,6 +319,7 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
     return "the block is not legal";
   if (points > std::int64_t{variant.block} * variant.ept) return "the block is too small for ept and fpb";
   if (variant.stripes > 1 && !pass.pipeline) return "stripes are for the passes that fuse a pipeline";
+  if (variant.async && variant.cluster == 1) return "async is for clusters";
   if (variant.grid % variant.cluster != 0) return "the grid is not made of whole clusters";
   if (shared_values(chain, variant) > shared_capacity(pass.precision, 1, limits)) {
     return "the FFTs do not fit in shared memory";

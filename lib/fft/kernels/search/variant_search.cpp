@@ -147,6 +147,7 @@ class VariantMaker {
     variant.stage_in = variant.stage_out = false;
     variant.resident = 1;
     variant.grid = 0;
+    variant.async = variant.cluster > 1;
     Chain direct = chain_of(pass_, variant);
     variant.block =
         block_for(std::int64_t{variant.fpb} * points_per_block(direct, variant.cluster), variant.ept);
@@ -317,6 +318,7 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
   if (!pass.in.streaming)
     around.vary(repeats_stages ? 0 : 0.04, [](Variant& v) { v.streaming = !v.streaming; });
   around.vary(0.02, [&](Variant& v) { v.stripes = v.stripes == 1 ? natural_stripes(pass) : 1; });
+  around.vary(variant.async ? 0.01 : -0.1, [](Variant& v) { v.async = !v.async; });
   around.vary(0.00, [](Variant& v) { v.stage_in = !v.stage_in; });
   around.vary(-0.01, [](Variant& v) { v.stage_out = !v.stage_out; });
   around.vary(-0.04, [](Variant& v) { v.resident += ceil_div(v.resident, 5); });

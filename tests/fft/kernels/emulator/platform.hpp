@@ -27,6 +27,12 @@ struct Fibre {
   bool finished;
 };
 
+/// It lies in shared memory, as the real one does, so it suffers from the same stray writes.
+struct Mailbox {
+  int expected;
+  unsigned exchanges;
+};
+
 /// The cluster that is running.
 struct Cluster {
   void (*kernel)(const kernels::Arguments&);
@@ -150,13 +156,40 @@ Complex<Real> load_shared(unsigned index, unsigned offset = 0) {
 }
 
 template <class Real>
+emulator::Mailbox& mailbox_of(unsigned rank, unsigned index) {
+  return emulator::shared_of<emulator::Mailbox>(rank, index * sizeof(Real) / 4);
+}
+
+template <int Mailbox, class Real>
 void store_in_block(Complex<Real> value, unsigned rank, unsigned index, unsigned offset = 0) {
   emulator::shared_of<Complex<Real>>(rank, index + offset) = value;
+  if (Mailbox == 0) return;
+  emulator::Mailbox& mailbox = mailbox_of<Real>(rank, Mailbox);
+  emulator::require(mailbox.expected > 0, "a block is sent more than it expects");
+  if (--mailbox.expected == 0) ++mailbox.exchanges;
+}
+
+template <class Real>
+void open_mailbox(unsigned index) {
+  mailbox_of<Real>(emulator::rank(), index) = {};
+}
+
+template <class Real>
+void expect_values(unsigned index, unsigned count) {
+  emulator::Mailbox& mailbox = mailbox_of<Real>(emulator::rank(), index);
+  emulator::require(mailbox.expected == 0, "an exchange starts before the last has ended");
+  mailbox.expected = static_cast<int>(count);
+  if (count == 0) ++mailbox.exchanges;
+}
+
+template <class Real>
+void await_values(unsigned index, unsigned exchange) {
+  emulator::wait_for(mailbox_of<Real>(emulator::rank(), index).exchanges, exchange + 1);
 }
 
 template <class Real>
 void store_shared(Complex<Real> value, unsigned index, unsigned offset = 0) {
-  store_in_block(value, emulator::rank(), index, offset);
+  store_in_block<0>(value, emulator::rank(), index, offset);
 }
 
 template <class Real>
