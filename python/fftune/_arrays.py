@@ -62,9 +62,10 @@ class Library:
         return _word_for(x.dtype)
 
     def dtype(self, word: str) -> Any:
-        if word not in _types.NAMES or not hasattr(self.xp, _types.NAMES[word]):
-            raise TypeError(f"{self.name} has no arrays of {_types.name_of(word)}")
-        return getattr(self.xp, _types.NAMES[word])
+        name = _types.name_of(word)
+        if not hasattr(self.xp, name):
+            raise TypeError(f"{self.name} has no arrays of {name}")
+        return getattr(self.xp, name)
 
     def widest(self) -> str:
         """The real type in which integers are transformed."""
@@ -118,6 +119,14 @@ class Library:
 
     def conj(self, x: Array) -> Array:
         return self.xp.conj(x) if self.type_of(x) in _types.COMPLEX else x
+
+    def parts(self, x: Array) -> Array:
+        """A complex array as a real one, with a new last axis for the real and imaginary parts."""
+        return x[..., None].view(self.dtype(_types.real_of(self.type_of(x))))
+
+    def from_parts(self, x: Array) -> Array:
+        """The inverse of `parts`, for a packed array."""
+        return x.view(self.dtype(_types.complex_of(self.type_of(x)))).reshape(x.shape[:-1])
 
     def pad(self, x: Array, widths: Sequence[tuple[int, int]], mode: str = "constant") -> Array:
         """`widths` go before and after each axis. Modes are named as in PyTorch."""
@@ -205,8 +214,6 @@ class _Jax(Library):
 
 
 NUMPY = Library()
-# PyTorch's, once its module is imported.
-TENSORS: list[Library] = []
 
 
 @functools.cache
@@ -217,17 +224,14 @@ def _library_for(kind: type) -> Library:
     return _Jax() if packages & {"jax", "jaxlib"} else NUMPY
 
 
-def _import_torch() -> Library:
-    import fftune._torch
-
-    return fftune._torch.TORCH
-
-
 def library_of(x: Any) -> Library:
     """Lists, numbers and whatever else NumPy can convert are NumPy's."""
     # In a form that torch.compile can trace, and that imports PyTorch only for its own users.
     if hasattr(x, "requires_grad"):
-        return TENSORS[0] if TENSORS else _import_torch()
+        # Every time: torch.compile may trace a call twice, and fails unless both take the same path.
+        import fftune._torch
+
+        return fftune._torch.TORCH
     kind: type = type(x)
     return _library_for(kind)
 

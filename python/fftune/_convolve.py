@@ -36,8 +36,10 @@ def convolve(library: Library, x: Array, h: Array, what: Convolution) -> Array:
 
 def _fast_length(least: int) -> int:
     """At most 20% more, and a power of two but for a few small factors."""
+    if least < 8:
+        return least
     unit = 1 << max(least.bit_length() - 4, 0)
-    return min(factor * unit for factor in (1, 2, 4, 8, 9, 10, 12, 14, 15, 16) if factor * unit >= least)
+    return min(factor * unit for factor in (8, 9, 10, 12, 14, 15, 16) if factor * unit >= least)
 
 
 def _circular_length(signal: int, taps: int, start: int, size: int, correlates: bool) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from fftune._arrays import Array, Library, Shape
 
-MAX_TRANSFORMED_AXES = 3
 MAX_AXES = 8
 
 
@@ -33,6 +32,12 @@ def common_stride(shape: Shape, strides: Shape) -> int | None:
     if any(outer != length * inner for (_, outer), (length, inner) in zip(axes, axes[1:], strict=False)):
         return None
     return axes[-1][1] if axes else 1
+
+
+def fits_one_problem(axes: Sequence[int], rank: int) -> bool:
+    """Of a packed array. Each run of other axes after a transformed one takes an axis of the problem too."""
+    runs = sum(axis + 1 < rank and axis + 1 not in axes for axis in axes)
+    return len(axes) + runs <= MAX_AXES
 
 
 def _merged_dims(

@@ -8,7 +8,7 @@ from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from fftune import _layout, _types
-from fftune._arrays import HOST, TENSORS, Array, Layout, Library, Shape
+from fftune._arrays import HOST, Array, Layout, Library, Shape
 from fftune._errors import InputError
 
 _DTYPES = {word: getattr(torch, name) for word, name in _types.NAMES.items()}
@@ -107,13 +107,19 @@ class _Torch(Library):
         return fftune._torch_operators.OPERATORS[name]
 
     def cast(self, x: Array, word: str) -> Array:
-        return x.to(_DTYPES[word])
+        return x.to(_DTYPES.get(word) or self.dtype(word))
 
     def packed(self, x: Array) -> Array:
         return x.contiguous()
 
     def conj(self, x: Array) -> Array:
         return torch.conj_physical(x)
+
+    def parts(self, x: Array) -> Array:
+        return torch.view_as_real(x.resolve_conj())
+
+    def from_parts(self, x: Array) -> Array:
+        return torch.view_as_complex(x)
 
     def pad(self, x: Array, widths: Sequence[tuple[int, int]], mode: str = "constant") -> Array:
         if mode == "constant":
@@ -132,4 +138,3 @@ class _Torch(Library):
 
 
 TORCH = _Torch()
-TENSORS.append(TORCH)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from fftune import _convolve, _transform, _types
+from fftune import _convolve, _cosine, _transform, _types
 from fftune._arrays import Array
 from fftune._convolve import Convolution
 from fftune._torch import TORCH
@@ -37,8 +37,27 @@ def _bin_weights(like: Array, length: int, inner: float) -> Array:
     return TORCH.cast(torch.where(is_own_mirror, 1.0, inner), _types.real_of(TORCH.type_of(like)))
 
 
+def _scale_ends(x: Array, axes: Sequence[int], ends: Sequence[int], factor: float) -> Array:
+    """In place."""
+    for axis in axes:
+        for end in ends:
+            x.select(axis, end).mul_(factor)
+    return x
+
+
+def _cosine_adjoint(gradient: Array, what: Transform) -> Array:
+    """The transform in the other direction, but for the weights of the ends, which ortho has evened out."""
+    of_input, of_output = ((), ()) if what.norm == "ortho" else _cosine.ends(what.kind, what.inverse)
+    if of_output:
+        gradient = _scale_ends(gradient.clone(), what.axes, of_output, 2.0)
+    adjoint = what._replace(inverse=not what.inverse, norm=_transform.OPPOSITE_NORM[what.norm])
+    return _scale_ends(OPERATORS["transform"](gradient, None, *adjoint), what.axes, of_input, 0.5)
+
+
 def _transform_gradient(ctx: Any, gradient: Array) -> tuple[Array | None, ...]:
     (x, window), what = ctx.saved_tensors, ctx.what
+    if what.kind in _cosine.KINDS:
+        return _transform.fit(TORCH, _cosine_adjoint(gradient, what), ctx.shape), None, *[None] * len(what)
     halved, rank = what.axes[-1], gradient.ndim
     adjoint = Transform(
         what.kind[::-1], not what.inverse, what.axes, what.lengths, _transform.OPPOSITE_NORM[what.norm]

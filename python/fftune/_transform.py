@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from fftune import _engines, _layout, _types
+from fftune import _cosine, _engines, _layout, _types
 from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 from fftune._errors import OutOfMemory
 
@@ -14,8 +14,8 @@ OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 class Transform(NamedTuple):
     """As in SciPy: each axis of the input is cut, or padded at its end, to fit."""
 
-    kind: str  # c2c, r2c or c2r
-    inverse: bool  # the sign of the exponent, so ihfft is an inverse r2c
+    kind: str  # as in a problem
+    inverse: bool  # for a Fourier kind the sign of the exponent, so ihfft is an inverse r2c
     axes: Sequence[int]  # the last is the halved one
     lengths: Sequence[int]  # of the signal
     norm: str
@@ -30,7 +30,7 @@ class Transform(NamedTuple):
         return tuple(result)
 
     def output_type(self, input_type: str) -> str:
-        return _types.real_of(input_type) if self.kind == "c2r" else _types.complex_of(input_type)
+        return _types.complex_of(input_type) if self.kind in ("c2c", "r2c") else _types.real_of(input_type)
 
 
 def transform(
@@ -41,8 +41,12 @@ def transform(
     If one call on `x` as it is does all the work, that call is remembered under `shortcut`.
     """
     given = library.type_of(x)
+    if given in _types.LONG_DOUBLE:
+        raise TypeError("fftune has no long double; convert to float64, or use scipy.fft")
+    if what.kind in _cosine.KINDS and given in _types.COMPLEX:
+        return library.from_parts(transform(library, library.parts(x), what))
     word = given if given in _types.FLOATING else library.widest()
-    if what.kind != "r2c":
+    if what.kind in ("c2c", "c2r"):
         word = _types.complex_of(word)
     if word != given:
         x, shortcut = library.cast(x, word), None
@@ -72,9 +76,9 @@ def along(vector: Array, axis: int, rank: int) -> Array:
 
 def _in_groups(library: Library, x: Array, what: Transform, window: Array | None) -> Array:
     """For more axes than a plan takes. The group with the halved axis works on the real side."""
-    most = _layout.MAX_TRANSFORMED_AXES
-    last = what._replace(axes=what.axes[-most:], lengths=what.lengths[-most:])
-    rest = what._replace(kind="c2c", axes=what.axes[:-most], lengths=what.lengths[:-most])
+    half, kind = len(what.axes) // 2, what.kind if what.kind in _cosine.KINDS else "c2c"
+    last = what._replace(axes=what.axes[half:], lengths=what.lengths[half:])
+    rest = what._replace(kind=kind, axes=what.axes[:half], lengths=what.lengths[:half])
     if what.kind == "c2r":
         return compute(library, compute(library, x, rest), last, window)
     return compute(library, compute(library, x, last, window), rest)
@@ -83,7 +87,7 @@ def _in_groups(library: Library, x: Array, what: Transform, window: Array | None
 def _order(what: Transform, rank: int) -> list[int]:
     """The problem halves its highest transformed axis, so that axis may have to move."""
     order = list(range(rank))
-    if what.kind != "c2c":
+    if what.kind in ("r2c", "c2r"):
         order.insert(max(what.axes), order.pop(what.axes[-1]))
     return order
 
@@ -91,8 +95,8 @@ def _order(what: Transform, rank: int) -> list[int]:
 def compute(
     library: Library, x: Array, what: Transform, window: Array | None = None, shortcut: Hashable = None
 ) -> Array:
-    """`x` is complex for c2c and c2r, and of a real floating type for r2c."""
-    if len(what.axes) > _layout.MAX_TRANSFORMED_AXES:
+    """`x` is complex for c2c and c2r, and of a real floating type for the other kinds."""
+    if not _layout.fits_one_problem(what.axes, x.ndim):
         return _in_groups(library, x, what, window)
     full, out_shape = what.shape_of("input", x.shape), what.shape_of("output", x.shape)
     out_type = what.output_type(library.type_of(x))
@@ -104,7 +108,9 @@ def compute(
     # `from=` pads a spectrum in its middle, and SciPy at its end. Both agree on the halved axis. An inverse
     # c2c is also the conjugate of the forward one of the conjugate, whose input is a signal.
     inverse = what.kind == "c2r" or (what.kind == "c2c" and what.inverse)
-    if inverse and what.kind == "c2c" and has_expressions and tuple(x.shape) != full:
+    if what.kind in _cosine.KINDS:
+        inverse = what.inverse
+    elif inverse and what.kind == "c2c" and has_expressions and tuple(x.shape) != full:
         inverse = False
     elif inverse:
         halved = what.axes[-1] if what.kind == "c2r" else None
@@ -125,7 +131,7 @@ def compute(
         f" {what.kind} {_types.real_of(word)} norm={OPPOSITE_NORM[what.norm] if conjugates else what.norm}"
     )
     words += f" from={_layout.joined(x.shape[axis] for axis in transformed)}"
-    words += " inverse" if inverse and what.kind == "c2c" else ""
+    words += " inverse" if inverse and what.kind != "c2r" else ""
     words += f" itype={word}" if word in _types.HALVES else ""
 
     request, operands = _engines.Request(words, device), []

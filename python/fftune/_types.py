@@ -1,5 +1,7 @@
 """Element types, under the words that pipelines use for them."""
 
+import numpy as np
+
 # Word: the name in every array library, and the bytes of an element.
 _TYPES = {
     "f16": ("float16", 2),
@@ -23,6 +25,7 @@ HALVES = ("f16", "bf16")
 COMPLEX = ("cf16", "c64", "c128")
 SINGLE = (*HALVES, "f32", "cf16", "c64")
 FLOATING = (*SINGLE, "f64", "c128")
+SMALL_INTEGERS = ("i8", "u8", "i16", "u16")
 LONG_DOUBLE = ("float128", "complex256")
 
 
@@ -33,6 +36,21 @@ def real_of(word: str) -> str:
 
 def complex_of(word: str) -> str:
     return "c64" if word in SINGLE else "c128"
+
+
+def promoted(first: str, second: str) -> str:
+    """NumPy's type for the product of two types. The other libraries have rules of their own."""
+    words = first, second
+    floating = [word for word in words if word in FLOATING]
+    if first == second:
+        return first
+    if not floating:
+        name = np.promote_types(name_of(first), name_of(second)).name
+        return WORDS.get(name, name)
+    if floating[0] in HALVES and any(word in ("bool", "i8", "u8") for word in words):
+        return floating[0]
+    precision = "f32" if all(word in (*SINGLE, "bool", *SMALL_INTEGERS) for word in words) else "f64"
+    return complex_of(precision) if any(word in COMPLEX for word in words) else precision
 
 
 def name_of(word: str) -> str:

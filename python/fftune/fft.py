@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fftune import _engines, _shapes, _types
+from fftune import _cosine, _engines, _shapes, _types
 from fftune._arrays import Array, library_of
 from fftune._transform import OPPOSITE_NORM, Transform, transform
 
@@ -24,10 +24,11 @@ _TRANSFORMS = [
     *("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"),
     *("fft2", "ifft2", "rfft2", "irfft2", "hfft2", "ihfft2"),
     *("fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn"),
+    *("dct", "idct", "dst", "idst", "dctn", "idctn", "dstn", "idstn"),
 ]
 _PLAIN = (type(None), int, tuple, list)
 _LEFT_TO_SCIPY = (
-    *("dct", "idct", "dst", "idst", "dctn", "idctn", "dstn", "idstn", "fht", "ifht", "fhtoffset"),
+    *("fht", "ifht", "fhtoffset"),
     *("set_backend", "skip_backend", "set_global_backend", "register_backend", "get_workers", "set_workers"),
 )
 
@@ -54,8 +55,16 @@ def _one_axis(x: Array, n: Any, axis: Any, halved: bool) -> tuple[list[int], lis
 def _many_axes(x: Array, s: Integers, axes: Integers, halved: bool) -> tuple[list[int], list[int]]:
     axes, lengths = _shapes.axes_and_lengths(x.shape, s, axes)
     if halved and axes and s is None:
-        lengths[-1] = 2 * (lengths[-1] - 1)
+        # SciPy takes a single bin for a single sample here, though it refuses one in irfft and hfft.
+        lengths[-1] = 1 if lengths[-1] == 1 else 2 * (lengths[-1] - 1)
     return axes, lengths
+
+
+def _kind(family: str, number: Any) -> str:
+    number = operator.index(number)
+    if not 1 <= number <= 4:
+        raise ValueError(f"invalid {family.upper()} type {number}, should be 1, 2, 3 or 4")
+    return family + "1234"[number - 1]
 
 
 def _call(
@@ -68,6 +77,7 @@ def _call(
     norm: Norm,
     workers: int | None,
     plan: None,
+    orthogonalize: bool | None = None,
 ) -> Array:
     if workers is not None or plan is not None:
         _check_unused(workers, plan)
@@ -76,7 +86,7 @@ def _call(
     if type(s) in _PLAIN and type(axes) in _PLAIN and (seen := library.glance(x)):
         # As text, since lists cannot be keys, and (4.0,) must not pass for (4,).
         sizes = axes if s is None and type(axes) is int else repr((s, axes))
-        shortcut = kind, inverse, choose, sizes, norm, seen[1], library
+        shortcut = kind, inverse, choose, sizes, norm, orthogonalize, seen[1], library
         if call := _engines.shortcuts.get(shortcut):
             return call.run(x, seen[0])
 
@@ -86,13 +96,20 @@ def _call(
     axes, lengths = choose(x, s, axes, kind == "c2r")
     if any(length < 1 for length in lengths):
         raise ValueError(f"invalid number of data points ({', '.join(map(str, lengths))}) specified")
-    if norm is not None and norm not in OPPOSITE_NORM:
-        raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
-    if not axes and kind != "c2c":
+    if kind == "dct1" and any(length == 1 for length in lengths):
+        raise ValueError("a DCT of type 1 needs at least 2 points on every transformed axis")
+    if not axes and kind in ("r2c", "c2r"):
         raise ValueError("at least 1 axis must be transformed")
     if not axes:
         return x
-    return transform(library, x, Transform(kind, inverse, axes, lengths, norm or "backward"), None, shortcut)
+    if norm is not None and norm not in OPPOSITE_NORM:
+        raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
+    what = Transform(kind, inverse, axes, lengths, norm or "backward")
+    if orthogonalize is not None:
+        planned, factor = _cosine.norm_and_factor(kind, inverse, lengths, what.norm, bool(orthogonalize))
+        if factor is not None:
+            return transform(library, x, Transform(kind, inverse, axes, lengths, planned)) * factor
+    return transform(library, x, what, None, shortcut)
 
 
 def fft(
@@ -345,6 +362,119 @@ def ihfftn(
 ) -> Array:
     """The inverse of `hfftn`, over any axes, by default all. The last of them is halved."""
     return _call("r2c", True, _many_axes, x, s, axes, norm, workers, plan)
+
+
+def dct(
+    x: Any,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The cosine transform of type 1 to 4, along one axis. `n` cuts or pads the input."""
+    return _call(_kind("dct", type), False, _one_axis, x, n, axis, norm, workers, None, orthogonalize)
+
+
+def idct(
+    x: Any,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The inverse of `dct`, along one axis. `n` cuts or pads the input."""
+    return _call(_kind("dct", type), True, _one_axis, x, n, axis, norm, workers, None, orthogonalize)
+
+
+def dst(
+    x: Any,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The sine transform of type 1 to 4, along one axis. `n` cuts or pads the input."""
+    return _call(_kind("dst", type), False, _one_axis, x, n, axis, norm, workers, None, orthogonalize)
+
+
+def idst(
+    x: Any,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The inverse of `dst`, along one axis. `n` cuts or pads the input."""
+    return _call(_kind("dst", type), True, _one_axis, x, n, axis, norm, workers, None, orthogonalize)
+
+
+def dctn(
+    x: Any,
+    type: int = 2,
+    s: Integers = None,
+    axes: Integers = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The cosine transform of type 1 to 4, over any axes, by default all. `s` cuts or pads the input."""
+    return _call(_kind("dct", type), False, _many_axes, x, s, axes, norm, workers, None, orthogonalize)
+
+
+def idctn(
+    x: Any,
+    type: int = 2,
+    s: Integers = None,
+    axes: Integers = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The inverse of `dctn`, over any axes, by default all. `s` cuts or pads the input."""
+    return _call(_kind("dct", type), True, _many_axes, x, s, axes, norm, workers, None, orthogonalize)
+
+
+def dstn(
+    x: Any,
+    type: int = 2,
+    s: Integers = None,
+    axes: Integers = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The sine transform of type 1 to 4, over any axes, by default all. `s` cuts or pads the input."""
+    return _call(_kind("dst", type), False, _many_axes, x, s, axes, norm, workers, None, orthogonalize)
+
+
+def idstn(
+    x: Any,
+    type: int = 2,
+    s: Integers = None,
+    axes: Integers = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    """The inverse of `dstn`, over any axes, by default all. `s` cuts or pads the input."""
+    return _call(_kind("dst", type), True, _many_axes, x, s, axes, norm, workers, None, orthogonalize)
 
 
 def _shift(x: Any, axes: Integers, sign: int) -> Array:

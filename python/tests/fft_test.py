@@ -14,6 +14,8 @@ import fftune
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 ALL = [name + rank for name in ONE_AXIS for rank in ("", "2", "n")]
+COSINE = ["dct", "idct", "dst", "idst"]
+ALL_COSINE = [name + rank for name in COSINE for rank in ("", "n")]
 NORMS = [None, "backward", "ortho", "forward"]
 
 
@@ -30,7 +32,7 @@ def compare(place: Place, name: str, x: Any, *arguments: Any, **named: Any) -> N
     np.testing.assert_array_equal(place.get(given), x)
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", ALL + ALL_COSINE)
 def test_signature_is_scipys(name: str) -> None:
     ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (fftune.fft, scipy.fft))
     assert [(p.name, p.default, p.kind) for p in ours.values()] == [
@@ -42,7 +44,7 @@ def test_has_every_name_of_scipy() -> None:
     assert [name for name in scipy.fft.__all__ if not hasattr(fftune.fft, name)] == []
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", ALL + ALL_COSINE)
 def test_defaults(place: Place, name: str) -> None:
     compare(place, name, noise(3, 6, 7, dtype=input_type(name)))
 
@@ -67,8 +69,69 @@ def test_random_axes_sizes_and_orders(name: str, where: str) -> None:
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float16, np.float32, np.float64])
 def test_types_are_scipys(place: Place, dtype: Any) -> None:
-    for name in ("fft", "rfft", "irfft"):
+    for name in ("fft", "rfft", "irfft", "dct"):
         compare(place, name, noise(2, 8, dtype=dtype))
+
+
+@pytest.mark.parametrize("name", COSINE)
+@pytest.mark.parametrize("where", ["numpy", "torch_gpu"])
+def test_cosine_types_norms_and_orthogonalize(name: str, where: str) -> None:
+    x = noise(5, 2, 6, dtype=np.float64)
+    for number, norm, flag in itertools.product((1, 2, 3, 4), NORMS, (None, False, True)):
+        compare(place_named(where), name + "n", x, number, (4, 7), (2, 0), norm, orthogonalize=flag)
+
+
+@pytest.mark.parametrize("name", COSINE)
+@pytest.mark.parametrize("where", ["numpy", "torch_gpu"])
+def test_random_cosine_axes_and_sizes(name: str, where: str) -> None:
+    choice = random.Random(name)
+    for _ in range(5 if HAS_GPU else 40):
+        shape = [choice.randint(1, 5) for _ in range(choice.randint(1, 6))]
+        axes, number = choice.sample(range(len(shape)), choice.randint(1, len(shape))), choice.randint(1, 4)
+        s = [choice.randint(2 if number == 1 and "c" in name else 1, 8) for _ in axes]
+        x = noise(*shape, dtype=choice.choice((np.float32, np.float64, np.complex64, np.complex128)))
+        compare(place_named(where), name + "n", x, number, s, axes, choice.choice(NORMS))
+
+
+def test_a_complex_cosine_transform_is_one_padded_plan(place: Place) -> None:
+    x = noise(3, 5, dtype=np.complex64)
+    compare(place, "idst", x, 3, 8)
+    assert ["from=5" in plan.problem for plan in fftune.cache.plans()] == [True]
+    # SciPy 1.18 overlooks orthogonalize for complex input.
+    real, imaginary = (scipy.fft.dct(part, axis=0, orthogonalize=True) for part in (x.real, x.imag))
+    place.check(fftune.fft.dct(place.put(x).T, orthogonalize=True), (real + 1j * imaginary).T)
+
+
+def test_dct1_needs_two_points() -> None:
+    with pytest.raises(ValueError, match="at least 2 points"):
+        fftune.fft.dctn(noise(4, 1), 1)
+
+
+@pytest.mark.parametrize("name", ["fftn", "rfftn", "irfftn", "dctn"])
+@pytest.mark.parametrize("where", ["numpy", "torch_gpu"])
+def test_eight_axes_are_one_plan_and_more_are_several(name: str, where: str) -> None:
+    dtype = np.complex128 if name in ("fftn", "irfftn") else np.float64
+    cases = ((4, None, 1), (8, None, 1), (9, None, 2), (10, (0, 2, 4, 8, 6), 2))
+    for rank, axes, plans in cases[: 1 if HAS_GPU else None]:
+        fftune.cache.clear_plans()
+        compare(place_named(where), name, noise(*[2] * (rank - 1), 3, dtype=dtype), axes=axes)
+        assert len(fftune.cache.plans()) == plans
+
+
+@pytest.mark.parametrize("name", ALL + ALL_COSINE)
+def test_axes_of_no_point_and_of_one(name: str) -> None:
+    shapes = [shape for rank in (0, 1, 2) for shape in itertools.product((0, 1, 4), repeat=rank)]
+    one_axis: list[Any] = [{}, {"n": 1}, {"n": 2}, {"axis": 0}]
+    many: list[Any] = [{}, {"s": (1, 1)}, {"s": (-1, -1)}, {"s": (2, 3)}, {"axes": (1, 0)}, {"axes": ()}]
+    for shape, named in itertools.product(shapes, many if name[-1] in "2n" else one_axis):
+        x = noise(*shape, dtype=input_type(name))
+        try:
+            getattr(scipy.fft, name)(x, **named)
+        except (ValueError, IndexError) as error:
+            with pytest.raises(type(error)):
+                getattr(fftune.fft, name)(x, **named)
+        else:
+            compare(place_named("numpy"), name, x, norm="ortho", **named)
 
 
 def test_views_are_read_where_they_lie(mutable: Place) -> None:
@@ -95,11 +158,13 @@ def test_awkward_numpy_arrays() -> None:
     broadcast = np.broadcast_to(x[0], (4, 8))
     for array in (x[::-1, ::-2], x.astype(">c8"), misaligned, field, broadcast, many_axes, x.tolist()):
         place_named("numpy").check(fftune.fft.fft2(array), scipy.fft.fft2(np.array(array)))
+        place_named("numpy").check(fftune.fft.dct(array), scipy.fft.dct(np.array(array)))
 
 
 def test_empty_arrays(place: Place) -> None:
     compare(place, "rfft", noise(0, 8))
     compare(place, "fft", noise(3, 0), 4)
+    compare(place, "dct", noise(0, 8, dtype=np.complex64))
 
 
 @pytest.mark.parametrize(
@@ -123,6 +188,13 @@ def test_empty_arrays(place: Place) -> None:
         ("fftn", [[1, 2]], {"s": (2.0, 2)}),
         ("fftn", [[1, 2]], {"s": (2,), "axes": (0, 1)}),
         ("rfftn", [[1, 2]], {"axes": ()}),
+        ("dct", [1, 2], {"type": 0}),
+        ("dst", [1, 2], {"type": 5}),
+        ("dct", [1, 2], {"type": 2.0}),
+        ("idst", [1, 2], {"n": 0}),
+        ("dct", [1, 2], {"norm": "none", "orthogonalize": True}),
+        ("dctn", [[1, 2]], {"axes": (1, 1)}),
+        ("dstn", [[1, 2]], {"workers": 0}),
     ],
 )
 def test_errors_are_scipys(name: str, x: Any, arguments: dict[str, Any]) -> None:
@@ -149,14 +221,20 @@ def test_lengths_and_frequencies() -> None:
 
 def test_backend_serves_transforms_and_leaves_the_rest() -> None:
     x = noise(16)
-    expected = scipy.fft.rfft(x), scipy.fft.dct(x), scipy.fft.fft(x.astype(np.longdouble))
+    expected = scipy.fft.rfft(x), scipy.fft.dct(x, 3), scipy.fft.fft(x.astype(np.longdouble))
     with scipy.fft.set_backend(fftune.fft):
-        actual = scipy.fft.rfft(x=x), scipy.fft.dct(x), scipy.fft.fft(x.astype(np.longdouble))
+        actual = scipy.fft.rfft(x=x), scipy.fft.dct(x, 3), scipy.fft.fft(x.astype(np.longdouble))
     for ours, theirs in zip(actual, expected, strict=True):
         place_named("numpy").check(ours, theirs)
-    assert [plan.problem.split()[:3] for plan in fftune.cache.plans()] == [["r2c", "f32", "16"]]
-    with pytest.raises(TypeError, match="long double"):
-        fftune.fft.fft(x.astype(np.longdouble))
+    assert [plan.problem.split()[:3] for plan in fftune.cache.plans()] == [
+        ["r2c", "f32", "16"],
+        ["dct3", "f32", "16"],
+    ]
+    for function, dtype in itertools.product(
+        (fftune.fft.fft, fftune.fft.dct), (np.longdouble, np.clongdouble)
+    ):
+        with pytest.raises(TypeError, match="long double"):
+            function(x.astype(dtype))
 
 
 def test_jax_without_double_precision_and_under_jit() -> None:

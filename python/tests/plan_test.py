@@ -29,6 +29,20 @@ def test_geometry(place: Place) -> None:
     place.check(plan(place.put(x)), full[..., 2:6, 2:6])
 
 
+def test_cosine_kinds_and_many_axes(place: Place) -> None:
+    x = noise(2, 3, 4, 5, 6, dtype=np.int16)
+    full = scipy.fft.idstn(x.astype(np.float32), 2, (3, 4, 8, 6), norm="ortho")
+    plan = Plan("dst2 inverse 3x4x8x6 batch=2 from=3x4x5x6 to=3x4x2x3+0,0,1,2 itype=i16 norm=ortho")
+    place.check(plan(place.put(x)), full[..., 1:3, 2:5])
+
+
+def test_a_cosine_plan_in_place(mutable: Place) -> None:
+    x = noise(3, 7)
+    given = mutable.put(x)
+    Plan("dct1 7 batch=3 inplace")(given)
+    mutable.check(given, scipy.fft.dct(x, 1))
+
+
 def test_reductions_drop_the_axes_that_they_use_up(place: Place) -> None:
     x = noise(2, 3, 8)
     spectra = scipy.fft.rfft(x)

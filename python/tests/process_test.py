@@ -199,9 +199,11 @@ def test_the_first_tensor_may_come_under_torch_compile() -> None:
     pytest.importorskip("torch")
     program = """
         import torch
-        print(torch.compile(lambda x: fftune.fft.rfft(x), fullgraph=True, backend="eager")(torch.ones(4))[0])
+        def model(x):  # its factor depends on a length, which makes torch.compile trace it twice
+            return fftune.fft.dct(x, norm="ortho", orthogonalize=False)
+        print(torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager")(torch.ones(8))[0])
     """
-    assert run(program) == "tensor(4.+0.j)"
+    assert run(program) == "tensor(4.)"
 
 
 def test_pythons_own_sqlite_is_untouched() -> None:

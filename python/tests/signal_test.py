@@ -9,6 +9,7 @@ import scipy.fft
 import scipy.signal
 from places import Place, noise, place_named
 
+import fftune
 from fftune import signal
 
 MODES: Any = ["full", "same", "valid"]
@@ -54,6 +55,33 @@ def test_fftconvolve(either: Place, first: Any, second: Any, axes: Any) -> None:
         x, h = noise(*first, dtype=dtype), noise(*second, dtype=np.float64)
         expected = scipy.signal.fftconvolve(x, h, mode, axes)
         either.check(signal.fftconvolve(either.put(x), either.put(h), mode, axes), expected)
+
+
+def test_a_convolution_of_many_axes(either: Place) -> None:
+    for rank, is_one_plan in ((5, True), (9, False)):
+        fftune.cache.clear_plans()
+        x, h = noise(*[3] * rank), noise(*[2] * rank)
+        either.check(signal.fftconvolve(either.put(x), either.put(h)), scipy.signal.fftconvolve(x, h))
+        assert (len(fftune.cache.plans()) == 1) == is_one_plan
+
+
+@pytest.mark.parametrize("where", ["numpy", "torch", "jax"])
+def test_result_types_are_scipys(where: str) -> None:
+    place = place_named(where)
+    types = ["?", "i1", "u1", "i2", "u2", "i4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+    # JAX compiles each operation for each type.
+    types = ["i4", "f4"] if where == "jax" else types
+    for first, second in itertools.product(types, repeat=2):
+        x, h = np.array([1, 0, 12, 3, 0], first), np.array([11, 0, 2], second)
+        for name, pair in itertools.product(("correlate", "fftconvolve"), ((x, h), (x, h[:1]), (x[2], h[2]))):
+            expected = getattr(scipy.signal, name)(*pair)
+            actual = place.get(getattr(signal, name)(*map(place.put, pair)))
+            assert actual.dtype == expected.dtype, (name, first, second)
+            np.testing.assert_allclose(actual, expected, atol=1e-3)
+    for dtype in types:
+        x = noise(32, dtype=dtype)
+        ours = signal.welch(place.put(x), nperseg=8, return_onesided=False)[1]
+        assert place.get(ours).dtype == scipy.signal.welch(x, nperseg=8, return_onesided=False)[1].dtype
 
 
 def test_no_length_wraps_around() -> None:
@@ -162,6 +190,7 @@ def test_fourier_crop(either: Place) -> None:
     either.check(signal.fourier_crop(either.put(counts), (6, 5), "backward"), expected)
     waves = np.exp(-4j * np.pi * np.arange(20) / 20)
     either.check(signal.fourier_crop(either.put(waves), 5), waves[::4])
+    either.check(signal.fourier_crop(either.put(np.ones((4, 3, 4, 6))), (2, 3, 2, 4)), np.ones((2, 3, 2, 4)))
     with pytest.raises(ValueError, match="cannot crop"):
         signal.fourier_crop(either.put(waves), 21)
 

@@ -1,6 +1,7 @@
 """Gradients, torch.compile, streams and CUDA graphs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,15 @@ def test_gradients_of_transforms(tensors: Place, name: str) -> None:
         check_gradients(
             lambda x, s=s: getattr(fft, name + "n")(x, s, (2, 0)), leaf(tensors, 3, 2, 4, dtype=dtype)
         )
+
+
+@pytest.mark.parametrize("name", ["dct", "idct", "dst", "idst"])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_gradients_of_cosine_transforms(tensors: Place, name: str, number: int) -> None:
+    for n, norm in ((None, None), (4, "ortho"), (7, "forward")):
+        check_gradients(partial(getattr(fft, name), type=number, n=n, axis=0, norm=norm), leaf(tensors, 5, 2))
+    many = partial(getattr(fft, name + "n"), type=number, s=(5, 2), axes=(2, 0))
+    check_gradients(partial(many, norm="ortho", orthogonalize=False), leaf(tensors, 3, 2, 4, dtype=COMPLEX))
 
 
 def test_gradient_of_real_input_to_a_complex_transform(tensors: Place) -> None:
@@ -99,7 +109,9 @@ def test_tensors_without_memory() -> None:
 
 def model(u: Any, k: Any) -> Any:
     y = signal.causal_conv(u, k) + signal.fftconvolve(u, k[None, :, :5], "same", axes=-1)
-    spectra = signal.stft(y, 8, window=torch.hann_window(8, dtype=u.dtype, device=u.device))
+    y = fft.idstn(fft.dct(y, 1, y.shape[-1] + 2), axes=(1, 2), orthogonalize=True)
+    spectra = fft.dct(signal.stft(y, 8, window=torch.hann_window(8, dtype=u.dtype, device=u.device)))
+    y = signal.correlate(y, k[None, :2, :3].float())
     return fft.irfft2(fft.rfft2(y) * 2, y.shape[-2:]).square().sum() + fft.ifft(spectra, 12).abs().sum()
 
 

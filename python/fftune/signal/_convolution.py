@@ -22,6 +22,19 @@ def _arithmetic(library: Library, *arrays: Array) -> str:
     return _types.complex_of(precision) if any(word in _types.COMPLEX for word in words) else precision
 
 
+def _promoted(library: Library, x: Array, h: Array) -> str:
+    word = _types.promoted(library.type_of(x), library.type_of(h))
+    if library.widest() == "f64":
+        return word
+    return {"f64": "f32", "c128": "c64", "int64": "i32"}.get(word, word)
+
+
+def _product(library: Library, x: Array, h: Array) -> Array:
+    """Where there is nothing to sum, SciPy transforms nothing, and so integers stay integers."""
+    word = _promoted(library, x, h)
+    return library.cast(x, word) * library.cast(h, word)
+
+
 def _part(mode: Mode, first: int, second: int) -> tuple[int, int]:
     """The start and size, in the full convolution of two lengths, of the part that a mode keeps."""
     if mode == "same":
@@ -56,12 +69,11 @@ def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[in
         raise ValueError("in1 and in2 should have the same dimensionality")
     if mode not in ("full", "same", "valid"):
         raise ValueError("acceptable mode flags are 'valid', 'same', or 'full'")
-    if x.ndim == 0:
-        return x * h
     word = _arithmetic(library, x, h)
+    if x.ndim == 0:
+        return _product(library, x, h)
     if 0 in x.shape or 0 in h.shape:
         return library.empty(x, (0,), word)
-    x, h = library.cast(x, word), library.cast(h, word)
     axes = _shapes.axes_and_lengths(x.shape, None, axes)[0]
     if not axes:
         raise ValueError("when provided, axes cannot be empty")
@@ -77,11 +89,12 @@ def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[in
         middles = [slice((n - 1) // 2, (n + 1) // 2) for n in h.shape]
         h = h[tuple(middles[axis] if x.shape[axis] == 1 else slice(None) for axis in range(x.ndim))]
     if not axes:
-        return x * h
+        return _product(library, x, h)
 
+    x, h = library.cast(x, word), library.cast(h, word)
     parts = [_part(mode, x.shape[axis], h.shape[axis]) for axis in axes]
     what = Convolution(axes, [start for start, _ in parts], [size for _, size in parts], False, word)
-    if len(axes) > _layout.MAX_TRANSFORMED_AXES:
+    if x.ndim > _layout.MAX_AXES:
         return _by_transforms(library, x, h, what)
     # The filter's spectra are kept in scratch, so it should be the one with fewer members.
     if math.prod([h.shape[axis] for axis in others]) > math.prod([x.shape[axis] for axis in others]):
@@ -100,15 +113,23 @@ def correlate(
     excess = [a - b for a, b in zip(x.shape, h.shape, strict=False)]
     if mode == "valid" and min(excess, default=0) < 0 < max(excess, default=0):
         raise ValueError(_NOT_VALID)
+    if x.ndim == h.ndim == 0:
+        return fftconvolve(x, library.conj(h), mode)
+    # Unlike fftconvolve, SciPy gives the type of the arrays' product.
+    word, wanted = _arithmetic(library, x, h), _promoted(library, x, h)
+    if wanted in _types.SINGLE:
+        word = "c64" if wanted in _types.COMPLEX else "f32"
+    x, h = library.cast(x, word), library.cast(h, word)
     result = fftconvolve(x, library.xp.flip(library.conj(h), tuple(range(h.ndim))), mode)
-    if library.type_of(x) in _types.FLOATING or library.type_of(h) in _types.FLOATING or x.ndim == 0:
-        return result
+    if wanted in _types.FLOATING:
+        return library.cast(result, wanted)
     # The error of a convolution by FFTs is a few roundings of the product of the norms.
-    word = library.widest()
-    size = math.prod(math.sqrt(float((library.cast(array, word) ** 2).sum())) for array in (x, h))
+    size = math.prod(math.sqrt(float((array**2).sum())) for array in (x, h))
     if size > (2**20 if word == "f32" else 2**49):
         raise InputError("these integers are too large to correlate exactly by FFTs; convert them to floats")
-    return library.xp.asarray(library.xp.round(result), dtype=library.xp.result_type(x, h))
+    # Through a wide integer, so that a sum too large for its type wraps around, as a direct one does.
+    whole = library.cast(library.xp.round(result), "i32" if word == "f32" else "int64")
+    return whole != 0 if wanted == "bool" else library.cast(whole, wanted)
 
 
 def causal_conv(u: Any, k: Any) -> Array:

@@ -11,7 +11,7 @@ from fftune._transform import OPPOSITE_NORM
 
 
 def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> Array:
-    """Resamples the last axes, up to three, to a smaller `shape` by keeping their lowest frequencies.
+    """Resamples the last axes, up to eight, to a smaller `shape` by keeping their lowest frequencies.
 
     Of m frequencies on an axis, m // 2 are negative. Both transforms are scaled by `norm`: "forward" keeps
     the mean, "backward" the sum, as binning does, and "ortho" the energy of what is kept. Integers of up to
@@ -20,8 +20,8 @@ def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> A
     library = library_of(x)
     x = library.adopt(x)
     small = _shapes.integers(shape, "shape")
-    if not 0 < len(small) <= min(x.ndim, _layout.MAX_TRANSFORMED_AXES):
-        raise ValueError(f"shape needs from 1 to 3 lengths, and no more than the input's {x.ndim} axes")
+    if not 0 < len(small) <= min(x.ndim, _layout.MAX_AXES):
+        raise ValueError(f"shape needs from 1 to 8 lengths, and no more than the input's {x.ndim} axes")
     leading, large = tuple(x.shape[: -len(small)]), tuple(x.shape[-len(small) :])
     if any(not 0 < new <= old for new, old in zip(small, large, strict=True)):
         raise ValueError(f"cannot crop {large} to {tuple(small)}: each length is from 1 up to the input's")
@@ -33,7 +33,7 @@ def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> A
         raise TypeError("fftune has no long double; convert to float64")
     if word == "cf16":
         word = "c64"
-    elif word not in (*_types.FLOATING, "i8", "u8", "i16", "u16"):
+    elif word not in (*_types.FLOATING, *_types.SMALL_INTEGERS):
         word = library.widest()
     x = library.cast(x, word)
     precision = "f64" if word in ("f64", "c128") else "f32"

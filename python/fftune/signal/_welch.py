@@ -16,9 +16,6 @@ from fftune._transform import Transform, transform
 
 Detrend: TypeAlias = Literal["constant", "linear", False] | Callable[[Array], Array]
 
-# SciPy estimates in single precision from these too.
-_SMALL_INTEGERS = ("i8", "u8", "i16", "u16")
-
 
 def _window(window: Any, nperseg: int | None, samples: int) -> Array:
     """Its values, in NumPy."""
@@ -90,7 +87,7 @@ def welch(
     library = library_of(x)
     x = library.xp.moveaxis(library.adopt(x), axis, -1)
     word = library.type_of(x)
-    precision = "f32" if word in _types.SINGLE + _SMALL_INTEGERS else library.widest()
+    precision = "f32" if _types.promoted(word, "f32") in _types.SINGLE else library.widest()
     if scaling not in ("density", "spectrum") or average not in ("mean", "median"):
         raise ValueError(
             f"scaling is density or spectrum and average mean or median, not {scaling!r}, {average!r}"
@@ -119,7 +116,7 @@ def welch(
     arithmetic = precision if onesided else _types.complex_of(precision)
     is_fused = average == "mean" and detrend in ("constant", False, None) and not library.is_traced(x)
     is_fused = is_fused and _engines.runs_on_gpu(library.read(x)[1][3])
-    if not (is_fused and onesided and word in _types.HALVES + _SMALL_INTEGERS):
+    if not (is_fused and onesided and word in _types.HALVES + _types.SMALL_INTEGERS):
         x = library.cast(x, arithmetic if is_fused or word in _types.COMPLEX else precision)
     frames = library.frames(x.reshape((-1, x.shape[-1])), length, hop)
     count = frames.shape[1]
