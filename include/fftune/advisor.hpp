@@ -20,7 +20,7 @@ enum class Choice { no, yes, either };
 enum class Engine { fftune, cufft };
 
 struct Request {
-  /// Packed, and on the device.
+  /// Packed, and on the device. It is c2c, r2c or c2r, over at most 3 axes.
   Problem problem;
   Engine engine = Engine::fftune;
 

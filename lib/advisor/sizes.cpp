@@ -8,13 +8,12 @@
 #include <tuple>
 
 #include "advisor/ties.hpp"
+#include "advisor/variants.hpp"
 #include "fft/kernels/lower/primes.hpp"
 #include "problem/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {
-
-constexpr std::size_t kMostAxes = 3;
 
 /// One size. Its indices count the transformed axes only.
 struct Size {

@@ -44,6 +44,13 @@ bool is_impossible(const Problem& problem) {
 void validate_request(const Request& request) {
   constexpr int kMaxCount = 1000;
   const Problem problem = canonical(request.problem);
+  const char* const instead = "; to compare sizes, tune or bench each of them";
+  if (is_cosine(problem)) {
+    throw InputError(std::string("the advisor has no model of cosine and sine kinds") + instead);
+  }
+  if (const std::size_t axes = axes_of(problem).size(); axes > kMostAxes) {
+    throw InputError("the advisor takes at most 3 transformed axes, not " + std::to_string(axes) + instead);
+  }
   if (!problem.istrides.empty() || !problem.ostrides.empty()) {
     throw InputError("the advisor takes packed arrays, since strides would not suit another size");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "fftune/advisor.hpp"
@@ -8,6 +9,9 @@ namespace fftune::detail::advisor {
 
 using fftune::advisor::Advice;
 using fftune::advisor::Request;
+
+/// Transformed ones. The search for sizes tries every combination of their lengths.
+constexpr std::size_t kMostAxes = 3;
 
 /// Throws InputError, naming the cause, unless the request makes sense.
 void validate_request(const Request& request);

@@ -93,6 +93,9 @@ class WithoutGpu(CommandTest):
         self.assert_refused("advise recommend 100 --count 0", "--count")
         self.assert_refused("advise recommend 100 --max-change=-5", "--max-change")
         self.assert_refused("advise recommend 100 --fixed-axes 1", "axis 1")
+        self.assert_refused("advise recommend dct2 100", "cosine and sine kinds")
+        self.assert_refused("advise find 9x9x9x9", "at most 3 transformed axes, not 4")
+        self.assertTrue(self.rows("advise recommend 9x17x17x17 axes=1,2,3"))
         self.assert_refused("advise find 100 --engine fftw", "--engine")
         self.assertIn("needs a GPU", self.call("advise find 100 --engine cufft", status=1)[1])
 
