@@ -118,6 +118,10 @@ class BadInput(ApiTest):
         status = api.fftune_plan_create_pipeline(byref(made), pipeline, None, None)
         self.assert_fails(status, INPUT, "does not broadcast to 2x64")
 
+    def test_cosine_kinds_and_many_axes_are_words_like_any_other(self) -> None:
+        self.pipeline(b"dst4 inverse 2x3x4x5x6 from=2x3x4x5x3")
+        self.assert_fails(create(b"dct1 8x1"), INPUT, "dct1 needs a length of at least 2")
+
     def test_null_arguments_of_pipelines_are_named(self) -> None:
         pipeline, operands, one = self.pipeline(b"64"), self.operands(), c_size_t(1)
         for name, arguments, null in (

@@ -128,6 +128,14 @@ class Reading(CacheTest):
         self.assert_refused("cache list --size big", "--size")
         self.assert_refused("cache list --kind dct", "--kind")
 
+    def test_list_filters_by_cosine_kind_and_by_a_shape_of_many_axes(self) -> None:
+        cosine, sine = "dct2 f32 512", "dst2 f64 4x4x4x4 inverse"
+        self.store(entry(cosine), entry(sine), entry("c2c f32 512"))
+        self.assertEqual(self.problems("cache list --kind DCT2"), [cosine])
+        self.assertEqual(self.problems("cache list --kind dst2 --size 4x4x4x4"), [sine])
+        self.assertEqual(self.problems("cache list --kind dct3"), [])
+        self.assertIn("dst4", self.call("cache list --help")[0])
+
     def test_show_says_why_each_trial_lost(self) -> None:
         self.store(entry("c2c f32 8"), entry("stencil n=100", kind="kernel"))
         outcomes = [one["outcome"] for one in self.rows("cache show 8")[0]["sweeps"][0]["trials"]]

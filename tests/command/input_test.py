@@ -154,7 +154,7 @@ class Files(UntunedTest):
             (np.array(1.0), "scalar"),
             (np.array(["a", "b"]), "<U1"),
             (np.zeros(4, "f4,i4"), "records"),
-            (np.zeros((2, 2, 2, 2)), "axes="),
+            (np.zeros((2,) * 9), "the limit is 8"),
         ):
             np.save(self.folder / "in.npy", data)
             self.assert_refused("run in.npy out.npy", cause)
@@ -162,6 +162,7 @@ class Files(UntunedTest):
     def test_words_and_paths_that_do_not_suit(self) -> None:
         np.save(self.folder / "in.npy", noise((8, 8), "complex64"))
         self.assert_refused("run in.npy out.npy r2c", "the file is complex")
+        self.assert_refused("run in.npy out.npy dst3", "dst3 needs real data")
         self.assert_refused("run in.npy out.npy 9x8 axes=1", "(8, 8)")
         self.assert_refused("run in.npy out.npy batch=3", "(3, 8)")
         self.assert_refused("run in.npy out.npy conv", "--filter")

@@ -26,6 +26,45 @@ class EachKind(CommandTest):
         self.check_kinds("float64", "complex128")
 
 
+class ManyAxes(CommandTest):
+    def test_all_are_transformed_by_default(self) -> None:
+        real, data = noise((3, 4, 5, 6), "float64"), noise((2, 3, 2, 2, 3, 2, 2, 4), "complex128")
+        self.assert_close(self.transform(real, "--mode off"), fft.rfftn(real), "complex128")
+        self.assert_close(self.transform(data, "c2r --mode off"), fft.irfftn(data), "float64")
+
+
+def dct2(data: Array, length: int) -> Array:
+    """Of the last axis, cut or padded to `length`."""
+    angles = np.pi * (np.outer(2 * np.arange(length) + 1, np.arange(length)) % (4 * length)) / (2 * length)
+    result: Array = data[..., :length] @ (2 * np.cos(angles))[: data.shape[-1]]
+    return result
+
+
+class CosineKinds(CommandTest):
+    def test_a_tuned_transform_and_its_inverse(self) -> None:
+        data = noise((6, 9), "float32")
+        modes = self.transform(data, "dct2")
+        self.assert_close(modes, dct2(dct2(exact(data), 9).T, 6).T, "float32")
+        self.assert_close(self.transform(modes, "dct2 inverse --mode off"), data, "float32")
+
+    def problem(self, words: str) -> str:
+        return str(self.rows(f"run in.npy out.npy {words} --mode off")[0]["problem"])
+
+    def test_both_directions_pad_and_cut_the_end(self) -> None:
+        data = noise((3, 9), "int16")
+        for length in (7, 12):
+            words = f"3x{length} axes=1 --mode off"
+            self.assert_close(self.transform(data, "dct2 " + words), dct2(data, length), "float64")
+            inverse = self.transform(data, "dct3 inverse " + words)
+            self.assert_close(inverse, dct2(data, length) / (2 * length), "float64")
+        self.assertIn("from=9 itype=i16", self.problem("dct3 inverse 3x12 axes=1"))
+
+    def test_dct1_needs_two_points(self) -> None:
+        np.save(self.folder / "in.npy", noise((1, 8), "float32"))
+        self.assert_refused("run in.npy out.npy dct1", "at least 2")
+        self.assertIn("dct1", self.problem("dct1 axes=1"))
+
+
 class Words(CommandTest):
     def test_axes_and_norm(self) -> None:
         data = noise((3, 20, 7), "complex128")

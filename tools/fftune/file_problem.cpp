@@ -47,8 +47,10 @@ FullProblem implied_by(const npy::Header& input, const npy::Header* filter, cons
   FullProblem defaults;
   defaults.kind = is_complex || said.direction == Direction::inverse ? Kind::c2c : Kind::r2c;
   defaults.kind = detail::apply_words(defaults, words).kind;
-  if (defaults.kind == Kind::r2c && is_complex)
-    throw InputError("r2c needs real data, but the file is complex");
+  if (detail::is_real_input(defaults) && is_complex) {
+    throw InputError(
+        fmt::format("{} needs real data, but the file is complex", detail::word_for(defaults.kind)));
+  }
   defaults.precision = said.itype == Storage::bf16 ? Precision::f32 : precision_of(input.dtype);
   defaults.norm = Norm::backward;
   return defaults;
@@ -130,8 +132,8 @@ void pad_with_from(FullProblem& problem, const Shape& file) {
   const std::vector<detail::Dim> dims = detail::dims_of(problem);
   const std::vector<int> axes = detail::axes_of(problem);
   for (const int axis : axes) {
-    const bool pads_its_end =
-        !detail::is_inverse(problem) || (problem.kind == Kind::c2r && axis == axes.back());
+    const bool pads_its_end = !detail::is_inverse(problem) || detail::is_cosine(problem) ||
+                              (problem.kind == Kind::c2r && axis == axes.back());
     const std::int64_t full = dims[axis + 1].ilength;
     problem.from.push_back(pads_its_end ? std::min(full, file[file.size() - problem.shape.size() + axis])
                                         : full);

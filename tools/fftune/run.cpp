@@ -159,8 +159,8 @@ int transform_file(const CommandLine& arguments) {
 Command run_command() {
   return {.name = "run",
           .summary = "Transform a NumPy file",
-          .operands = {"FILES", "IN.npy OUT.npy, then any words, such as inverse, axes=1 or norm=ortho", 2,
-                       Operands::kAny},
+          .operands = {"FILES", "IN.npy OUT.npy, then any words, such as inverse, dct2, axes=1 or norm=ortho",
+                       2, Operands::kAny},
           .flags = with_tuning_flags(
               with_expression_flags({{"filter", "FILE.npy", "The filter of conv or corr"}}, true)),
           .run = transform_file};
