@@ -1,4 +1,4 @@
-"""Times twelve steps of real programs with fftune's pipelines, and as PyTorch or CuPy users write them.
+"""Times thirteen steps of real programs with fftune's pipelines, and as PyTorch or CuPy users write them.
 
 Each step's peer is the faster of PyTorch as written and under torch.compile, or CuPy. Tuning and compiling
 come before the timing. The exit status is 1 if a step fails or its results differ. Needs a GPU.
@@ -193,11 +193,25 @@ def reciprocal_space() -> Step:
     return Step(lambda: plan(charge, green=green), peer)
 
 
+def poisson_dct() -> Step:
+    """Poisson's equation between walls, whose eigenvectors are cosines."""
+    source, weights = real(256, 256, 256), real(256, 256, 256)
+    there = fftune.Plan("dct2 256x256x256", store="x * weights")
+
+    def peer() -> Any:
+        import cupy
+        from cupyx.scipy.fft import dctn, idctn
+
+        return idctn(dctn(cupy.asarray(source)) * cupy.asarray(weights))
+
+    return Step(lambda: fftune.fft.idctn(there(source, weights=weights)), peer, is_compilable=False)
+
+
 STEPS = {
     step.__name__: step
     for step in (
         *(causal_conv, gated_conv_bf16, spectrogram, welch, template_search, fourier_bin),
-        *(low_modes, from_low_modes, far_field, coil_combine, blur, reciprocal_space),
+        *(low_modes, from_low_modes, far_field, coil_combine, blur, reciprocal_space, poisson_dct),
     )
 }
 

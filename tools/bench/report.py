@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -26,7 +27,7 @@ class Row:
 
 def describe(recipe: str) -> str:
     values = dict(word.split("=") for word in recipe.split())
-    kernels = [name for name in values if name.startswith("fft")]
+    kernels = [name for name in values if re.fullmatch(r"(.*\.)?fft\d*", name)]
     words = [f"{len(kernels)} pass{'es' * (len(kernels) > 1)}" if kernels else "cuFFT"]
     if any(name.startswith("cluster") for name in values):
         words.append("clusters")

@@ -1,4 +1,4 @@
-"""Times work that PyTorch enqueues on a GPU."""
+"""Times work that PyTorch or CuPy enqueues on a GPU."""
 
 import statistics
 import time
@@ -19,11 +19,11 @@ def _seconds_a_call(work: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def milliseconds(contenders: Sequence[Callable[[], object]]) -> list[float]:
+def milliseconds(contenders: Sequence[Callable[[], object]], least_calls: int = 10) -> list[float]:
     """The median time of a call of each, in a loop and with the host's share. They take turns."""
     calls = []
     for work in contenders:
         _seconds_a_call(work, 2)  # may plan and compile
-        calls.append(max(10, round(SECONDS_PER_SAMPLE / _seconds_a_call(work, 3))))
+        calls.append(max(least_calls, round(SECONDS_PER_SAMPLE / _seconds_a_call(work, 3))))
     rounds = [list(map(_seconds_a_call, contenders, calls)) for _ in range(ROUNDS)]
     return [1e3 * statistics.median(samples) for samples in zip(*rounds, strict=True)]
