@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
   build_packages=(g++ cmake ninja-build libsqlite3-dev libspdlog-dev libcli11-dev nlohmann-json3-dev libfftw3-dev
     libeigen3-dev libxxhash-dev)
-  test_packages=(libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-numpy pkg-config mold)
+  test_packages=(libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin libfftw3-mpi-dev python3-numpy pkg-config mold)
   sanitizer_packages=(clang-19 libclang-rt-19-dev)
 }
 

@@ -135,4 +135,20 @@ std::vector<Message> exchange(MPI_Comm ranks, const std::function<Message()>& co
   return messages;
 }
 
+void on_all(MPI_Comm ranks, const std::function<void()>& work) {
+  exchange(ranks, [&] {
+    work();
+    return Message{};
+  });
+}
+
+void FirstFailure::share(MPI_Comm ranks) const {
+  int any = failure_ ? 1 : 0;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, ranks), "MPI_Allreduce");
+  if (any == 0) return;
+  on_all(ranks, [this] {
+    if (failure_) std::rethrow_exception(failure_);
+  });
+}
+
 }  // namespace fftune::mpi::detail

@@ -32,12 +32,7 @@ MpiJob::MpiJob() {
 
 MpiJob::~MpiJob() { MPI_Finalize(); }
 
-void MpiJob::on_all(const std::function<void()>& work) {
-  exchange(MPI_COMM_WORLD, [&] {
-    work();
-    return Message{};
-  });
-}
+void MpiJob::on_all(const std::function<void()>& work) { detail::on_all(MPI_COMM_WORLD, work); }
 
 std::vector<std::string> MpiJob::from_first(const std::function<std::vector<std::string>()>& work) {
   return exchange(MPI_COMM_WORLD, [&] { return rank_in(MPI_COMM_WORLD) == 0 ? work() : Message{}; }).front();

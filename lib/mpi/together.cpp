@@ -1,14 +1,14 @@
+#include "mpi/together.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "device/cuda.hpp"
 #include "device/identity.hpp"
 #include "device/memory_gate.hpp"
 #include "fftune/mpi.hpp"
-#include "mpi/exchange.hpp"
 #include "runtime/lookup/table.hpp"
 #include "runtime/tuner.hpp"
 #include "runtime/turn.hpp"
@@ -16,8 +16,6 @@
 namespace fftune::mpi {
 namespace detail {
 namespace {
-
-namespace core = fftune::detail;
 
 struct TuneCall {
   Tunable& tunable;
@@ -56,25 +54,6 @@ std::vector<Wish> gather_wishes(MPI_Comm ranks, const std::function<Message()>& 
   // Ranks on one device all saw the same free memory, and will all allocate from it.
   for (Wish& wish : wishes) wish.budget = std::min(wish.budget, wish.free_bytes / sharers[wish.instance]);
   return wishes;
-}
-
-std::string bits_of(double number) { return std::to_string(std::bit_cast<std::uint64_t>(number)); }
-double number_in(const std::string& bits) { return std::bit_cast<double>(std::stoull(bits)); }
-
-Message result_message(const TuneResult& result) {
-  const Source source = result.source == Source::tuned ? Source::cache : result.source;
-  return {result.recipe.text(), std::to_string(static_cast<int>(source)), bits_of(result.time_ms),
-          bits_of(result.baseline_ms), result.provisional ? "provisional" : ""};
-}
-
-TuneResult result_in(const Message& words) {
-  TuneResult result;
-  result.recipe = Recipe::parse(words[0]);
-  result.source = static_cast<Source>(std::stoi(words[1]));
-  result.time_ms = number_in(words[2]);
-  result.baseline_ms = number_in(words[3]);
-  result.provisional = !words[4].empty();
-  return result;
 }
 
 /// One call of tune() on each rank that still has one. All ranks work out the same schedule.
@@ -164,6 +143,29 @@ class Collective final : public core::TuneDelegate {
 };
 
 }  // namespace
+
+Message result_message(const TuneResult& result) {
+  const Source source = result.source == Source::tuned ? Source::cache : result.source;
+  return {result.recipe.text(),
+          word_of(source),
+          word_of(result.time_ms),
+          word_of(result.baseline_ms),
+          word_of(result.provisional),
+          result.problem,
+          result.device};
+}
+
+TuneResult result_in(const Message& words) {
+  TuneResult result;
+  result.recipe = Recipe::parse(words[0]);
+  result.source = value_in<Source>(words[1]);
+  result.time_ms = value_in<double>(words[2]);
+  result.baseline_ms = value_in<double>(words[3]);
+  result.provisional = value_in<bool>(words[4]);
+  result.problem = words[5];
+  result.device = words[6];
+  return result;
+}
 
 void run_together(MPI_Comm ranks, const std::function<void()>& work) {
   if (core::is_sweeping()) return work();

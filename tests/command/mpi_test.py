@@ -1,4 +1,4 @@
-"""`fftune tune --file` under $MPIRUN with four ranks."""
+"""`fftune tune --file` and `fftune bench --distributed` under $MPIRUN with four ranks."""
 
 import json
 import os
@@ -62,6 +62,26 @@ class MpiTest(CommandTest):
         done = self.on_four_ranks("tune --file -", "16\nsixteen\n")
         self.assertEqual((done.returncode, done.stdout), (2, ""))
         self.assertIn("sixteen", done.stderr)
+
+    def test_a_distributed_transform_is_timed_checked_and_stored(self) -> None:
+        for source in ("tuned", "cache"):
+            done = self.on_four_ranks("bench --distributed r2c f64 12x8x10 --transposed out")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            (row,) = (json.loads(line) for line in done.stdout.splitlines())
+            self.assertEqual(
+                row["problem"], "distributed r2c f64 12x8x10 transposed=out ranks=4 machines=1 devices=1"
+            )
+            self.assertEqual((row["source"], row["fault"], len(row["local"])), (source, None, 2))
+            self.assertEqual(row["exchanged_bytes"], 12 * 8 * 6 * 16 * 3 // 4)
+            self.assertGreater(row["time_ms"], 0)
+            self.assertLess(row["error"], 1e-14)
+
+    def test_every_rank_refuses_what_cannot_be_distributed(self) -> None:
+        for problem, cause in (("4096", "it is 1D"), ("64x64 from=32x32", "it is a pipeline")):
+            done = self.on_four_ranks("bench --distributed " + problem)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertEqual(done.stderr.count(cause), 4, done.stderr)
+        self.assert_refused("bench 64x64 --transposed out", "needs --distributed")
 
 
 if __name__ == "__main__":

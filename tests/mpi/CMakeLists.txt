@@ -16,6 +16,35 @@ add_test(NAME mpi.library
   COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:mpi_tests> --gtest_brief=1)
 set_tests_properties(mpi.library PROPERTIES LABELS cpu TIMEOUT 120 ENVIRONMENT "${mpi_environment}")
 
+# The tests of distributed plans are linked twice: with CUDA, and with the simulated runtime in its place.
+add_library(distributed_test_objects OBJECT distributed_test.cpp fftw_test.cpp)
+fftune_configure(distributed_test_objects)
+target_link_libraries(distributed_test_objects PUBLIC $<TARGET_NAME_IF_EXISTS:fftune_fftw_mpi>
+  fftune_mpi fftune_fft fftune_host fftune_test_reference GTest::gmock)
+target_include_directories(distributed_test_objects PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(distributed_test_objects PUBLIC -O0)
+fftune_program(distributed_tests LINK distributed_test_objects)
+
+set(simulator checks.cpp cufft.cpp kernels.cpp runtime.cpp)
+list(TRANSFORM simulator PREPEND ../fft/simulated/)
+fftune_program(distributed_simulated_tests SOURCES simulated_mpi.cpp ${simulator} LINK distributed_test_objects)
+target_link_options(distributed_simulated_tests PRIVATE
+  LINKER:-soname,libcufft.so.${FFTUNE_CUFFT_MAJOR} LINKER:--export-dynamic-symbol=cufft*)
+
+# distributed_test(NAME PROGRAM FILTER LABEL [VARIABLE=VALUE...])
+function(distributed_test name program filter label)
+  add_test(NAME mpi.distributed.${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4
+    $<TARGET_FILE:${program}> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(mpi.distributed.${name} PROPERTIES
+    LABELS ${label} TIMEOUT 120 SKIP_RETURN_CODE 77 PROCESSORS 4 ENVIRONMENT "${mpi_environment};${ARGN}")
+endfunction()
+
+distributed_test(host distributed_tests */Host:HostSweep.* cpu)
+distributed_test(fftw distributed_tests HostBesideFftw.* cpu)
+distributed_test(gpu distributed_tests */Gpu gpu)
+distributed_test(pinned_tiles distributed_simulated_tests */Gpu cpu)
+distributed_test(device_pointers distributed_simulated_tests */Gpu cpu MPI_TAKES_DEVICE_POINTERS=1)
+
 if(TARGET fftune_command)
   add_test(NAME mpi.command COMMAND ${FFTUNE_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/command/mpi_test.py)
   set_tests_properties(mpi.command PROPERTIES LABELS cpu

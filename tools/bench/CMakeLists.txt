@@ -8,6 +8,9 @@ if(NOT FFTUNE_SANITIZE)
   fftune_program(fftune-bench-kernels SOURCES kernels.cu LINK fftune_launch)
   fftune_program(fftune-bench-plans SOURCES plans.cpp LINK fftune_fft)
   fftune_program(fftune-bench-startup SOURCES startup.cpp LINK fftune_fft)
+  if(TARGET fftune_fftw_mpi)
+    fftune_program(fftune-bench-distributed SOURCES distributed.cpp LINK fftune_fftw_mpi)
+  endif()
 endif()
 
 # VkFFT calls the driver directly, so this program alone links libcuda.

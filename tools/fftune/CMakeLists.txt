@@ -16,7 +16,7 @@ fftune_program(fftune_command
   SOURCES
     main.cpp devices.cpp child.cpp exec.cpp exec_summary.cpp
     file_operands.cpp file_problem.cpp file_types.cpp npy/array.cpp npy/convert.cpp npy/header.cpp npy/mapping.cpp
-    ranks.cpp run.cpp tune.cpp
+    bench_distributed.cpp ranks.cpp run.cpp tune.cpp
     advice_output.cpp advise.cpp
   LINK
     fftune_advisor

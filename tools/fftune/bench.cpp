@@ -79,28 +79,7 @@ JsonObject bench_record(const FullProblem& problem, const Measurement& found, bo
         .add(name + "_error", contender.time_ms > 0 ? contender.error : NAN)
         .add(name + "_fault", contender.fault);
   }
-  if (!with_sweep) return record;
-  std::vector<JsonObject> trials;
-  for (const Trial& trial : fastest_first(result.sweep)) trials.push_back(trial_record(problem, trial));
-  return record.add("sweep", trials);
-}
-
-void print_sweep(const FullProblem& problem, const std::vector<Trial>& trials) {
-  constexpr auto kRight = TextTable::Align::right;
-  TextTable table({{"time", kRight},
-                   {"GFLOP/s", kRight},
-                   {"GB/s", kRight},
-                   {"workspace", kRight},
-                   {"recipe"},
-                   {"status"}});
-  for (const Trial& trial : fastest_first(trials)) {
-    const auto rate = [&](double value) { return has_time(trial) ? fmt::format("{:.1f}", value) : "-"; };
-    table.add_row({time_text(has_time(trial) ? trial.time_ms : 0), rate(gflops(problem, trial.time_ms)),
-                   rate(gigabytes(problem, trial.time_ms)), format_bytes(trial.workspace_bytes),
-                   trial.recipe.text(),
-                   status_word(trial.status) + (trial.reason.empty() ? "" : ": " + trial.reason)});
-  }
-  table.print();
+  return with_sweep ? record.add("sweep", sweep_records(problem, result.sweep)) : record;
 }
 
 void print_measurement(const FullProblem& problem, const Measurement& found) {
@@ -212,6 +191,30 @@ int bench_problems(const CommandLine& arguments, const std::vector<detail::Conte
 }
 
 }  // namespace
+
+std::vector<JsonObject> sweep_records(const FullProblem& problem, const std::vector<Trial>& trials) {
+  std::vector<JsonObject> records;
+  for (const Trial& trial : fastest_first(trials)) records.push_back(trial_record(problem, trial));
+  return records;
+}
+
+void print_sweep(const FullProblem& problem, const std::vector<Trial>& trials) {
+  constexpr auto kRight = TextTable::Align::right;
+  TextTable table({{"time", kRight},
+                   {"GFLOP/s", kRight},
+                   {"GB/s", kRight},
+                   {"workspace", kRight},
+                   {"recipe"},
+                   {"status"}});
+  for (const Trial& trial : fastest_first(trials)) {
+    const auto rate = [&](double value) { return has_time(trial) ? fmt::format("{:.1f}", value) : "-"; };
+    table.add_row({time_text(has_time(trial) ? trial.time_ms : 0), rate(gflops(problem, trial.time_ms)),
+                   rate(gigabytes(problem, trial.time_ms)), format_bytes(trial.workspace_bytes),
+                   trial.recipe.text(),
+                   status_word(trial.status) + (trial.reason.empty() ? "" : ": " + trial.reason)});
+  }
+  table.print();
+}
 
 Command bench_command(std::vector<detail::Contender> contenders) {
   return {.name = "bench",

@@ -8,6 +8,11 @@
 
 namespace fftune::cli {
 
+Options options_for_rank(const CommandLine& arguments, int local_rank) {
+  const int gpus = arguments.has("device") ? 0 : detail::gpu_count();
+  return options_from(arguments, gpus > 0 ? std::optional(local_rank % gpus) : std::nullopt);
+}
+
 #ifdef FFTUNE_HAS_MPI
 
 std::optional<int> share_among_ranks(const CommandLine& arguments, const ListWork& work) {
@@ -27,8 +32,7 @@ std::optional<int> share_among_ranks(const CommandLine& arguments, const ListWor
 
   Options options;
   MpiJob::on_all([&] {
-    const int gpus = arguments.has("device") ? 0 : detail::gpu_count();
-    options = options_from(arguments, gpus > 0 ? std::optional(job.local_rank() % gpus) : std::nullopt);
+    options = options_for_rank(arguments, job.local_rank());
     require_device(list, options.device);
   });
   return MpiJob::share_out(all.size(), options.device, [&](const std::vector<std::size_t>& indices) {

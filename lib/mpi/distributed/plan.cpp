@@ -1,0 +1,59 @@
+#include "fftune/distributed.hpp"
+#include "mpi/distributed/tunable.hpp"
+#include "runtime/tuner.hpp"
+#include "runtime/turn.hpp"
+
+namespace fftune::mpi {
+namespace {
+
+/// There, the other ranks are not in step with this one, so they cannot be told.
+void refuse_inside_tuning() {
+  if (fftune::detail::is_sweeping()) throw InputError("a distributed plan cannot be used inside a sweep");
+  if (fftune::detail::tune_delegate != nullptr)
+    throw InputError("a collective call was made inside fftune::mpi::together");
+}
+
+}  // namespace
+
+Slabs slabs_of(MPI_Comm ranks, const Problem& problem, Transposed transposed) {
+  Problem anywhere = problem;
+  anywhere.in = anywhere.out = Location::device;
+  return detail::Geometry(anywhere, transposed, detail::rank_in(ranks), detail::size_of(ranks)).slabs();
+}
+
+struct DistributedPlan::State {
+  State(MPI_Comm ranks, const Problem& problem, Transposed transposed, const Options& options,
+        cudaStream_t stream, detail::MakeLocalPlan make_local)
+      : transform(ranks, problem, transposed, options, stream, make_local),
+        slabs(transform.geometry().slabs()),
+        result(transform.geometry().is_local() ? transform.local_results().front()
+                                               : detail::tune_exchange(transform, options, stream)) {}
+
+  detail::SlabTransform transform;
+  Slabs slabs;
+  TuneResult result;
+};
+
+DistributedPlan::DistributedPlan(MPI_Comm ranks, const Problem& problem, Transposed transposed,
+                                 const Options& options, cudaStream_t stream,
+                                 detail::MakeLocalPlan make_local) {
+  refuse_inside_tuning();
+  state_ = std::make_unique<State>(ranks, problem, transposed, options, stream, make_local);
+}
+
+DistributedPlan::~DistributedPlan() = default;
+DistributedPlan::DistributedPlan(DistributedPlan&& other) noexcept = default;
+DistributedPlan& DistributedPlan::operator=(DistributedPlan&& other) noexcept = default;
+
+void DistributedPlan::execute(const void* in, void* out, cudaStream_t stream) {
+  refuse_inside_tuning();
+  detail::size_of(state_->transform.ranks());  // throws once MPI has ended
+  state_->transform.execute(in, out, stream);
+}
+
+const Problem& DistributedPlan::problem() const noexcept { return state_->transform.geometry().problem(); }
+const Slabs& DistributedPlan::slabs() const noexcept { return state_->slabs; }
+const TuneResult& DistributedPlan::result() const noexcept { return state_->result; }
+std::vector<TuneResult> DistributedPlan::local_results() const { return state_->transform.local_results(); }
+
+}  // namespace fftune::mpi

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "fftune/result.hpp"
+#include "mpi/exchange.hpp"
+
+namespace fftune::mpi::detail {
+
+/// A result as the rank that tuned tells it to the others, for whom it comes from the cache.
+Message result_message(const TuneResult& result);
+TuneResult result_in(const Message& words);
+
+}  // namespace fftune::mpi::detail
