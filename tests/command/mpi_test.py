@@ -77,10 +77,10 @@ class MpiTest(CommandTest):
             self.assertLess(row["error"], 1e-14)
 
     def test_every_rank_refuses_what_cannot_be_distributed(self) -> None:
-        for problem, cause in (("4096", "it is 1D"), ("64x64 from=32x32", "it is a pipeline")):
-            done = self.on_four_ranks("bench --distributed " + problem)
-            self.assertEqual((done.returncode, done.stdout), (2, ""))
-            self.assertEqual(done.stderr.count(cause), 4, done.stderr)
+        done = self.on_four_ranks("bench --distributed 4096")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertEqual(done.stderr.count("it is 1D"), 4, done.stderr)
+        self.assert_refused("bench --distributed 64x64 from=32x32", "it is a pipeline")
         self.assert_refused("bench 64x64 --transposed out", "needs --distributed")
 
 

@@ -262,6 +262,9 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) { return allocate(data, b
 cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
   return allocate(data, bytes, cudaMemoryTypeHost);
 }
+cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
+  return cudaMallocHost(data, bytes);
+}
 cudaError_t cudaFree(void* data) { return release(data); }
 cudaError_t cudaFreeHost(void* data) { return release(data); }
 
