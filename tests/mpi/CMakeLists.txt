@@ -39,7 +39,7 @@ function(distributed_test name program filter label)
     LABELS ${label} TIMEOUT 120 SKIP_RETURN_CODE 77 PROCESSORS 4 ENVIRONMENT "${mpi_environment};${ARGN}")
 endfunction()
 
-distributed_test(host distributed_tests */Host:HostSweep.* cpu)
+distributed_test(host distributed_tests */Host:HostSweep.*:HostExchange.* cpu)
 distributed_test(fftw distributed_tests HostBesideFftw.* cpu)
 distributed_test(gpu distributed_tests */Gpu gpu)
 distributed_test(pinned_tiles distributed_simulated_tests */Gpu cpu)

@@ -24,8 +24,10 @@ using ::testing::ThrowsMessage;
 
 /// What was handed to MPI for sending.
 struct Sent {
+  bool is_dropped = false;  ///< pairwise messages then go nowhere, and touch no memory
   std::size_t bytes = 0;
   std::size_t longest = 0;
+  MPI_Aint reach = 0;  ///< the greatest offset at which a message ends
   std::set<const void*> arrays;
 
   void note(const void* array, int count, MPI_Datatype type) {
@@ -36,6 +38,10 @@ struct Sent {
     bytes += length;
     longest = std::max(longest, length);
     arrays.insert(array);
+    MPI_Aint start = 0;
+    MPI_Aint extent = 0;
+    MPI_Type_get_true_extent(type, &start, &extent);
+    reach = std::max(reach, start + extent);
   }
 } sent;
 
@@ -277,7 +283,8 @@ TEST_P(Slabs, AFailureOnOneRankReachesAll) {
 
 TEST_P(Slabs, BadProblemsAreRefusedOnAllRanks) {
   expect_refused({"1024"}, "it is 1D");
-  expect_refused({"4x4x4x4 axes=1,2,3"}, "it is 4D");
+  expect_refused({"4x4x4x4"}, "it is 4D");
+  expect_refused({"dct2 8x8"}, "only c2c, r2c and c2r");
   expect_refused({"conv 8x8"}, "conv and corr");
   expect_refused({"8x8 batch=2"}, "a batch");
   expect_refused({"8x8x8 axes=1,2"}, "all its axes");
@@ -364,6 +371,50 @@ TEST(HostSweep, ItsCheckFindsFaultsOnAnyRank) {
   }
 }
 
+/// Counts what a rank keeps for itself, and has no memory.
+struct CountingDevice : mpi::detail::Device {
+  using Block = mpi::detail::Block;
+
+  bool is_gpu() const override { return false; }
+  bool is_open_to_mpi() const override { return true; }
+  mpi::detail::Memory allocate(std::size_t /*bytes*/) const override { return nullptr; }
+  mpi::detail::Memory allocate_tile(std::size_t /*bytes*/) const override { return nullptr; }
+  void fill(std::byte* /*array*/, int /*byte*/, std::size_t /*bytes*/,
+            cudaStream_t /*stream*/) const override {}
+  void copy(std::byte* /*to*/, Block /*target*/, const std::byte* /*from*/, Block source,
+            cudaStream_t /*stream*/) const override {
+    kept += source.bytes();
+  }
+
+  mutable std::size_t kept = 0;
+};
+
+// Each rank has 2^32 elements or more for each other. In the second shape, so has each row.
+TEST(HostExchange, HugeSlabsAreCutIntoMessagesThatMpiCanCount) {
+  using mpi::detail::Split;
+  for (const char* shape : {"262147x262145", "7x131073x131072"}) {
+    SCOPED_TRACE(shape);
+    const mpi::detail::Geometry geometry(Problem::parse(shape), Transposed::none, world_rank(), 4);
+    for (const Split split : {Split::rows, Split::columns}) {
+      const CountingDevice device;
+      std::byte array{};
+      mpi::detail::FirstFailure failure;
+      sent = {};
+      sent.is_dropped = true;
+      mpi::detail::Transposer(MPI_COMM_WORLD, geometry, device, {.chunks = 3})
+          .run({split, &array, &array, [](mpi::detail::Range) {}}, failure);
+      sent.is_dropped = false;
+      failure.share(MPI_COMM_WORLD);
+      EXPECT_EQ(sent.bytes + device.kept, geometry.own_bytes(split));
+      EXPECT_LE(sent.longest, 1U << 30);
+      // The last rank keeps the end of its slab.
+      if (world_rank() < 3) {
+        EXPECT_EQ(static_cast<std::size_t>(sent.reach), geometry.own_bytes(split));
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace fftune::test
 
@@ -372,7 +423,14 @@ TEST(HostSweep, ItsCheckFindsFaultsOnAnyRank) {
 int MPI_Isend(const void* array, int count, MPI_Datatype type, int peer, int tag, MPI_Comm ranks,
               MPI_Request* request) {
   fftune::test::sent.note(array, count, type);
-  return PMPI_Isend(array, count, type, peer, tag, ranks, request);
+  return PMPI_Isend(array, count, type, fftune::test::sent.is_dropped ? MPI_PROC_NULL : peer, tag, ranks,
+                    request);
+}
+
+int MPI_Irecv(void* array, int count, MPI_Datatype type, int peer, int tag, MPI_Comm ranks,
+              MPI_Request* request) {
+  return PMPI_Irecv(array, count, type, fftune::test::sent.is_dropped ? MPI_PROC_NULL : peer, tag, ranks,
+                    request);
 }
 
 int MPI_Ialltoallw(const void* from, const int counts[], const int starts[], const MPI_Datatype types[],

@@ -39,7 +39,8 @@ class Exports(unittest.TestCase):
     def test_they_are_exactly_what_the_headers_mark(self) -> None:
         marked = set()
         for header in HEADERS.rglob("*.*"):
-            if header.name != "export.hpp" and (header.stem not in ("mpi", "distributed") or "libfftune_mpi" in PUBLIC):
+            is_built = header.stem not in ("mpi", "distributed") or "libfftune_mpi" in PUBLIC
+            if header.name != "export.hpp" and is_built:
                 marked |= set(
                     re.findall(r"FFTUNE_API[^(){:]*?(?:::[^(){:]*?)*(\w+)(?:\(| [{:])", header.read_text())
                 )

@@ -1,4 +1,5 @@
-// Distributed<HostPlan> beside FFTW's MPI library with FFTW_MEASURE, both on one thread a rank.
+// Distributed<HostPlan> beside FFTW's MPI library with FFTW_MEASURE, both on one thread a rank. Each of
+// our sweeps gets 0.4 s, unless FFTUNE_TIME_LIMIT is set.
 //
 //   mpirun -n 4 fftune-bench-distributed ["PROBLEM [transposed]"...]
 #include <fmt/core.h>
@@ -12,15 +13,16 @@
 #include "mpi/distributed/trial.hpp"
 #include "mpi/exchange.hpp"
 #include "mpi/job.hpp"
+#include "runtime/config/environment.hpp"
 
 namespace {
 
 using namespace fftune;
 
 constexpr const char* kUsualCases[] = {
-    "c2c f64 128x128x128 inplace",    "r2c f32 256x256x256 inplace transposed",
+    "c2c f64 128x128x128 inplace",    "r2c f32 192x192x192 inplace transposed",
     "c2r f64 150x150x150 transposed", "c2c f32 2048x2048",
-    "r2c f64 3000x2000 inplace",      "c2c f64 256x256 inplace transposed"};
+    "r2c f64 1500x1000 inplace",      "c2c f64 256x256 inplace transposed"};
 
 /// Prints a line, and gives FFTW's time over ours.
 double compare(const std::string& text) {
@@ -31,6 +33,8 @@ double compare(const std::string& text) {
 
   Options options;
   options.only["threads"] = {1};
+  options.cache = ":memory:";
+  if (!detail::environment_value("FFTUNE_TIME_LIMIT")) options.time_limit = 0.4;
   mpi::Distributed<HostPlan> plan(MPI_COMM_WORLD, problem, transposed, options);
   const mpi::detail::Geometry geometry(problem, transposed, mpi::detail::rank_in(MPI_COMM_WORLD),
                                        mpi::detail::size_of(MPI_COMM_WORLD));
@@ -49,7 +53,7 @@ double compare(const std::string& text) {
   fftw_forget_wisdom();
   fftwf_forget_wisdom();
 
-  const std::vector<double> ms = mpi::detail::median_times_ms(MPI_COMM_WORLD, {ours, theirs}, 1);
+  const std::vector<double> ms = mpi::detail::median_times_ms(MPI_COMM_WORLD, {ours, theirs}, 0.4);
   if (geometry.rank() == 0) {
     fmt::print("{:<42}{:>10.3f}{:>10.3f}{:>7.2f}x  {}\n", text, ms[0], ms[1], ms[1] / ms[0],
                plan.result().recipe.text());

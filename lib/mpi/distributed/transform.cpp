@@ -32,6 +32,8 @@ Communicator::Communicator(MPI_Comm ranks) {
   check_mpi(MPI_Comm_test_inter(ranks, &joins_two_groups), "MPI_Comm_test_inter");
   if (joins_two_groups != 0) throw InputError("a distributed plan cannot use an intercommunicator");
   check_mpi(MPI_Comm_dup(ranks, &ranks_), "MPI_Comm_dup");
+  // A rank whose messages fail cannot tell the others. Were it to throw, they would wait for ever.
+  check_mpi(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL), "MPI_Comm_set_errhandler");
 }
 
 Communicator::~Communicator() {

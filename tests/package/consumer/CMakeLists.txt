@@ -18,7 +18,7 @@ if(FFTUNE_URL)
 endif()
 
 add_executable(ranks ranks.cpp)
-target_link_libraries(ranks PRIVATE fftune::mpi)
+target_link_libraries(ranks PRIVATE fftune::mpi fftune::host)
 
 # Each public header, alone in its file.
 get_target_property(includes fftune::core INTERFACE_INCLUDE_DIRECTORIES)
