@@ -1,5 +1,5 @@
 // Distributed<HostPlan> beside FFTW's MPI library with FFTW_MEASURE, both on one thread a rank. Each of
-// our sweeps gets 0.4 s, unless FFTUNE_TIME_LIMIT is set.
+// our sweeps gets 1.5 s, unless FFTUNE_TIME_LIMIT is set.
 //
 //   mpirun -n 4 fftune-bench-distributed ["PROBLEM [transposed]"...]
 #include <fmt/core.h>
@@ -20,9 +20,9 @@ namespace {
 using namespace fftune;
 
 constexpr const char* kUsualCases[] = {
-    "c2c f64 128x128x128 inplace",    "r2c f32 192x192x192 inplace transposed",
-    "c2r f64 150x150x150 transposed", "c2c f32 2048x2048",
-    "r2c f64 1500x1000 inplace",      "c2c f64 256x256 inplace transposed"};
+    "c2c f32 128x128x128 inplace",    "r2c f64 128x128x128 inplace transposed",
+    "c2r f64 100x100x100 transposed", "c2c f64 1024x1024",
+    "r2c f32 1500x1000 inplace",      "c2c f64 256x256 inplace transposed"};
 
 /// Prints a line, and gives FFTW's time over ours.
 double compare(const std::string& text) {
@@ -34,7 +34,7 @@ double compare(const std::string& text) {
   Options options;
   options.only["threads"] = {1};
   options.cache = ":memory:";
-  if (!detail::environment_value("FFTUNE_TIME_LIMIT")) options.time_limit = 0.4;
+  if (!detail::environment_value("FFTUNE_TIME_LIMIT")) options.time_limit = 1.5;
   mpi::Distributed<HostPlan> plan(MPI_COMM_WORLD, problem, transposed, options);
   const mpi::detail::Geometry geometry(problem, transposed, mpi::detail::rank_in(MPI_COMM_WORLD),
                                        mpi::detail::size_of(MPI_COMM_WORLD));

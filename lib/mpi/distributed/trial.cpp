@@ -57,7 +57,10 @@ struct SlabView {
     return start;
   }
 
-  std::int64_t number_of(Index at) const { return (at[0] * stored[1] + at[1]) * stored[2] + at[2]; }
+  /// In the order of memory, over all ranks.
+  std::int64_t number_of(Index at) const {
+    return (at[order[0]] * stored[order[1]] + at[order[1]]) * length() + at[along()];
+  }
 
   Index random_index(std::uint64_t seed) const {
     Index at{};
@@ -83,7 +86,7 @@ struct SlabView {
 template <class Scalar>
 void store_line(Line line, bool is_real, std::byte* bytes) {
   auto* scalars = reinterpret_cast<Scalar*>(bytes);
-  for (const Complex value : line) {
+  for (const Complex& value : line) {
     *scalars++ = static_cast<Scalar>(value.real());
     if (!is_real) *scalars++ = static_cast<Scalar>(value.imag());
   }
@@ -109,7 +112,7 @@ class TrialSlabs::Observer {
     signal_ = signal;
     Sums sums;
     on_all(slabs_.ranks_, [&] {
-      if (roots_[0].empty()) make_roots();
+      if (roots_[0].empty()) make_tables();
       slabs_.fill(probe::kPoison);
       write(input_, [&](Index start, Line line) {
         make_input(start, line);
@@ -144,26 +147,31 @@ class TrialSlabs::Observer {
     return all.totals;
   }
 
-  void make_roots() {
+  void make_tables() {
     const long double turn = (core::is_inverse(problem_) ? 2 : -2) * std::numbers::pi_v<long double>;
     for (int axis = 0; axis < 3; ++axis) {
       for (std::int64_t k = 0; k < lengths_[axis]; ++k)
         roots_[axis].emplace_back(std::polar(1.0L, turn * k / lengths_[axis]));
     }
+    const int along = input_.along();
+    bin_roots_.resize(input_.length());
+    for (std::int64_t i = 0; i < input_.length(); ++i) {
+      for (std::size_t bin = 0; bin < kBins; ++bin)
+        bin_roots_[i][bin] = (along == 2 ? weight_of(i) : 1) * root_on(along, i, bins_[bin][along]);
+    }
+    for (std::int64_t i = 0; i < output_.length(); ++i)
+      impulse_roots_.push_back(root_on(output_.along(), i, impulse_at_[output_.along()]));
   }
 
-  /// Calls `use` with each position of a line, and the root of unity between that element and `other`.
-  template <class Use>
-  void with_roots(const SlabView& view, Index start, Index other, Use use) const {
-    Complex first = scale_;
-    for (int axis = 0; axis < 3; ++axis)
-      first *= roots_[axis][static_cast<std::uint64_t>(start[axis]) * other[axis] % lengths_[axis]];
-    const int axis = view.along();
-    for (std::int64_t i = 0, power = 0; i < view.length(); ++i) {
-      use(i, first * roots_[axis][power]);
-      power += other[axis];
-      if (power >= lengths_[axis]) power -= lengths_[axis];
-    }
+  Complex root_on(int axis, std::int64_t one, std::int64_t other) const {
+    return roots_[axis][static_cast<std::uint64_t>(one) * other % lengths_[axis]];
+  }
+
+  /// What an element of the input adds to one of the output. Along a line, it changes by root_on() that axis.
+  Complex factor_between(Index input, Index output) const {
+    Complex factor = scale_ * weight_of(input[2]);
+    for (int axis = 0; axis < 3; ++axis) factor *= root_on(axis, input[axis], output[axis]);
+    return factor;
   }
 
   /// An input of c2r stands for its mirror image too, unless that is stored.
@@ -174,11 +182,12 @@ class TrialSlabs::Observer {
   Complex as_output(Complex value) const { return output_.is_real ? value.real() : value; }
 
   void make_input(Index start, Line line) const {
-    Index at = start;
+    const double real_gain = signal_.noise;
+    const double imaginary_gain = input_.is_real ? 0 : signal_.noise;
+    std::int64_t number = input_.number_of(start);
     for (Complex& value : line) {
-      const probe::Number noise = probe::noise_at(signal_.seed, input_.number_of(at));
-      value = signal_.noise * Complex(noise.re, input_.is_real ? 0 : noise.im);
-      ++at[input_.along()];
+      const probe::Number noise = probe::noise_at(signal_.seed, number++);
+      value = {real_gain * noise.re, imaginary_gain * noise.im};
     }
     if (input_.passes(start, impulse_at_)) line[impulse_at_[input_.along()]] += impulse();
   }
@@ -186,32 +195,30 @@ class TrialSlabs::Observer {
   Complex impulse() const { return signal_.impulse * Complex(1, input_.is_real ? 0 : 0.375); }
 
   void subtract_terms(Index start, Line line, Sums& sums) const {
-    const bool is_along_last = input_.along() == 2;
-    for (std::size_t bin = 0; bin < kBins; ++bin) {
-      Complex sum;
-      with_roots(input_, start, bins_[bin], [&](std::int64_t i, Complex root) {
-        sum += weight_of(is_along_last ? i : start[2]) * line[i] * root;
-      });
-      sums.gaps[bin] -= as_output(sum);
+    std::array<Complex, kBins> terms{};
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      for (std::size_t bin = 0; bin < kBins; ++bin) terms[bin] += line[i] * bin_roots_[i][bin];
     }
+    for (std::size_t bin = 0; bin < kBins; ++bin)
+      sums.gaps[bin] -= as_output(factor_between(start, bins_[bin]) * terms[bin]);
   }
 
   void add_output(Index start, Line line, Sums& sums) const {
-    Index at = start;
-    for (const Complex value : line) {
-      probe::add_output(sums.totals, output_.number_of(at), {value.real(), value.imag()});
-      ++at[output_.along()];
+    probe::Totals totals = sums.totals;  // a copy can stay in registers
+    std::int64_t number = output_.number_of(start);
+    for (const Complex& value : line) probe::add_output(totals, number++, {value.real(), value.imag()});
+    sums.checksum += probe::widened(std::exchange(totals.checksum, {}));
+    if (signal_.noise == 0) {
+      const Complex first = impulse() * factor_between(impulse_at_, start);
+      for (std::size_t i = 0; i < line.size(); ++i) {
+        const Complex expected = as_output(first * impulse_roots_[i]);
+        probe::add_error(totals, {line[i].real(), line[i].imag()}, {expected.real(), expected.imag()});
+      }
     }
-    sums.checksum += probe::widened(std::exchange(sums.totals.checksum, {}));
+    sums.totals = totals;
     for (std::size_t bin = 0; bin < kBins; ++bin) {
       if (output_.passes(start, bins_[bin])) sums.gaps[bin] += line[bins_[bin][output_.along()]];
     }
-    if (signal_.noise != 0) return;
-    const Complex height = weight_of(impulse_at_[2]) * impulse();
-    with_roots(output_, start, impulse_at_, [&](std::int64_t i, Complex root) {
-      const Complex expected = as_output(height * root);
-      probe::add_error(sums.totals, {line[i].real(), line[i].imag()}, {expected.real(), expected.imag()});
-    });
   }
 
   /// Noise alone is exact in both precisions.
@@ -290,6 +297,8 @@ class TrialSlabs::Observer {
   const Index impulse_at_ = impulse_index();
   const std::array<Index, kBins> bins_ = bin_indices();
   std::array<std::vector<Complex>, 3> roots_;
+  std::vector<std::array<Complex, kBins>> bin_roots_;  ///< for each place in a line of the input
+  std::vector<Complex> impulse_roots_;                 ///< and of the output
   probe::Signal signal_;
 };
 
