@@ -189,11 +189,16 @@ TEST_P(Slabs, EveryMethodGivesTheRightResult) {
                                     {"c2r f32 16x9", Transposed::input},
                                     {"c2r f64 10x9x8 inplace norm=ortho", Transposed::input},
                                     {"r2c f32 1x6x1"}};
-  for (const int count : is_on_gpu() ? std::vector{2, 4} : std::vector{1, 2, 3, 4}) {
+  for (const int count : is_on_gpu() ? std::vector{1, 2, 4} : std::vector{1, 2, 3, 4}) {
     on_first_ranks(count, [&](MPI_Comm ranks) {
       for (const SlabCase& wanted : cases) {
         SlabTransform transform = transform_of(ranks, wanted);
         const SlabRig rig(ranks, wanted, GetParam());
+        if (count == 1) {
+          SCOPED_TRACE(wanted.problem);
+          rig.expect_solved(transform);
+          continue;
+        }
         for (const Method& method : methods()) {
           SCOPED_TRACE(::testing::Message()
                        << wanted.problem << " on " << count << " in chunks=" << method.chunks);

@@ -97,7 +97,9 @@ Problem Geometry::row_problem() const {
   if (!is_local()) {
     part.shape.erase(part.shape.begin());
     part.batch = own(Split::rows).count;
-    part.inplace = part.inplace || !has_rows_first();
+    const bool may_overwrite = part.inplace || !has_rows_first();
+    part.inplace = may_overwrite && has_exchange();
+    part.overwrite = !part.inplace && (part.overwrite || may_overwrite);
   }
   if (part.kind != Kind::c2c && !part.inplace)
     (part.kind == Kind::r2c ? part.istrides : part.ostrides) = padded_strides(part);

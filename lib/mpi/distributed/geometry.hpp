@@ -51,8 +51,10 @@ class Geometry {
   std::size_t own_bytes(Split split) const;
   Slabs slabs() const;
 
-  /// Whether one local plan does it all, with no exchange.
-  bool is_local() const { return ranks_ == 1 && transposed_ == Transposed::none; }
+  /// On a single rank the splits are alike, so the rows are transformed into the work array or out of it.
+  bool has_exchange() const { return ranks_ > 1; }
+  /// Whether one local plan does it all, with no work array.
+  bool is_local() const { return !has_exchange() && transposed_ == Transposed::none; }
   /// Otherwise the columns are transformed first: c2r must end on its halved axis.
   bool has_rows_first() const { return problem_.kind != Kind::c2r && transposed_ != Transposed::input; }
   /// Only where own(split) is not empty.

@@ -13,6 +13,19 @@ void refuse_inside_tuning() {
     throw InputError("a collective call was made inside fftune::mpi::together");
 }
 
+/// With no exchange to describe, that of the rows' plan, with the time and memory of the whole.
+TuneResult result_alone(const detail::SlabTransform& transform) {
+  const std::vector<TuneResult> parts = transform.local_results();
+  TuneResult result = parts.front();
+  result.problem = transform.geometry().text();
+  result.workspace_bytes = transform.held_bytes();
+  if (parts.size() > 1) {
+    result.time_ms += parts.back().time_ms;
+    result.baseline_ms += parts.back().baseline_ms;
+  }
+  return result;
+}
+
 }  // namespace
 
 Slabs slabs_of(MPI_Comm ranks, const Problem& problem, Transposed transposed) {
@@ -26,8 +39,8 @@ struct DistributedPlan::State {
         cudaStream_t stream, detail::MakeLocalPlan make_local)
       : transform(ranks, problem, transposed, options, stream, make_local),
         slabs(transform.geometry().slabs()),
-        result(transform.geometry().is_local() ? transform.local_results().front()
-                                               : detail::tune_exchange(transform, options, stream)) {}
+        result(transform.geometry().has_exchange() ? detail::tune_exchange(transform, options, stream)
+                                                   : result_alone(transform)) {}
 
   detail::SlabTransform transform;
   Slabs slabs;

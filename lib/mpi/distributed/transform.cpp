@@ -161,7 +161,13 @@ void SlabTransform::execute(const void* in, void* out, cudaStream_t stream) {
   });
   // A rank with a bad array could not even go through the motions.
   failure.share(ranks());
-  run(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), stream, failure);
+  const auto* from = static_cast<const std::byte*>(in);
+  auto* to = static_cast<std::byte*>(out);
+  if (geometry_->has_exchange()) {
+    run(from, to, stream, failure);
+  } else {
+    failure.attempt([&] { run_alone(from, to, stream); });
+  }
   // Even after a failure, since the caller may then free the arrays.
   failure.always([&] {
     device_->join(stream);
@@ -170,9 +176,15 @@ void SlabTransform::execute(const void* in, void* out, cudaStream_t stream) {
   failure.share(ranks());
 }
 
+void SlabTransform::run_alone(const std::byte* in, std::byte* out, cudaStream_t stream) const {
+  if (geometry_->is_local()) return local(Split::rows, in, out, stream)({0, 1});
+  const Split first = geometry_->has_rows_first() ? Split::rows : Split::columns;
+  local(first, in, work_.get(), stream)(geometry_->own(first));
+  local(other_than(first), work_.get(), out, stream)(geometry_->own(other_than(first)));
+}
+
 void SlabTransform::run(const std::byte* in, std::byte* out, cudaStream_t stream, FirstFailure& failure) {
   using enum Split;
-  if (geometry_->is_local()) return failure.attempt([&] { local(rows, in, out, stream)({0, 1}); });
   std::byte* const work = work_.get();
   const auto transform_columns = [&](const std::byte* from, std::byte* to) {
     failure.attempt([&] { local(columns, from, to, stream)({0, geometry_->own(columns).count}); });

@@ -30,7 +30,7 @@ class SlabTransform {
   SlabTransform(MPI_Comm ranks, const Problem& problem, Transposed transposed, const Options& options,
                 cudaStream_t stream, MakeLocalPlan make_local);
 
-  /// Replaces the method. execute() needs one, unless the geometry is local.
+  /// Replaces the method. Only for a geometry with an exchange, where execute() needs one.
   void prepare(Method method);
   void execute(const void* in, void* out, cudaStream_t stream);
 
@@ -61,6 +61,7 @@ class SlabTransform {
   void make_local_plan(Split split, Options options, cudaStream_t stream, MakeLocalPlan make_local);
 
   void check_call(const void* in, const void* out, cudaStream_t stream) const;
+  void run_alone(const std::byte* in, std::byte* out, cudaStream_t stream) const;
   void run(const std::byte* in, std::byte* out, cudaStream_t stream, FirstFailure& failure);
   std::function<void(Range)> local(Split split, const std::byte* in, std::byte* out,
                                    cudaStream_t stream) const;

@@ -17,7 +17,7 @@ struct Schedule {
   Schedule(const Geometry& geometry, Method method, Split split)
       : chunk_size(core::divide_up(geometry.most(split), method.chunks)),
         chunks(core::divide_up(geometry.most(split), chunk_size)),
-        peers(method.is_collective ? std::max(geometry.ranks() - 1, 1) : 1) {
+        peers(method.is_collective ? geometry.ranks() - 1 : 1) {
     const std::int64_t rows = split == Split::rows ? chunk_size : geometry.most(Split::rows);
     const std::int64_t columns = split == Split::columns ? chunk_size : geometry.most(Split::columns);
     const auto width = columns * static_cast<std::int64_t>(geometry.cell_bytes());
@@ -28,7 +28,7 @@ struct Schedule {
     piece_rows = std::min(rows, piece_bytes / piece_width);
     pieces_across = core::divide_up(width, piece_width);
     pieces = pieces_across * core::divide_up(rows, piece_rows);
-    rounds = pieces * std::max((geometry.ranks() - 1) / peers, 1);
+    rounds = pieces * ((geometry.ranks() - 1) / peers);
   }
 
   /// The part of a block that goes in one of a chunk's rounds.
@@ -52,7 +52,7 @@ struct Schedule {
 };
 
 std::size_t bytes_per_tile(const Geometry& geometry, Method method) {
-  if (method.tile_bytes == 0 || geometry.ranks() == 1) return 0;
+  if (method.tile_bytes == 0) return 0;
   const auto for_stage = [&](Split split) {
     const Schedule schedule(geometry, method, split);
     return static_cast<std::size_t>(schedule.peers * schedule.piece_rows * schedule.piece_width);
