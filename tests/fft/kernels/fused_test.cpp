@@ -189,6 +189,10 @@ TEST(FusedCosines, AreRightByEveryMethod) {
             "strategy=block route=plane fft=6,bluestein19:8x5 ept=16 fpb=1 block=32 cluster=2 stage_out=1"},
            {"dct2 6x16 batch=3 norm=ortho",
             "strategy=block route=plane fft=4x2,6 ept=8 fpb=2 block=32 cluster=2 async=1"},
+           {"dst3 45 batch=3 to=30+4", "strategy=block fft=9,5 ept=9 fpb=2 block=32 stage_out=1"},
+           {"dst2 7x23 batch=2 norm=ortho",
+            "strategy=passes route=line,line fft1=rader23:11x2 ept1=11 fpb1=4 block1=32 stage_in1=1 fft2=7 "
+            "ept2=7 fpb2=8 block2=32"},
            {"dct2 9x15 batch=2 inplace",
             "strategy=passes route=line,line fft1=5x3 ept1=5 fpb1=4 block1=32 fft2=3,3 ept2=3 fpb2=8 "
             "block2=32"},

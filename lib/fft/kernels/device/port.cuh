@@ -101,10 +101,8 @@ struct PortAccess {
       if (!is_stored(points, r)) continue;
       if constexpr (kPort.space == Space::global) {
         v[r] = load<SplitPairs>(global_index(points, r));
-      } else if constexpr (kPort.zipped != 0) {
-        const auto [front, back] = zipped_indices(points, r);
-        v[r] = {load_shared_real<Real>(front.index, front.offset),
-                load_shared_real<Real>(back.index, back.offset)};
+      } else if constexpr (kPort.zip.samples != 0) {
+        v[r] = load_zipped(points, r);
       } else {
         v[r] = load_shared<Real>(shared_index(line.local_row, points.base(r)), shared_step(points.offset(r)));
       }
@@ -123,10 +121,8 @@ struct PortAccess {
         store<false>(global_index(points, r), mirrored ? conjugate(v[r]) : v[r]);
       } else if constexpr (kPort.space == Space::global) {
         store<SplitPairs>(global_index(points, r), v[r]);
-      } else if constexpr (kPort.zipped != 0) {
-        const auto [front, back] = zipped_indices(points, r);
-        store_shared_real(v[r].re, front.index, front.offset);
-        store_shared_real(v[r].im, back.index, back.offset);
+      } else if constexpr (kPort.zip.samples != 0) {
+        store_zipped(points, r, v[r]);
       } else if constexpr (kPort.space == Space::shared) {
         store_shared(v[r], shared_index(line.local_row, points.base(r)), shared_step(points.offset(r)));
       } else {
@@ -201,21 +197,60 @@ struct PortAccess {
     return line.local_member * member_stride + row * unsigned(kPort.address.row) + shared_step(point);
   }
 
-  /// Counted in reals.
-  struct ZippedIndices {
-    struct {
-      unsigned index;
-      unsigned offset;
-    } front, back;
+  struct SharedPlace {
+    unsigned index;
+    unsigned offset;
   };
 
-  template <class Points>
-  FFTUNE_INLINE ZippedIndices zipped_indices(const Points& points, int r) const {
-    const auto place = [&](unsigned real) { return 2 * shared_index(line.local_row, real / 2) + real % 2; };
+  /// Of the even or the odd sample of a pair, counted in reals.
+  template <bool Odd, class Points>
+  FFTUNE_INLINE SharedPlace place_of_part(const Points& points, int r) const {
     // Only whole pairs can go into the constant part.
     const unsigned even = points.offset(r) / 2 * 2;
     const unsigned rest = points.base(r) + points.offset(r) % 2;
-    return {{place(rest), shared_step(even)}, {place(kPort.zipped - 1 - rest), 0 - shared_step(even)}};
+    const unsigned real = Odd ? kPort.zip.samples - 1 - rest : rest;
+    return {2 * shared_index(line.local_row, real / 2) + real % 2,
+            Odd ? 0 - shared_step(even) : shared_step(even)};
+  }
+
+  /// Of a point that is one sample.
+  struct Sample {
+    unsigned index;
+    Real sign;
+  };
+
+  template <class Points>
+  FFTUNE_INLINE Sample sample(const Points& points, int r) const {
+    const unsigned rest = points.base(r) + points.offset(r) % 2;
+    const bool odd = rest % 2 != 0;
+    const unsigned first = shared_index(line.local_row, odd ? kPort.zip.samples - 1 - rest / 2 : rest / 2);
+    return {first + shared_step(odd ? -1 : 1) * (points.offset(r) / 2),
+            Real(odd && kPort.zip.negates_odd ? -1 : 1)};
+  }
+
+  template <class Points>
+  FFTUNE_INLINE Value load_zipped(const Points& points, int r) const {
+    if constexpr (kPort.zip.paired) {
+      const SharedPlace even = place_of_part<false>(points, r);
+      const SharedPlace odd = place_of_part<true>(points, r);
+      return {load_shared_real<Real>(even.index, even.offset), load_shared_real<Real>(odd.index, odd.offset)};
+    } else {
+      const Sample at = sample(points, r);
+      return load_shared<Real>(at.index) * at.sign;
+    }
+  }
+
+  template <class Points>
+  FFTUNE_INLINE void store_zipped(const Points& points, int r, Value value) const {
+    if constexpr (kPort.zip.paired) {
+      const SharedPlace even = place_of_part<false>(points, r);
+      const SharedPlace odd = place_of_part<true>(points, r);
+      store_shared_real(value.re, even.index, even.offset);
+      store_shared_real(value.im, odd.index, odd.offset);
+    } else {
+      const Sample at = sample(points, r);
+      store_shared(value * at.sign, at.index);
+    }
   }
 
   template <class Points>

@@ -43,6 +43,14 @@ struct Twiddle {
   Map right;
 };
 
+/// The points are a cosine transform's samples in the array's order. Shared memory has them in the FFT's: the
+/// even ones, and then the odd ones backwards.
+struct Zip {
+  int samples = 0;      ///< in a line, if this applies
+  bool paired = false;  ///< a point is two samples, on both sides
+  bool negates_odd = false;
+};
+
 /// `cluster` writes to the shared memory of the block that will own the point as a row.
 enum class Space { global, shared, cluster };
 /// `real` has no imaginary part in memory; `pair` is two reals that count as one complex number.
@@ -72,8 +80,7 @@ struct Port {
   Twiddle twiddle;
   double scale = 1;
   bool fused = false;  ///< in a pipeline, an Edge says the rest
-  /// In shared memory: if set, a line has so many reals, and point p is the p-th from each of its ends.
-  int zipped = 0;
+  Zip zip;
 };
 
 enum class Method {

@@ -62,7 +62,7 @@ class ChainBuilder {
   }
 
   /// Of a real job. A cosine transform's first and last bins are real, and share a point.
-  int bin_count() const { return static_cast<int>(fft_length(pass_, 0)) + (pass_.in_order ? 0 : 1); }
+  int bin_count() const { return static_cast<int>(fft_length(pass_, 0)) + (rotates_bins(pass_) ? 0 : 1); }
 
   Walks whole_axis(int axis, int points) const {
     return {is_plane() ? Walk{1 - axis, 1} : Walk{}, {axis, 1}, points};
@@ -150,7 +150,8 @@ Link copy_link(int rows, Walks view, const Variant& variant) {
 
 Link staging_link(const Pass& pass, const Link& neighbour, bool output, const Variant& variant) {
   const Walks& view = output ? neighbour.out : neighbour.in;
-  if (!can_stage_in_order(pass, output)) return copy_link(neighbour.rows, view, variant);
+  const bool shares_lines = variant.cluster > 1 && pass.axes.size() == 1;
+  if (!can_stage_in_order(pass, output) || shares_lines) return copy_link(neighbour.rows, view, variant);
   const Walks line{{}, {0, 1}, static_cast<int>(fft_length(pass, 0))};
   Link link = pass.axes.size() == 2 ? copy_link(neighbour.rows, view, variant) : copy_link(1, line, variant);
   link.zips = true;

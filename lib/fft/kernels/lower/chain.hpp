@@ -40,8 +40,7 @@ struct Link {
   Walks bins{};  ///< of a convolution, at the multiply
   int copy_step = 0;
   bool filters = false;  ///< multiplies its output by the pass's spectrum, and conjugates it
-  bool zips =
-      false;  ///< a copy of a cosine transform's samples in the array's order; see kernels::Port::zipped
+  bool zips = false;     ///< see kernels::Zip
 };
 
 using Chain = std::vector<Link>;

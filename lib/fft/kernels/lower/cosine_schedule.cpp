@@ -94,9 +94,11 @@ class CosineScheduleBuilder {
     fuse_windows(problem_, Side::output, dims, task.target);
     task.source.port.conjugate_outer = task.target.port.conjugate_outer = cosine_.type == 3;
     const std::optional<std::size_t> shared = shared_dim(leg, task);
+    const std::int64_t gap = shared ? partner_gap(*shared, task) : 0;
     if (shared) {
       fold_axis(twisted_folding(cosine_, dims_[dims[0]].length), 0, task);
-      for (End* end : {&task.source, &task.target}) fold_neighbours(*shared, *end);
+      for (End* end : {&task.source, &task.target}) fold_partners(*shared, gap, *end);
+      allow_staging_in_order(true, task);
     } else {
       fold_real_axis(leg, task);
     }
@@ -106,10 +108,11 @@ class CosineScheduleBuilder {
     }
     append_leg(leg, task, schedule_);
     Pass& last = schedule_.passes.back();
+    last.negates_odd_samples = cosine_.sine;
     if (shared || dims.size() == 2) last.twist = cosine_.type == 2 ? Method::twist : Method::untwist;
     if (shared) {
       Index& lines = *std::ranges::find(last.members, static_cast<int>(*shared), &Index::dim);
-      lines = every(lines, 2, kernels::ceil_div<std::int64_t>(lines.extent, 2));
+      lines = every(lines, gap == 1 ? 2 : 1, kernels::ceil_div<std::int64_t>(lines.extent, 2));
     }
     for (const std::size_t d : dims) extents_[d] = dims_[d].olength;
   }
@@ -127,11 +130,33 @@ class CosineScheduleBuilder {
     task.target.port.scale *= folding.scale;
   }
 
-  void fold_neighbours(std::size_t dim, End& end) const {
+  /// From a line to the one that shares its FFT. Neighbours move as one where they are aligned. Elsewhere
+  /// they would take turns at each cache sector, so the two halves are paired instead.
+  std::int64_t partner_gap(std::size_t dim, const LegTask& task) const {
+    std::int64_t all = extents_[dim];
+    for (std::size_t d = 0; d < dims_.size(); ++d) {
+      if (d != dim && task.extents[d] > 1) all |= task.source.strides[d] | task.target.strides[d];
+    }
+    return task.target.strides[dim] == 1 && all % 2 != 0 ? kernels::ceil_div<std::int64_t>(extents_[dim], 2)
+                                                         : 1;
+  }
+
+  void fold_partners(std::size_t dim, std::int64_t gap, End& end) const {
     end.edge.window[end.edge.windows++] = {
         static_cast<int>(dim), end.strides[dim], {{0, static_cast<int>(extents_[dim])}}};
     end.folds.fold[1] = unfolded(extents_[dim]);
-    end.folds.pair_step[1] = 1;
+    end.folds.pair_step[1] = static_cast<int>(gap);
+  }
+
+  /// Only where the samples of a line are neighbours, or paired.
+  void allow_staging_in_order(bool has_two_parts, LegTask& task) const {
+    End& samples = cosine_.type == 2 ? task.source : task.target;
+    if (!is_real(task.job) && samples.strides[task.dims[0]] != 1) return;
+    kernels::Fold in_order = unfolded(task.extents[task.dims[0]]);
+    if (!has_two_parts) in_order.imaginary[0] = {};
+    if (is_real(task.job) && cosine_.sine) in_order.imaginary[0].sign = -1;
+    const kernels::Piece& held = samples.edge.window[0].piece[0];
+    samples.in_order = clipped(in_order, held.first, held.end);
   }
 
   void fold_real_axis(const Leg& leg, LegTask& task) const {
@@ -140,16 +165,14 @@ class CosineScheduleBuilder {
     if (folding.kind == Kind::c2c) return;
     const bool is_forward = folding.kind == Kind::r2c;
     task.job = is_forward ? Job::real_forward : Job::real_inverse;
-    if (!describe_real_ends(leg, task)) return;
+    const bool paired = describe_real_ends(leg, task);
+    const bool has_whole_lines = can_twist() && leg.pieces.empty();
+    if (has_whole_lines) allow_staging_in_order(paired, task);
+    if (!paired) return;
     if (is_forward) task.target.port.scale /= 2;
-    End& samples = is_forward ? task.source : task.target;
-    kernels::Fold& pairs = samples.folds.fold[0];
+    kernels::Fold& pairs = (is_forward ? task.source : task.target).folds.fold[0];
     std::ranges::copy(pairs.real, pairs.imaginary);
-    if (!can_twist() || !leg.pieces.empty()) return;
-    const kernels::Piece& held = samples.edge.window[0].piece[0];
-    kernels::Fold in_order = unfolded(folding.length);
-    in_order.imaginary[0].sign = cosine_.sine ? -1 : 1;
-    samples.in_order = clipped(in_order, held.first, held.end);
+    if (!has_whole_lines) return;
     End& bins = is_forward ? task.target : task.source;
     fold_window(rotated_bins(cosine_, folding.length), 0, bins);
     bins.folds.pair_step[0] = static_cast<int>(folding.length / 2);

@@ -155,7 +155,7 @@ class SpecBuilder {
   /// Also decides whether the edge is joint.
   kernels::Folds folds_of(kernels::Edge& edge, const Link& link, bool output) {
     kernels::Folds folds = pass_.folds.at(output ? 1 : 0);
-    if (link.zips) folds.fold[0] = pass_.in_order.value();
+    if (link.zips) folds.fold[0] = pass_.in_order.at(output ? 1 : 0).value();
     if (edge.pair_step != 0) folds.pair_step[0] = edge.pair_step;
     folds.rest = map_of(output ? link.out : link.in, [&](const Index& index) {
       const bool is_folded =
@@ -195,7 +195,10 @@ class SpecBuilder {
       phase.out.space = kernels::Space::cluster;
       phase.out.points_per_block = kernels::ceil_div(chain_[p + 1].rows, variant_.cluster);
     }
-    if (link.zips) (p == 0 ? phase.out : phase.in).zipped = 2 * link.length;
+    if (link.zips) {
+      (p == 0 ? phase.out : phase.in).zip = {static_cast<int>(pass_.axes[0].extent), is_real(pass_.job),
+                                             pass_.negates_odd_samples};
+    }
     if (link.filters) {
       phase.out.filter = spectrum_at(pass_.spectrum, link.bins);
       phase.out.conjugate_outer = true;
@@ -228,7 +231,7 @@ class SpecBuilder {
       phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
     } else if (kernels::pairs_bins(link.method)) {
       phase.table = add_table({Table::Kind::real_roots, 2 * link.length});
-      if (pass_.in_order)
+      if (rotates_bins(pass_))
         phase.rotations =
             add_table({Table::Kind::fold_roots, 2 * link.length, {2, 0, 0, link.length / 2 + 1}});
       if (link.method == Method::retangle) phase.spectrum = spectrum_at(pass_.spectrum, link.bins);

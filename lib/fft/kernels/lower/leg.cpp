@@ -28,7 +28,7 @@ Pass open_pass(const LegTask& task, Job job, const End& source, const End& targe
   pass.fusion.in = source.edge;
   pass.fusion.out = target.edge;
   pass.folds = {source.folds, target.folds};
-  pass.in_order = source.in_order ? source.in_order : target.in_order;
+  pass.in_order = {source.in_order, target.in_order};
   pass.in.axis_stride = source.strides[task.dims[0]];
   pass.out.axis_stride = target.strides[task.dims[0]];
   if (job == Job::convolve || job == Job::real_convolve) pass.spectrum = task.filter;

@@ -36,10 +36,6 @@ Index every(const Index& index, std::int64_t count, std::int64_t extent) {
 
 bool applies_user_spectrum(const Pass& pass) { return pass.spectrum.table == kernels::kUserSpectrum; }
 
-bool can_stage_in_order(const Pass& pass, bool output) {
-  return pass.in_order && (output ? pass.out : pass.in).element == kernels::Element::pair;
-}
-
 int stored_bytes(const Pass& pass, bool output) {
   if (!(output ? pass.fusion.out : pass.fusion.in).converts)
     return static_cast<int>(detail::scalar_bytes(pass.precision));

@@ -82,13 +82,20 @@ struct Pass {
   // For cosine transforms.
   std::array<kernels::Folds, 2> folds{};   ///< of the input and the output, without maps and tables
   std::optional<kernels::Method> twist{};  ///< of the last of `axes`
-  /// Set for an even length on the chip, whose bins are rotated as they are paired. When it is staged, the
-  /// end with pairs moves them in the array's own order, by this fold.
-  std::optional<kernels::Fold> in_order{};
+  /// Set for the end that has the samples of a whole line. Staged, it moves them in the array's own order, by
+  /// this fold.
+  std::array<std::optional<kernels::Fold>, 2> in_order{};
+  bool negates_odd_samples = false;  ///< as they are staged one by one
 };
 
 /// Whether that end can.
-bool can_stage_in_order(const Pass& pass, bool output);
+inline bool can_stage_in_order(const Pass& pass, bool output) {
+  return pass.in_order.at(output ? 1 : 0).has_value();
+}
+/// See kernels::Phase::rotations.
+inline bool rotates_bins(const Pass& pass) {
+  return is_real(pass.job) && (pass.in_order[0] || pass.in_order[1]);
+}
 
 bool applies_user_spectrum(const Pass& pass);
 /// Of one real number in the array at that end.

@@ -34,6 +34,7 @@ std::string literal(Method value) { return "Method(" + literal(static_cast<int>(
 std::string literal(const Map& value);
 std::string literal(const Weights& value);
 std::string literal(const Twiddle& value);
+std::string literal(const Zip& value);
 std::string literal(const Port& value);
 std::string literal(const Lanes& value);
 std::string literal(const Origin& value);
@@ -79,13 +80,16 @@ std::string literal(const Twiddle& value) {
   return braced(table, low_bits, left, right);
 }
 
+std::string literal(const Zip& value) {
+  const auto& [samples, paired, negates_odd] = value;
+  return braced(samples, paired, negates_odd);
+}
+
 std::string literal(const Port& value) {
   const auto& [space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-               points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zipped] =
-      value;
+               points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zip] = value;
   return '\n' + braced(space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-                       points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused,
-                       zipped);
+                       points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zip);
 }
 
 std::string literal(const Lanes& value) {

@@ -275,7 +275,7 @@ double scatter_of(const Pass& pass, const Link& link, bool output) {
   const kernels::Edge& edge = output ? pass.fusion.out : pass.fusion.in;
   const int step = std::abs(pass.folds.at(output ? 1 : 0).fold[0].real[0].step);
   if (!edge.folded || link.zips || step == 1 || edge.window[0].stride != 1) return 1;
-  return (can_stage_in_order(pass, output) ? 4 : 2) * (output ? 1.5 : 0.6);
+  return (rotates_bins(pass) ? 4 : 2) * (output ? 1.5 : 0.6);
 }
 
 void add_memory_clocks(const Pass& pass, const Variant& variant, const Chain& chain, bool output,

@@ -195,7 +195,8 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
                                       pass.in.fused,
                                       pass.out.fused,
                                       pass.twist.has_value(),
-                                      pass.in_order.has_value()};
+                                      can_stage_in_order(pass, false),
+                                      can_stage_in_order(pass, true)};
   std::vector<Index> indices = pass.axes;
   indices.push_back(pass.members.front());
   for (const Index& index : indices) {
