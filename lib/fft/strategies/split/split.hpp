@@ -9,12 +9,12 @@
 
 namespace fftune::detail {
 
-/// One member of a 2D or 3D problem as two passes that can each be tiled: the rows, which are all transformed
+/// One member of a problem as two passes that can each be tiled: the rows, which are all transformed
 /// axes but the first, and the columns. Between them lies the middle array, which is complex. Its first
 /// columns stay on the device, and the others wait in the output.
 class Split {
  public:
-  /// For a plain transform of two or three axes, with data on the host.
+  /// For a plain transform of two or more axes, with data on the host.
   explicit Split(const Problem& problem);
 
   const Problem& problem() const noexcept { return problem_; }
