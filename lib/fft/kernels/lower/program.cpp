@@ -102,11 +102,11 @@ bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& argum
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (!holds_pairs(arguments.user.arrays[i], bytes_of(arrays[i].type.storage))) return false;
   }
-  const auto has_pairs = [&](const kernels::Port& port) {
-    return port.element == kernels::Element::pair || pass.twist;
+  const auto has_pairs = [](const kernels::Port& port, const kernels::Edge& edge) {
+    return port.element == kernels::Element::pair || edge.folded;
   };
-  return (!has_pairs(pass.in) || holds_pairs(arguments.in, stored_bytes(pass, false))) &&
-         (!has_pairs(pass.out) || holds_pairs(arguments.out, stored_bytes(pass, true)));
+  return (!has_pairs(pass.in, pass.fusion.in) || holds_pairs(arguments.in, stored_bytes(pass, false))) &&
+         (!has_pairs(pass.out, pass.fusion.out) || holds_pairs(arguments.out, stored_bytes(pass, true)));
 }
 
 KernelSpec for_any_alignment(KernelSpec launch) {
