@@ -21,7 +21,7 @@ Arrays::Arrays(const FullProblem& problem)
   in_.fill(0);
   out_.fill(0);
   filter_.fill(0);
-  if (!convolves(problem) || !is_bare(problem)) return;
+  if (!convolves(problem) || has_extras(problem)) return;
   const probe::Shape taps = probe::shape_of(factors_problem(problem));
   write_signal(taps, filter_signal(taps), filter_.data());
 }

@@ -58,6 +58,20 @@ TEST(HostPlan, AnAdaptiveOneIsTunedWhileItRunsAndKeepsItsFilter) {
   EXPECT_EQ(HostPlan(problem, options).result().source, Source::cache);
 }
 
+TEST(HostPlan, TunesAConvolutionOverMoreThanThreeAxes) {
+  const Problem problem = Problem::parse("conv r2c 3x4x5x6");
+  HostPlan plan(problem, brief_sweep());
+  EXPECT_EQ(plan.result().source, Source::tuned);
+  const test::Bytes input = test::random_input(problem, 1);
+  const test::Bytes filter = test::random_input(problem, 2);
+  test::Bytes output(problem.output_bytes());
+  plan.set_filter(filter.data());
+  plan.execute(input.data(), output.data());
+  EXPECT_LE(
+      test::relative_error(problem, output.data(), test::reference(problem, input.data(), filter.data())),
+      2 * kAllowedError);
+}
+
 TEST(HostPlan, TunesOnceAndThenHitsTheCache) {
   const Problem problem = Problem::parse("r2c 24x20 batch=6");
   EXPECT_EQ(HostPlan::dry_run(problem, brief_sweep()).source, Source::untuned);
