@@ -193,6 +193,8 @@ TEST(FusedCosines, AreRightByEveryMethod) {
            {"dst2 7x23 batch=2 norm=ortho",
             "strategy=passes route=line,line fft1=rader23:11x2 ept1=11 fpb1=4 block1=32 stage_in1=1 fft2=7 "
             "ept2=7 fpb2=8 block2=32"},
+           {"dst3 15 batch=3 norm=ortho",
+            "strategy=passes route=split:3x5 fft1=3 ept1=3 fpb1=8 block1=32 fft2=5 ept2=5 fpb2=8 block2=32"},
            {"dct2 9x15 batch=2 inplace",
             "strategy=passes route=line,line fft1=5x3 ept1=5 fpb1=4 block1=32 fft2=3,3 ept2=3 fpb2=8 "
             "block2=32"},

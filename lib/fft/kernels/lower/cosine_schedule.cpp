@@ -99,6 +99,10 @@ class CosineScheduleBuilder {
       fold_axis(twisted_folding(cosine_, dims_[dims[0]].length), 0, task);
       for (End* end : {&task.source, &task.target}) fold_partners(*shared, gap, *end);
       allow_staging_in_order(true, task);
+    } else if (cosine_.type == 3 && dims.size() == 1 && dims_[dims[0]].length % 2 != 0) {
+      fold_axis(one_sided_folding(cosine_, dims_[dims[0]].length), 0, task);
+      task.source.port.element = task.target.port.element = kernels::Element::real;
+      if (leg.pieces.empty()) allow_staging_in_order(false, task);
     } else {
       fold_real_axis(leg, task);
     }

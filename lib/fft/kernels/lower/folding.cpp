@@ -110,6 +110,16 @@ Folding folding_of(const Cosine& cosine, std::int64_t length) {
   return cosine.type == 3 ? third_type(cosine, length) : fourth_type(cosine, length);
 }
 
+Folding one_sided_folding(const Cosine& cosine, std::int64_t length) {
+  Folding folding = third_type(cosine, length);
+  folding.in.real[0].end = folding.in.positions = length;
+  folding.in.imaginary[0] = {};
+  folding.in.weight /= 2;
+  folding.kind = Kind::c2c;
+  folding.scale = 2;
+  return folding;
+}
+
 Folding twisted_folding(const Cosine& cosine, std::int64_t length) {
   Fold samples = reordered_samples(length, cosine.sine ? -1 : 1);
   std::ranges::copy(samples.real, samples.imaginary);

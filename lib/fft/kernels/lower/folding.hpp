@@ -20,6 +20,10 @@ struct Folding {
 /// For one real line.
 Folding folding_of(const detail::Cosine& cosine, std::int64_t length);
 
+/// For type 3 of one real line, as the real part of a complex FFT. It reads each element once, where a
+/// complex FFT of the Hermitian spectrum would read it twice.
+Folding one_sided_folding(const detail::Cosine& cosine, std::int64_t length);
+
 /// For types 2 and 3 of two real lines, which are the parts of a complex one. The FFT is complex, and
 /// kernels::Method::twist or untwist takes the place of the rotation.
 Folding twisted_folding(const detail::Cosine& cosine, std::int64_t length);
