@@ -229,9 +229,9 @@ def library_of(x: Any) -> Library:
     # In a form that torch.compile can trace, and that imports PyTorch only for its own users.
     if hasattr(x, "requires_grad"):
         # Every time: torch.compile may trace a call twice, and fails unless both take the same path.
-        import fftune._torch
+        from fftune._torch import TORCH
 
-        return fftune._torch.TORCH
+        return TORCH
     kind: type = type(x)
     return _library_for(kind)
 

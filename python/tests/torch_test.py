@@ -107,11 +107,11 @@ def test_tensors_without_memory() -> None:
         fft.fft(torch.empty(8, device="meta"))
 
 
-def model(u: Any, k: Any) -> Any:
+def model(u: Any, k: Any, single: Any) -> Any:
     y = signal.causal_conv(u, k) + signal.fftconvolve(u, k[None, :, :5], "same", axes=-1)
     y = fft.idstn(fft.dct(y, 1, y.shape[-1] + 2), axes=(1, 2), orthogonalize=True)
     spectra = fft.dct(signal.stft(y, 8, window=torch.hann_window(8, dtype=u.dtype, device=u.device)))
-    y = signal.correlate(y, k[None, :2, :3].float())
+    y = signal.correlate(y, single)
     return fft.irfft2(fft.rfft2(y) * 2, y.shape[-2:]).square().sum() + fft.ifft(spectra, 12).abs().sum()
 
 
@@ -122,7 +122,7 @@ def test_compiles_without_a_graph_break(tensors: Place, dynamic: bool) -> None:
     backend = "inductor" if leaf(tensors, 1).is_cuda and not dynamic else "aot_eager"
     compiled = torch.compile(model, fullgraph=True, dynamic=dynamic, backend=backend)
     for length in (20, 27)[: 1 + dynamic]:
-        inputs = leaf(tensors, 2, 3, length), leaf(tensors, 3, 9)
+        inputs = leaf(tensors, 2, 3, length), leaf(tensors, 3, 9), leaf(tensors, 1, 2, 3, dtype=np.float32)
         losses = compiled(*inputs), model(*inputs)
         torch.testing.assert_close(*losses)
         torch.testing.assert_close(*(torch.autograd.grad(loss, inputs) for loss in losses))
