@@ -312,7 +312,10 @@ const void* Reduction::reduce_and_wait(cudaStream_t stream) {
     throw InputError("reduce() waits, so it cannot be captured; use reduce_to()");
   void* results = state_->host_results();
   state_->reduce(state_->choice().shape, results, stream);
-  if (!state_->on_host()) detail::check(cudaStreamSynchronize(stream), "waiting for a reduction");
+  if (!state_->on_host()) {
+    const detail::RelaxedCapture relaxed;
+    detail::check(cudaStreamSynchronize(stream), "waiting for a reduction");
+  }
   state_->choice().counter.count();
   return results;
 }

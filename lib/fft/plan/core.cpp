@@ -94,6 +94,8 @@ template <class Work>
 void PlanCore::take_turn(cudaStream_t stream, const Work& work) {
   static const bool has_one_gpu = gpu_count() == 1;
   const DeviceGuard guard(has_one_gpu ? kCurrentDevice : device_);
+  // Building a graph or waiting for pageable memory would otherwise break a capture on another thread.
+  const RelaxedCapture relaxed;
   const NvtxRange range(text_.c_str());
   const StreamState state(stream);
   const Order::Turn turn(order_, state);

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <string>
 
+#include "capturer.hpp"
 #include "device/cuda.hpp"
 #include "fft/plan/core.hpp"
 #include "fft/strategies/host/transform.hpp"
@@ -165,6 +166,27 @@ TEST_P(Contract, RunsInTiles) {
   problems =
       Problem::parse_list("c2c 48x36 axes=0 batch=3 inplace\nc2r 16x17 axes=0 batch=2\nc2c 12x9x10 axes=0,2");
   for_each(cases(problems, "tile=5 along=1 streams=3 launch=graph"), test);
+}
+
+TEST_P(Contract, BuildsGraphsAndWaitsWithoutBreakingAnotherThreadsCapture) {
+  const auto test = [](const Case& one) {
+    const Rig rig(one.problem);
+    const detail::Stream stream;
+    const auto plan = plan_for(one.problem, one.recipe, rig);
+    rig.reset();
+    detail::check(cudaDeviceSynchronize(), "filling the arrays");
+    {
+      const Capturer capturer(cudaStreamNonBlocking, std::chrono::milliseconds(0));
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      for (int run = 0; run < 4; ++run) plan->execute(rig.in(), rig.out(), one.problem.batch, stream.get());
+    }
+    stream.synchronize();
+    EXPECT_TRUE(rig.holds_result());
+  };
+  for_each(cases({Problem::parse("48x36 batch=5")}, "tile=1 streams=3 launch=graph"), test);
+  for_each(
+      cases({Problem::parse("48x36 batch=5 data=pageable")}, "tile=2 streams=2 slabs=2 host=stage threads=2"),
+      test);
 }
 
 TEST_P(Contract, RunsOnHostData) {
