@@ -1,4 +1,4 @@
-"""Sets cosine transforms beside our own r2c of the same shape, VkFFT and cupyx.scipy.fft, in a Markdown table.
+"""Prints a table of cosine transforms beside our own r2c of the same shape, VkFFT and cupyx.scipy.fft.
 
 It reads what `fftune-bench-vkfft bench --json` printed for lists/cosine.txt, and times CuPy. Needs a GPU.
 """

@@ -79,7 +79,7 @@ inline constexpr KernelCase kConvolutionCases[] = {
     {"conv 512 batch=3", "fft=32x16 ept=32 fpb=2 block=32"},
     {"corr f64 101 batch=2 inplace", "fft=rader101:10x10 ept=10 fpb=2 block=32"},
     {"conv 1024 batch=2", "fft=32,8x4 ept=16 fpb=1 block=32 cluster=2"},
-    {"conv 128 batch=5", "fft=16,8 ept=16 fpb=2 block=32 cluster=2 grid=2 async=1"},
+    {"conv 45 batch=19", "fft=9,5 ept=9 fpb=8 block=64 cluster=4 grid=4 async=1"},
     {"conv r2c 96 batch=3", "fft=8x6 ept=8 fpb=4 block=32"},
     {"corr r2c 45 batch=3", "fft=9x5 ept=9 fpb=4 block=32"},
     {"conv r2c 12x20 batch=2 inplace", "route=plane fft=10,4x3 ept=10 fpb=1 block=32"},

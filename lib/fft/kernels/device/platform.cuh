@@ -115,8 +115,8 @@ FFTUNE_INLINE void store_in_block(Complex<Real> value, unsigned rank, unsigned i
   }
 }
 
-// One thread opens the mailbox, and says what to expect in each exchange. Both come before the barrier that
-// lets the cluster send.
+// One thread opens the mailbox, before the barrier that lets the cluster send. It also says what to expect in
+// each exchange, by which time some of that may have arrived.
 
 template <class Real>
 FFTUNE_INLINE void open_mailbox(unsigned index) {

@@ -74,12 +74,13 @@ FFTUNE_INLINE void run_rounds(const Tile<Config>& tile, unsigned first) {
 
   for_each_item([](const Work& work, auto* values) { work.load(values); });
   if constexpr (Work::kTarget == Space::cluster) {
-    if constexpr (constexpr int mailbox = Config::kernel.blocking.mailbox; mailbox != 0) {
-      if (thread_index() == 0) expect_values<typename Config::Real>(mailbox, Work::values_for(tile.rank));
-    }
     cluster_arrive_after_reads();
     for_each_item([](const Work& work, auto* values) { work.compute(values); });
     cluster_wait();
+    // No sooner: a block that expects nothing would end this exchange while some thread awaits the last.
+    if constexpr (constexpr int mailbox = Config::kernel.blocking.mailbox; mailbox != 0) {
+      if (thread_index() == 0) expect_values<typename Config::Real>(mailbox, Work::values_for(tile.rank));
+    }
     for_each_item([](const Work& work, auto* values) { work.store(values); });
   } else if constexpr (Work::kReduces) {
     const auto totals_of = [&](auto* values) { return tile.totals + (values - v[0]); };

@@ -29,8 +29,16 @@ struct Fibre {
 
 /// It lies in shared memory, as the real one does, so it suffers from the same stray writes.
 struct Mailbox {
-  int expected;
+  int missing : 31;
+  unsigned is_told : 1;
   unsigned exchanges;
+
+  void add(int count) {
+    missing += count;
+    if (!is_told || missing != 0) return;
+    is_told = 0;
+    ++exchanges;
+  }
 };
 
 /// The cluster that is running.
@@ -163,10 +171,7 @@ emulator::Mailbox& mailbox_of(unsigned rank, unsigned index) {
 template <int Mailbox, class Real>
 void store_in_block(Complex<Real> value, unsigned rank, unsigned index, unsigned offset = 0) {
   emulator::shared_of<Complex<Real>>(rank, index + offset) = value;
-  if (Mailbox == 0) return;
-  emulator::Mailbox& mailbox = mailbox_of<Real>(rank, Mailbox);
-  emulator::require(mailbox.expected > 0, "a block is sent more than it expects");
-  if (--mailbox.expected == 0) ++mailbox.exchanges;
+  if (Mailbox != 0) mailbox_of<Real>(rank, Mailbox).add(-1);
 }
 
 template <class Real>
@@ -177,14 +182,18 @@ void open_mailbox(unsigned index) {
 template <class Real>
 void expect_values(unsigned index, unsigned count) {
   emulator::Mailbox& mailbox = mailbox_of<Real>(emulator::rank(), index);
-  emulator::require(mailbox.expected == 0, "an exchange starts before the last has ended");
-  mailbox.expected = static_cast<int>(count);
-  if (count == 0) ++mailbox.exchanges;
+  emulator::require(!mailbox.is_told, "an exchange starts before the last has ended");
+  mailbox.is_told = 1;
+  mailbox.add(static_cast<int>(count));
 }
 
 template <class Real>
 void await_values(unsigned index, unsigned exchange) {
-  emulator::wait_for(mailbox_of<Real>(emulator::rank(), index).exchanges, exchange + 1);
+  const emulator::Mailbox& mailbox = mailbox_of<Real>(emulator::rank(), index);
+  emulator::wait_for(mailbox.exchanges, exchange + 1);
+  // The GPU keeps only the parity of that count.
+  emulator::require(mailbox.exchanges == exchange + 1 && mailbox.missing == 0,
+                    "a thread misses an exchange, or a block is sent too much");
 }
 
 template <class Real>
