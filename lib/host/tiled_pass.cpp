@@ -8,6 +8,9 @@
 namespace fftune::detail::host {
 namespace {
 
+constexpr std::int64_t kCacheLine = 64;
+constexpr std::int64_t kPageBytes = 4096;
+
 /// Distances in bytes.
 struct Spacing {
   std::int64_t element = 0;
@@ -17,13 +20,27 @@ struct Spacing {
 template <std::size_t kBytes>
 void copy_elements(const std::byte* from, Spacing source, std::byte* to, Spacing target, std::int64_t length,
                    std::int64_t lines) {
+  if (source.element == kBytes && target.element == kBytes) {
+    for (std::int64_t line = 0; line < lines; ++line)
+      std::memcpy(to + line * target.line, from + line * source.line, length * kBytes);
+    return;
+  }
   // The inner loop goes the way that is denser in the array, whichever side that is.
   if (std::max(source.element, target.element) > std::min(source.line, target.line) && lines > 1) {
     std::swap(source.element, source.line);
     std::swap(target.element, target.line);
     std::swap(length, lines);
   }
+  // The CPU does not foresee short runs that are far apart.
+  constexpr std::int64_t kAhead = 4;
+  const bool reads_runs = source.element == kBytes && source.line > kPageBytes / 2;
+  const bool writes_runs = target.element == kBytes && target.line > kPageBytes / 2;
+  const std::int64_t run_bytes = std::min<std::int64_t>(length * kBytes, kPageBytes / 2);
   for (std::int64_t line = 0; line < lines; ++line) {
+    for (std::int64_t at = 0; line + kAhead < lines && at < run_bytes; at += kCacheLine) {
+      if (reads_runs) __builtin_prefetch(from + (line + kAhead) * source.line + at);
+      if (writes_runs) __builtin_prefetch(to + (line + kAhead) * target.line + at, 1);
+    }
     for (std::int64_t i = 0; i < length; ++i) {
       std::memcpy(to + line * target.line + i * target.element,
                   from + line * source.line + i * source.element, kBytes);
@@ -38,7 +55,6 @@ auto copier_for(std::int64_t element_bytes) {
 
 /// Bytes between the lines of a buffer: an odd number of cache lines, so that columns spread over the sets.
 std::int64_t buffer_pitch(const Step& step, const Dim& along, Precision precision) {
-  constexpr std::int64_t kCacheLine = 64;
   const std::int64_t bytes =
       std::min(along.ilength, along.olength) *
       static_cast<std::int64_t>(std::max(step.from_parts(), step.to_parts()) * scalar_bytes(precision));
