@@ -36,7 +36,8 @@ def read_results(path: Path) -> dict[tuple[str, str], dict[str, Any]]:
 
 
 def print_row(name: str, figures: list[float]) -> None:
-    print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
+    """0 stands for a peer that did not run."""
+    print(f"| {name} | {' | '.join(f'{figure:.2f}' if figure else '-' for figure in figures)} |", flush=True)
 
 
 def main() -> None:
@@ -49,10 +50,10 @@ def main() -> None:
         if kind == "r2c":
             continue
         ours = record["time_ms"]
-        peers = (record["baseline_ms"], record["vkfft_ms"], cupy_ms(kind, shape, record["batch"]))
+        peers = (record["baseline_ms"], record.get("vkfft_ms") or 0, cupy_ms(kind, shape, record["batch"]))
         rows.append([ours, ours / results["r2c", shape]["time_ms"], *(peer / ours for peer in peers)])
         print_row(f"`{kind} {shape} batch={record['batch']}`", rows[-1])
-    print_row("geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
+    print_row("geometric mean", [geometric_mean(filter(None, column)) for column in zip(*rows, strict=True)])
 
 
 if __name__ == "__main__":
