@@ -97,8 +97,9 @@ typename Api::Handle plan_on_placeholders(const Step& step, FftwPlan::Use use) {
   typename Api::Real* out = use.inplace ? in : in + placeholder.size() / 2;
   auto* complex_in = reinterpret_cast<typename Api::Complex*>(in);
   auto* complex_out = reinterpret_cast<typename Api::Complex*>(out);
+  const bool preserves = !use.inplace && !use.overwrites;
   const unsigned flags =
-      FFTW_ESTIMATE | (use.aligned ? 0 : FFTW_UNALIGNED) | (use.inplace ? 0 : FFTW_PRESERVE_INPUT);
+      FFTW_ESTIMATE | (use.aligned ? 0 : FFTW_UNALIGNED) | (preserves ? FFTW_PRESERVE_INPUT : 0);
   if (step.is_cosine()) {
     const std::vector<fftw_r2r_kind> kinds(axes.size(), r2r_kind_of(step.kind));
     return Api::plan_r2r(rank, axes.data(), loop_rank, loops.data(), in, out, kinds.data(), flags);

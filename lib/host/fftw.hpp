@@ -14,13 +14,15 @@ class FftwPlan {
     bool inplace = false;
     bool aligned = true;  ///< both pointers will pass is_simd_aligned
     int threads = 1;
+    bool overwrites = false;  ///< the input may be destroyed
   };
 
   /// For the kind, direction and dims of `step`. Throws Error if FFTW has no plan for them, and
   /// OutOfMemory if there is no room for its tables.
   FftwPlan(const Step& step, Precision precision, Use use);
 
-  /// Out of place, the input is preserved. Safe to call from several threads at once.
+  /// Out of place, the input is preserved unless the plan overwrites. Safe to call from several threads at
+  /// once.
   void execute(const void* in, void* out) const;
 
  private:

@@ -71,7 +71,8 @@ class TiledPass final : public HostPass {
  public:
   TiledPass(const Step& step, Precision precision, std::int64_t width)
       : lines_(step.dims, width),
-        plan_(one_packed_line(step, lines_.along()), precision, {}),
+        overwrites_(step.kind == Kind::c2r),
+        plan_(one_packed_line(step, lines_.along()), precision, {.overwrites = overwrites_}),
         from_bytes_(static_cast<std::int64_t>(step.from_parts() * sizeof(Real))),
         to_bytes_(static_cast<std::int64_t>(step.to_parts() * sizeof(Real))),
         pitch_(buffer_pitch(step, lines_.along(), precision)),
@@ -100,7 +101,7 @@ class TiledPass final : public HostPass {
     const Dim& along = lines_.along();
     Spacing source{along.istride * from_bytes_, lines_.across().istride * from_bytes_};
     const Spacing target{along.ostride * to_bytes_, lines_.across().ostride * to_bytes_};
-    if (from == to || !suits_fftw(from, source, from_bytes_, lines)) {
+    if (overwrites_ || from == to || !suits_fftw(from, source, from_bytes_, lines)) {
       copier_for(from_bytes_)(from, source, buffer, {from_bytes_, pitch_}, along.ilength, lines);
       from = buffer;
       source.line = pitch_;
@@ -122,6 +123,7 @@ class TiledPass final : public HostPass {
   }
 
   Lines lines_;
+  bool overwrites_;  ///< FFTW's fast c2r destroys its input, so it gets a copy
   FftwPlan plan_;
   std::int64_t from_bytes_;
   std::int64_t to_bytes_;

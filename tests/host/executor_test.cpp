@@ -69,6 +69,12 @@ TEST(HostExecutor, TransformsPackedArrays) {
       {"1", "2", "64 batch=7", "131 batch=5", "12x9 batch=3", "1x6", "6x1", "5x6x7 batch=2"}));
 }
 
+// At these lengths, FFTW's c2r works in its input if it may.
+TEST(HostExecutor, KeepsTheInputOfAnEvenC2r) {
+  for (const char* text : {"c2r 100 batch=5", "c2r f64 128 batch=5", "c2r 1000", "c2r f64 6x100"})
+    expect_right_results({Problem::parse(text)});
+}
+
 TEST(HostExecutor, TransformsInPlaceOrOverwriting) {
   expect_right_results(problems_of_each_kind(
       {"35 batch=6 inplace", "10x12 batch=3 inplace", "3x5x7 inplace", "10x12 batch=3 overwrite"}));
