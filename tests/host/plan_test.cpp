@@ -75,7 +75,9 @@ TEST(HostPlan, TunesAConvolutionOverMoreThanThreeAxes) {
 TEST(HostPlan, TunesOnceAndThenHitsTheCache) {
   const Problem problem = Problem::parse("r2c 24x20 batch=6");
   EXPECT_EQ(HostPlan::dry_run(problem, brief_sweep()).source, Source::untuned);
-  HostPlan first(problem, brief_sweep());
+  Options unhurried = brief_sweep();
+  unhurried.time_limit = 100;  // the small space ends the sweep, even on a busy machine
+  HostPlan first(problem, unhurried);
   EXPECT_EQ(first.result().source, Source::tuned);
   EXPECT_GT(first.result().trials, 1);
   EXPECT_LE(error_of_one_run(first, 6), kAllowedError);
