@@ -5,6 +5,7 @@
 #include "device/cuda.hpp"
 #include "fft/planner.hpp"
 #include "fft/strategies/table.hpp"
+#include "fftune/options.hpp"
 
 namespace fftune::detail {
 namespace {
