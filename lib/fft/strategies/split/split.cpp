@@ -40,14 +40,15 @@ std::size_t packed_bytes(const View& view) { return aligned_size(view.packed_at(
 
 }  // namespace
 
-Split::Split(const Problem& problem)
+Split::Split(const Problem& problem, bool is_swapped)
     : problem_(problem),
+      is_swapped_(is_swapped && can_swap(problem)),
       passes_{row_pass_of(problem), column_pass_of(problem)},
       column_dim_(axes_of(problem)[1] + 1),
       halved_dim_(halved_dim(problem)),
       whole_(view_of(member_of(problem), Side::output, nullptr, problem.out)) {
+  if (column_pass() == 0) std::swap(passes_[0], passes_[1]);
   if (is_halved(problem, Side::input)) {
-    std::swap(passes_[0], passes_[1]);
     // Each complex number takes the places of two real ones.
     View::Extent& halved = whole_.extents[halved_dim_];
     whole_.extents.back() = {0, 2, halved.stride};
@@ -82,11 +83,14 @@ std::int64_t Split::resident_within(std::size_t room) const {
          counts.begin();
 }
 
+// With less, too little could stay to make up for narrower tiles.
+bool Split::keeps_columns(std::size_t budget) const {
+  return problem_.out != Location::device && budget >= device_bytes(columns()) / 16;
+}
+
 std::size_t Split::budget_for_passes(std::size_t budget) const {
+  if (!keeps_columns(budget)) return budget - std::min(budget, device_bytes(0));
   const std::size_t all = device_bytes(columns());
-  // Too little could stay to make up for narrower tiles.
-  if (problem_.out == Location::device || budget < all / 16)
-    return budget - std::min(budget, device_bytes(0));
   // A single round trip is worth narrow tiles.
   return budget > all + budget / 8 ? (budget - all) / 2 : budget / 4;
 }
@@ -102,6 +106,7 @@ Views Split::middle(void* out, Location out_at, void* device, std::int64_t resid
 Recipe Split::recipe(const std::array<Recipe, 2>& passes, std::int64_t resident) const {
   Recipe whole;
   whole.set("strategy", "split").set("resident", resident);
+  if (is_swapped_) whole.set("first", "columns");
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
     whole = with_part(whole, prefix(pass), passes[pass]);
   }

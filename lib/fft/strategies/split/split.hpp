@@ -14,13 +14,19 @@ namespace fftune::detail {
 /// columns stay on the device, and the others wait in the output.
 class Split {
  public:
-  /// For a plain transform of two or more axes, with data on the host.
-  explicit Split(const Problem& problem);
+  /// For a plain transform of two or more axes, with data on the host. `is_swapped` takes the columns first,
+  /// if can_swap(). The columns that stay on the device are then never written to the host in short runs.
+  explicit Split(const Problem& problem, bool is_swapped = false);
+
+  /// Whether the passes are the same problems in either order.
+  static bool can_swap(const Problem& problem) { return problem.inplace && !has_halved_side(problem); }
+  /// Whether any columns are worth keeping on the device.
+  bool keeps_columns(std::size_t budget) const;
 
   const Problem& problem() const noexcept { return problem_; }
   /// In the order that they run: c2r takes the columns first.
   const std::array<Problem, 2>& passes() const noexcept { return passes_; }
-  std::size_t column_pass() const noexcept { return is_halved(problem_, Side::input) ? 0 : 1; }
+  std::size_t column_pass() const noexcept { return is_swapped_ || is_halved(problem_, Side::input) ? 0 : 1; }
 
   std::int64_t columns() const;
   /// Of the middle array on the device. Never 0 for c2r out of place, whose output is too small for it.
@@ -43,6 +49,7 @@ class Split {
   std::string prefix(std::size_t pass) const { return pass == column_pass() ? "columns." : "rows."; }
 
   Problem problem_;
+  bool is_swapped_;
   std::array<Problem, 2> passes_;
   int column_dim_;
   int halved_dim_;

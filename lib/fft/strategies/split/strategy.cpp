@@ -8,6 +8,7 @@
 #include "fft/strategies/split/split.hpp"
 #include "fft/strategies/table.hpp"
 #include "fftune/error.hpp"
+#include "tune/narrowing.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -84,6 +85,20 @@ std::array<Recipe, 2> tune_passes(const Split& split, const Task& task, std::siz
   return {tune(split.passes()[0], share), tune(split.passes()[1], share)};
 }
 
+/// A sweep's sample has short rows, so it cannot show that the link wants longer runs from a huge array. They
+/// are given memory only if all columns can stay on the device as well.
+void widen_columns(const Split& split, const Task& task, Planner& planner, std::array<Recipe, 2>& passes) {
+  constexpr std::int64_t kWidening = 4;
+  constexpr std::int64_t kFewestTiles = 10;
+  std::array<Recipe, 2> wider = passes;
+  Recipe& columns = wider.at(split.column_pass());
+  const bool is_fixed = !narrowed_values_or(task.narrowing, "tile", {}).empty();
+  if (is_fixed || !columns.has("tile") || columns["tile"] * kWidening * kFewestTiles > split.columns())
+    return;
+  columns.set("tile", columns["tile"] * kWidening);
+  if (planner.memory(task, split.recipe(wider, split.columns())) <= task.budget / 4 * 3) passes = wider;
+}
+
 class SplitStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "split"; }
@@ -94,13 +109,15 @@ class SplitStrategy final : public Strategy {
 
   std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
                                   Planner& planner) const override {
-    const Split split(problem);
+    const Split split(problem, recipe.has("first"));
     const std::array passes{split.pass_recipe(recipe, 0), split.pass_recipe(recipe, 1)};
     const std::int64_t resident = recipe["resident"];
     if (resident < 0 || resident > split.columns())
       throw InputError("resident is more than there are columns");
     if (recipe != split.recipe(passes, resident))
-      throw InputError("a split has resident, rows.* and columns.*");
+      throw InputError(
+          "a split has resident, rows.* and columns.*, and may have first=columns if it is in place and not "
+          "r2c or c2r");
     if (claims(passes[0]) || claims(passes[1])) throw InputError("a pass of a split cannot be split again");
     return std::make_shared<SplitTransform>(split,
                                             Transform::Children{planner.make(split.passes()[0], passes[0]),
@@ -119,7 +136,7 @@ class SplitStrategy final : public Strategy {
 
   /// Tunes each pass, and gives the memory that they leave to the middle array.
   Recipe divide(const Task& task, const TunePart& tune, Planner& planner) const override {
-    const Split split(task.problem);
+    const Split split(task.problem, Split(task.problem).keeps_columns(task.budget));
     const std::size_t least = split.device_bytes(0);
     const std::size_t all = task.budget - std::min(task.budget, least);
     std::array<Recipe, 2> passes;
@@ -132,6 +149,7 @@ class SplitStrategy final : public Strategy {
         throw OutOfMemory(task.problem.text(), error.needed() + error.needed() / 15 + 1 + least, task.budget);
       }
     }
+    widen_columns(split, task, planner, passes);
     const std::size_t used = task.charge(planner.make(task.problem, split.recipe(passes, 0))->footprint());
     if (used > task.budget) throw OutOfMemory(task.problem.text(), used, task.budget);
     // cuFFT's plans and our kernels' code take memory that no size query shows.
