@@ -21,8 +21,8 @@ double gpu_batch_ms(Runnable& runnable, const Problem& problem, const Options& o
   TrialArrays arrays(problem, stream.get(), options.allocator,
                      TrialArrays::copies_for(problem, limits_of(options.device).l2_bytes));
   if (convolves(problem)) runnable.set_filter(arrays.write_filter(), stream.get());
-  return time_alone(arrays,
-                    [&](const void* in, void* out, cudaStream_t on) { runnable.execute(in, out, on); });
+  const auto run = [&](const void* in, void* out, cudaStream_t on) { runnable.execute(in, out, on); };
+  return time_in_turn(arrays, {run}).front();
 }
 
 class PlanTimer final : public TunedTimer<Plan> {

@@ -120,7 +120,7 @@ void BackgroundWork::use_spare_cores() noexcept { uses_spare_cores = true; }
 
 void BackgroundWork::wait_until_quiet() noexcept {
   std::unique_lock lock(work_pool().mutex);
-  work_pool().finished.wait_for(lock, std::chrono::seconds(1), [] { return work_pool().workers == 0; });
+  work_pool().finished.wait_for(lock, std::chrono::seconds(5), [] { return work_pool().workers == 0; });
 }
 
 bool BackgroundWork::is_done() const {

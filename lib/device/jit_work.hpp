@@ -20,7 +20,7 @@ class BackgroundWork {
 
   /// From now on, workers that this thread starts have a low priority.
   static void use_spare_cores() noexcept;
-  /// Waits until no work is left, but at most for a second.
+  /// Waits until no work is left, but at most for five seconds.
   static void wait_until_quiet() noexcept;
 
   BackgroundWork(const std::string& key, Function function);

@@ -31,6 +31,12 @@ bool holds(const Transform& tree, const Transform& leaf) {
 
 }  // namespace
 
+bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits) {
+  const bool beyond_l2 = bytes_moved(problem) > 16 * limits.l2_bytes;
+  return beyond_l2 && limits.peak_bytes_per_ms > 0 &&
+         static_cast<double>(bytes_moved(problem)) / time_ms >= 0.88 * limits.peak_bytes_per_ms;
+}
+
 std::size_t Task::charge(Footprint own) const {
   own.scratch += filter_scratch;
   const Footprint all = own.with(beside);
@@ -130,8 +136,8 @@ std::vector<Recipe> Planner::offers(const Task& task) {
   std::multimap<std::size_t, Recipe> ranked;
   for (const Strategy* strategy : strategies_for(task.problem)) {
     if (!is_wanted(*strategy, task.narrowing)) continue;
-    std::size_t rank = 0;
-    for (Recipe& recipe : strategy->offer(task, *this).recipes) ranked.emplace(rank++, std::move(recipe));
+    Offer offer = strategy->offer(task, *this);
+    for (Recipe& recipe : offer.recipes) ranked.emplace(offer.yields++, std::move(recipe));
   }
   std::vector<Recipe> recipes;
   for (auto& [rank, recipe] : ranked) recipes.push_back(std::move(recipe));

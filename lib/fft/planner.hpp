@@ -84,4 +84,7 @@ class Planner {
   std::int64_t loads_ = 0;
 };
 
+/// A plain copy reaches about 90% of the memory's peak rate, so nothing is left to search for.
+bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits);
+
 }  // namespace fftune::detail

@@ -48,6 +48,7 @@ struct Task {
 struct Offer {
   std::vector<Recipe> recipes;
   std::string declined_because{};
+  std::size_t yields = 0;  ///< its first recipe ranks behind so many of each other strategy's
 };
 
 /// One way to compute transforms. Strategies hold no state, and are listed in one table.

@@ -32,6 +32,8 @@ struct Call {
   /// For conv and corr: the spectrum of each filter, packed (halved for r2c). For a bare problem it is
   /// already conjugated for corr and divided by the transform's size. For a pipeline it is neither.
   const void* filter = nullptr;
+  /// It is one of many short ones, so each launch should overlap the kernel before it where that is safe.
+  bool overlaps = false;
 
   // These are read only where the problem has data on the host.
 

@@ -13,6 +13,7 @@ constexpr double kStragglerShare = 0.4;
 /// Shares of the time limit: the longest round, and the shortest that a new best may end.
 constexpr double kLongestRound = 0.15;
 constexpr double kShortestRound = 0.03;
+constexpr int kFirstKernels = 4;
 /// Proposals of the search that may be compiling at once. They are made blind to each other's times.
 constexpr std::size_t kMostProposalsWaiting = 16;
 
@@ -26,7 +27,10 @@ Agenda::Agenda(Tunable& tunable, const Space& space, const SweepTerms& terms)
 void Agenda::open(const std::optional<Recipe>& reference, double now) {
   now_ = taken_.proposed_at = now;
   if (reference) seen_.insert(identity_text(*reference));
-  for (const Recipe& seed : terms_.seeds) enqueue(seed);
+  const Guide* guide = guide_of(tunable_);
+  // Without a search to follow, nothing would make up for a winner that was changed.
+  for (const Recipe& seed : terms_.seeds)
+    enqueue(guide != nullptr && terms_.explore ? guide->candidate_for(seed) : seed);
   for (const Trial& trial : terms_.known) {
     if (seen_.insert(identity_text(trial.recipe)).second) tell(trial);
   }
@@ -62,8 +66,9 @@ void Agenda::tell(const Trial& trial) {
   if (is_best) drop_hopeless();
 }
 
-bool Agenda::is_compiling() const {
-  return std::ranges::any_of(queue_, [](const Item& item) { return item.compiles == true; });
+bool Agenda::awaits_first_kernels() const {
+  return kernels_taken_ < kFirstKernels &&
+         std::ranges::any_of(queue_, [](const Item& item) { return item.compiles == true; });
 }
 
 Screening Agenda::last_taken() const {
@@ -126,7 +131,12 @@ void Agenda::refine(double now) {
 // Takes from the oldest and the newest round in turn: neither a long first list nor a run of refinements
 // may starve the other.
 std::optional<Recipe> Agenda::take_ready() {
-  const auto is_ready = [&](const Item& item) { return tunable_.is_ready(item.recipe); };
+  const Guide* guide = guide_of(tunable_);
+  const bool defers = guide != nullptr && awaits_first_kernels();
+  const auto is_ready = [&](const Item& item) {
+    return !(defers && item.round > 0 && guide->is_slow_to_prepare(item.recipe)) &&
+           tunable_.is_ready(item.recipe);
+  };
   auto newest = queue_.begin();
   if (prefers_newest_ && !queue_.empty())
     newest = std::ranges::find(queue_, queue_.back().round, &Item::round);
@@ -138,6 +148,7 @@ std::optional<Recipe> Agenda::take_ready() {
   prefers_newest_ = !prefers_newest_;
   taken_ = std::move(*found);
   queue_.erase(found);
+  if (taken_.compiles == true) ++kernels_taken_;
   return taken_.recipe;
 }
 

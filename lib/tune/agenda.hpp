@@ -24,7 +24,8 @@ class Agenda {
 
   /// Whether more may come, after take() gave nothing.
   bool is_waiting() const { return !queue_.empty(); }
-  bool is_compiling() const;
+  /// Whether some are compiling, and few compiled ones have been taken.
+  bool awaits_first_kernels() const;
   /// All but the end and the time, for what take() last gave, or before that for the reference.
   Screening last_taken() const;
 
@@ -54,6 +55,7 @@ class Agenda {
   std::vector<Timing> timings_;  ///< fastest first
   bool prefers_newest_ = false;
   Item taken_;
+  int kernels_taken_ = 0;
   double now_ = 0;
 
   int round_ = 0;

@@ -26,7 +26,7 @@ struct StoppingRule {
   /// Kernels that must have been timed since the last real gain: a little over one round.
   int fruitless_kernels = 16;
   /// Those among them that were proposed after the gain, and so could build on it.
-  int informed_kernels = 6;
+  int informed_kernels = 14;
   /// Of the first round, how many may still be compiling. It holds the other routes, of which the kernels so
   /// far say nothing.
   int stragglers = 0;

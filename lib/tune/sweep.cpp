@@ -22,8 +22,6 @@ constexpr double kDriftCheckInterval = 0.25;
 /// What screening keeps time back for.
 constexpr int kReservedRounds = 3;
 constexpr double kReservedVerifications = 3;
-/// Until this many compiled candidates have been timed, it keeps back less.
-constexpr int kFirstKernels = 4;
 constexpr std::size_t kMostAlternatives = 7;
 
 class Sweep {
@@ -205,10 +203,8 @@ class Sweep {
     double seconds = verify_reserve(field);
     for (const Candidate* candidate : field) seconds += runner_.revisit_cost(*candidate, kReservedRounds);
     // The first few kernels differ by far more than finals could tell apart.
-    const bool awaits_kernels =
-        agenda_.is_compiling() &&
-        std::ranges::count_if(outcome_.timeline.screenings, &Screening::was_compiled) < kFirstKernels;
-    return std::min(seconds, (awaits_kernels ? kMostReserveAtFirst : kMostReserve) * terms_.time_limit);
+    return std::min(
+        seconds, (agenda_.awaits_first_kernels() ? kMostReserveAtFirst : kMostReserve) * terms_.time_limit);
   }
 
   void run_finals() {

@@ -206,11 +206,32 @@ TEST(Pace, AnOverrunIsRepaidAndCostlyArraysMakeTurnsRarer) {
   Pace pace;
   EXPECT_EQ(pace.turn_seconds({2000, 0.001}), Pace::kUsualTurn);
   pace.spend(1);
-  EXPECT_EQ(pace.turn_seconds({25000, 0.001}), 0);
-  EXPECT_GT(pace.turn_seconds({27000, 0.001}), 0);
+  EXPECT_EQ(pace.turn_seconds({34000, 0.001}), 0);
+  EXPECT_GT(pace.turn_seconds({36000, 0.001}), 0);
   pace.note_overhead(0.5);
-  EXPECT_EQ(pace.turn_seconds({74000, 0.001}), 0);
-  EXPECT_NEAR(pace.turn_seconds({80000, 0.001}), 1, 1e-9);
+  EXPECT_EQ(pace.turn_seconds({99000, 0.001}), 0);
+  EXPECT_NEAR(pace.turn_seconds({101000, 0.001}), 1, 1e-9);
+}
+
+TEST(Pace, WhatIsNearTheFloorEarnsLittle) {
+  EXPECT_EQ(Pace().turn_seconds({5000, 0.001}, {.headroom = 0.02}), 0);
+  EXPECT_GT(Pace().turn_seconds({5000, 0.001}, {.headroom = 0.2}), 0);
+}
+
+TEST(Pace, OnceNothingIsPromisingOnlySavingsPayForMuch) {
+  for (const double saving : {0.0, 0.25}) {
+    Pace pace;
+    EXPECT_GT(pace.turn_seconds({1000, 0.001}), 0);
+    pace.spend(0.1);
+    const detail::Prospect later{.saving = saving, .is_promising = false};
+    EXPECT_EQ(pace.turn_seconds({1200, 0.001}, later) > 0, saving > 0);
+  }
+}
+
+TEST(Pace, WhatBriefCallsSavePaysForNothing) {
+  const detail::Prospect halved{.saving = 0.5, .is_promising = false};
+  EXPECT_GT(Pace().turn_seconds({5000, 100e-6}, halved), 0);
+  EXPECT_EQ(Pace().turn_seconds({50000, 10e-6}, halved), 0);
 }
 
 TEST_F(Adaptive, AMissStartsOnTheDefaultAndIsWrittenLater) {
@@ -263,17 +284,26 @@ TEST_F(Adaptive, TheDefaultStaysUnlessItIsBeaten) {
 TEST_F(Adaptive, TheSearchGoesOnlyAsDeepAsUsePaysFor) {
   add_candidates(300);
   world.compile_seconds = 0.02;
-  constexpr double kOneCandidate = 0.01;
+  constexpr double kLeastPerCandidate = 4 * 0.5e-3;
   std::size_t timed = 0;
-  for (const double seconds : {0.2, 1.0, 2.0, 10.0}) {
+  for (const double seconds : {0.2, 1.0, 2.0, 3.0}) {
     use_for(seconds);
-    const double earned =
-        Pace::kEarlyShare * std::min(seconds, Pace::kEarlyUse) + Pace::kLastingShare * seconds;
-    EXPECT_NEAR(improver->seconds_spent(), earned - kOneCandidate, 2 * kOneCandidate);
+    const double saving = 1 - world.ms.at(world.in_force);
+    const double most = Pace::kEarlyShare * std::min(seconds, Pace::kEarlyUse) +
+                        (Pace::kLastingShare + Pace::kShareOfSavings * saving) * seconds;
+    EXPECT_LE(static_cast<double>(world.timed.size()) * kLeastPerCandidate, most);
     EXPECT_GT(world.timed.size(), std::exchange(timed, world.timed.size()));
   }
-  EXPECT_LT(timed, 150U);
+  EXPECT_LT(timed, 200U);
   EXPECT_LE(world.compiling, std::thread::hardware_concurrency() / 2 + 1);
+}
+
+TEST_F(Adaptive, ASearchThatFindsNothingCostsLittle) {
+  for (std::int64_t width = 2; width < 300; ++width) world.ms[width] = 1.1;
+  world.compile_seconds = 0.02;
+  use_for(10);
+  // The first ten, and what 0.15 s buys at four runs each.
+  EXPECT_THAT(world.timed.size(), testing::AllOf(testing::Ge(10U), testing::Le(10U + 35)));
 }
 
 TEST_F(Adaptive, ALaterProcessGoesOnFromTheStoredTrials) {
@@ -287,6 +317,15 @@ TEST_F(Adaptive, ALaterProcessGoesOnFromTheStoredTrials) {
   use_to_the_end();
   EXPECT_EQ(world.in_force, 41);
   EXPECT_FALSE(world.timed.contains(15));
+}
+
+TEST_F(Adaptive, StoppingCancelsWhatAnEarlierSweepLeftCompiling) {
+  ImprovableTiles work(world);
+  work.prefetch({tile(2)});
+  work.prefetch({tile(1)});
+  ASSERT_EQ(world.compiling, 1U);
+  work.stop_compiling();
+  EXPECT_EQ(world.compiling, 0U);
 }
 
 TEST_F(Adaptive, ASearchThatIsDroppedBlamesNoCandidate) {

@@ -25,10 +25,17 @@ class Row:
     how: str = ""
 
 
+def with_best_cufft(floors: dict[str, float], patient: float) -> dict[str, float]:
+    """The baseline is the better of cuFFT's default plan and its patient one."""
+    return {**floors, "cuFFT": min(floors["cuFFT"], patient or math.inf)} if "cuFFT" in floors else floors
+
+
 def describe(recipe: str) -> str:
     values = dict(word.split("=") for word in recipe.split())
     kernels = [name for name in values if re.fullmatch(r"(.*\.)?fft\d*", name)]
     words = [f"{len(kernels)} pass{'es' * (len(kernels) > 1)}" if kernels else "cuFFT"]
+    if any(name.startswith("lag") for name in values):
+        words.append("joined")
     if any(name.startswith("cluster") for name in values):
         words.append("clusters")
     if "tile" in values:
@@ -36,13 +43,15 @@ def describe(recipe: str) -> str:
     return ", ".join(words)
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, default_plan: bool) -> list[Row]:
     rows = []
     for line in path.read_text().splitlines():
         record = json.loads(line)
         if record.get("fault") or not record.get("time_ms"):
             raise SystemExit(f"{record['problem']} has no checked result")
         floors = {name: record[key] / record["floor_ms"] for name, key in FIELDS.items() if record.get(key)}
+        if not default_plan:
+            floors = with_best_cufft(floors, (record.get("patient_ms") or 0) / record["floor_ms"])
         rows.append(Row(record["problem"], floors, describe(record["recipe"])))
     return rows
 
@@ -100,8 +109,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="one JSON object a line")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    parser.add_argument("--default-plan", action="store_true", help="leave cuFFT's patient JIT out")
     arguments = parser.parse_args()
-    rows = read_rows(arguments.results)
+    rows = read_rows(arguments.results, arguments.default_plan)
     rows.append(mean_row(rows))
     print(table(rows))
     if arguments.chart:

@@ -102,8 +102,8 @@ void judge(const std::vector<LoggedSweep>& sweeps) {
   print_summary(sweeps, {});
   fmt::print("\nOthers:\n");
   for (const double gain : {1.01, 1.02, 1.03, 1.05}) {
-    for (const int fruitless : {4, 8, 12, 16, 24, 40}) {
-      for (const int informed : {0, 3, 6, 12}) {
+    for (const int fruitless : {8, 12, 16, 24, 32, 40}) {
+      for (const int informed : {0, 6, 10, 14, 20}) {
         for (const int stragglers : {0, 4, 28}) {
           if (informed <= fruitless) print_summary(sweeps, {gain, fruitless, informed, stragglers});
         }

@@ -25,7 +25,8 @@ Measurement measure_anywhere(const FullProblem& problem, const Options& options,
                              const std::vector<detail::Contender>& contenders) {
   if (options.device != kHostDevice) return detail::measure(problem, options, contenders);
   auto host = detail::host::measure(problem, options);
-  return {std::move(host.result), host.time_ms, host.baseline_ms, host.floor_ms, host.error, host.fault, {}};
+  return {std::move(host.result), host.time_ms, host.baseline_ms, 0,
+          host.floor_ms,          host.error,   host.fault,       {}};
 }
 
 double per_second(double amount, double time_ms) { return amount / time_ms / 1e6; }
@@ -71,6 +72,7 @@ JsonObject bench_record(const FullProblem& problem, const Measurement& found, bo
   result.time_ms = found.time_ms;
   result.baseline_ms = found.baseline_ms;
   JsonObject record = record_of(result);
+  record.add("patient_ms", if_measured(found.patient_ms));
   record.add("floor_ms", found.floor_ms).add("error", found.error).add("fault", found.fault);
   record.add("gflops", gflops(problem, found.time_ms)).add("gb_per_s", gigabytes(problem, found.time_ms));
   for (const ContenderResult& contender : found.contenders) {
@@ -92,6 +94,7 @@ void print_measurement(const FullProblem& problem, const Measurement& found) {
   print_field("time", fmt::format("{}, {:.1f} GFLOP/s, {:.1f} GB/s", format_ms(found.time_ms),
                                   gflops(problem, found.time_ms), gigabytes(problem, found.time_ms)));
   print_field("baseline", versus(found.baseline_ms));
+  if (found.patient_ms > 0) print_field("patient", versus(found.patient_ms));
   for (const ContenderResult& contender : found.contenders) {
     print_field(contender.name, contender.fault.value_or(versus(contender.time_ms)));
   }

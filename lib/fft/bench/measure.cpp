@@ -11,6 +11,7 @@
 #include "device/timer.hpp"
 #include "fft/bench/floor.hpp"
 #include "fft/bench/plain.hpp"
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/verifier.hpp"
 #include "fftune/plan.hpp"
@@ -65,8 +66,7 @@ class Race {
   /// Gives the time of one sample.
   double warm_up(Entrant& entrant) {
     double time_ms = sample(entrant);
-    // A plan builds the graph for some pointers when it sees them again.
-    for (int run = 1; run <= 2 * arrays_.copies() && time_ms < kBenchMs; ++run) time_ms = sample(entrant);
+    for (int run = 0; run < arrays_.copies() && time_ms < kBenchMs; ++run) time_ms = sample(entrant);
     const double repeats = std::clamp<double>(kBenchSampleMs / time_ms, 1, 256);
     entrant.repeats = std::min(static_cast<std::int64_t>(repeats), arrays_.most_runs());
     return time_ms * static_cast<double>(entrant.repeats);
@@ -95,8 +95,9 @@ CheckResult check_run(TrialArrays& arrays, const Contender::Run& run) {
       arrays, [&](ArrayPair pair) { run(pair.in, pair.out, arrays.stream()); }, Rigour::bins);
 }
 
-Contender::Run make_baseline(const Problem& problem, const void* filter, cudaStream_t stream) {
-  const auto plain = std::make_shared<PlainCufft>(problem);
+Contender::Run make_baseline(bool is_patient, const Problem& problem, const void* filter,
+                             cudaStream_t stream) {
+  const auto plain = std::make_shared<PlainCufft>(problem, is_patient);
   if (filter != nullptr) plain->set_filter(filter, stream);
   return [plain](const void* in, void* out, cudaStream_t on) { plain->execute(in, out, on); };
 }
@@ -173,16 +174,19 @@ void race_bare(Race& race, TrialArrays& arrays, Plan& plan, const std::vector<Co
   const auto run_plan = [&](const void* in, void* out, cudaStream_t on) { plan.execute(in, out, on); };
   race.enter(run_plan, found.time_ms);
   std::optional<std::string> no_baseline;
-  if (auto run = try_to_make({"cuFFT", make_baseline}, arrays, no_baseline))
+  if (auto run = try_to_make({"cuFFT", std::bind_front(make_baseline, false)}, arrays, no_baseline))
     race.enter(run, found.baseline_ms);
   if (no_baseline)
     log(LogLevel::warn, "plain cuFFT cannot run " + found.result.problem + ": " + *no_baseline);
+  if (!no_baseline && cufft_strategy().suits(arrays.problem())) {
+    if (auto run = try_to_make({"patient cuFFT", std::bind_front(make_baseline, true)}, arrays, no_baseline))
+      race.enter(run, found.patient_ms);
+  }
   found.contenders.resize(contenders.size());
   for (std::size_t i = 0; i < contenders.size(); ++i)
     enter_contender(race, arrays, contenders[i], found.contenders[i]);
   race.run();
 
-  // Checked last, so that it is the path that was timed: a graph, if the plan has made one.
   const CheckResult checked = check_run(arrays, run_plan);
   found.error = checked.error;
   found.fault = checked.fault;
@@ -190,12 +194,12 @@ void race_bare(Race& race, TrialArrays& arrays, Plan& plan, const std::vector<Co
 
 }  // namespace
 
-double time_alone(TrialArrays& arrays, Contender::Run run) {
-  double time_ms = 0;
+std::vector<double> time_in_turn(TrialArrays& arrays, const std::vector<Contender::Run>& runs) {
+  std::vector<double> times_ms(runs.size());
   Race race(arrays);
-  race.enter(std::move(run), time_ms);
+  for (std::size_t i = 0; i < runs.size(); ++i) race.enter(runs[i], times_ms[i]);
   race.run();
-  return time_ms;
+  return times_ms;
 }
 
 Measurement measure(const FullProblem& problem, const Options& options,
@@ -205,7 +209,8 @@ Measurement measure(const FullProblem& problem, const Options& options,
   const Stream stream;
   // The arrays come first, as in a program: the plan must make do with what they leave.
   TrialArrays arrays(canonical(problem), stream.get(), nullptr,
-                     TrialArrays::copies_for(problem, limits_of(device).l2_bytes));
+                     TrialArrays::copies_for(problem, limits_of(device).l2_bytes),
+                     TrialArrays::Addresses::sliding);
   const Floor floor(problem);
   Plan plan(PipelineAccess::pipeline(problem), options, stream.get());
   Measurement found;

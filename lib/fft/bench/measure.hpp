@@ -37,6 +37,7 @@ struct Measurement {
   TuneResult result;
   double time_ms = 0;
   double baseline_ms = 0;  ///< PlainCufft, if the device has room for it
+  double patient_ms = 0;   ///< the same with the patient JIT, for a bare FFT on the device
   double floor_ms = 0;     ///< a copy of as many bytes; for data on the host, over the link both ways at once
   double error = 0;        ///< relative L2, over sampled bins, or over all of a pipeline's output
   std::optional<std::string> fault;
@@ -44,12 +45,13 @@ struct Measurement {
 };
 
 /// Makes the plan, checks it on arrays of the whole size, and times it in turn with the baseline, the floor
-/// and the contenders. The memory limit binds the plan alone. Throws OutOfMemory if the arrays do not fit.
-/// A pipeline is checked against the baseline, and no contender runs it.
+/// and the contenders, at addresses that it has not seen. The memory limit binds the plan alone. Throws
+/// OutOfMemory if the arrays do not fit. A pipeline is checked against the baseline, and no contender runs
+/// it.
 Measurement measure(const FullProblem& problem, const Options& options,
                     const std::vector<Contender>& contenders = {});
 
-/// The median time of `run` alone, measured in the same way. It runs on the arrays' stream.
-double time_alone(TrialArrays& arrays, Contender::Run run);
+/// The median time of each, measured in the same way. They run on the arrays' stream.
+std::vector<double> time_in_turn(TrialArrays& arrays, const std::vector<Contender::Run>& runs);
 
 }  // namespace fftune::detail

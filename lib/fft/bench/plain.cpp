@@ -10,19 +10,20 @@
 namespace fftune::detail {
 namespace {
 
-std::shared_ptr<Transform> plain_transform(const FullProblem& problem) {
+std::shared_ptr<Transform> plain_transform(const FullProblem& problem, bool is_patient = false) {
   // An expression need not leave a spectrum Hermitian.
   const std::array strategies{&host_strategy(), &unfused_strategy(), &axes_strategy(), &cosine_strategy(),
                               is_bare(problem) ? &trusting_cufft_strategy() : &cufft_strategy()};
   Planner planner(strategies, limits_of(resolve_device(kCurrentDevice)));
-  return planner.make(problem, planner.plain({problem}));
+  Recipe recipe = planner.plain({problem});
+  return planner.make(problem, is_patient ? recipe.set("jit", "patient") : recipe);
 }
 
 }  // namespace
 
-PlainCufft::PlainCufft(const FullProblem& problem)
+PlainCufft::PlainCufft(const FullProblem& problem, bool is_patient)
     : problem_(canonical(problem)),
-      transform_(plain_transform(problem_)),
+      transform_(plain_transform(problem_, is_patient)),
       filter_transform_(needs_filter_transform(problem_) ? plain_transform(filter_problem(problem_))
                                                          : nullptr),
       scratch_(footprint_of(problem_, *transform_, filter_transform_.get()).scratch) {
@@ -40,7 +41,9 @@ void PlainCufft::set_filter(const void* filter, cudaStream_t stream) {
 }
 
 void PlainCufft::execute(const void* in, void* out, cudaStream_t stream, const OperandValues* operands) {
-  Call call{in, out, problem_.batch, scratch_.data(), stream, false, nullptr, problem_.in, problem_.out};
+  Call call{in, out, problem_.batch, scratch_.data(), stream};
+  call.in_at = problem_.in;
+  call.out_at = problem_.out;
   if (filter_)
     call.filter = operands != nullptr && operands->filter != nullptr ? operands->filter : filter_->spectrum();
   call.operands = operands;

@@ -16,7 +16,8 @@ namespace fftune::detail {
 class PlainCufft {
  public:
   /// Allocates whatever the budget is. Throws OutOfMemory, or DeviceError if cuFFT cannot do the problem.
-  explicit PlainCufft(const FullProblem& problem);
+  /// `is_patient` asks for cuFFT's patient JIT, for a problem that one cuFFT plan on the device can do.
+  explicit PlainCufft(const FullProblem& problem, bool is_patient = false);
 
   /// cuFFT's real work size, and the room for any copies.
   static std::size_t bytes(const FullProblem& problem);

@@ -1,5 +1,6 @@
-foreach(file butterfly.cuh complex.cuh edge.cuh expression.cuh factors.cuh fold.cuh fold.hpp fusion.hpp kernel.cuh
-             line.cuh operands.hpp pipeline.cuh platform.cuh port.cuh real.cuh spec.hpp stage.cuh step.cuh storage.cuh)
+foreach(file butterfly.cuh complex.cuh edge.cuh expression.cuh factors.cuh fold.cuh fold.hpp fusion.hpp join.cuh
+             join.hpp kernel.cuh line.cuh operands.hpp pipeline.cuh platform.cuh port.cuh real.cuh spec.hpp stage.cuh
+             step.cuh storage.cuh twins.cuh)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/device/${file})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
@@ -10,10 +11,10 @@ configure_file(lower/kernel_files.cpp.in kernel_files.cpp @ONLY)
 # Our own FFT kernels: choosing them, writing their source and compiling it.
 fftune_layer(passes
   SOURCES lower/banks.cpp lower/chain.cpp lower/cosine_schedule.cpp lower/factor.cpp lower/folding.cpp
-          lower/fuse.cpp lower/lanes.cpp lower/launch.cpp
+          lower/fuse.cpp lower/join.cpp lower/lanes.cpp lower/launch.cpp
           lower/leg.cpp lower/pass.cpp lower/primes.cpp lower/program.cpp lower/reduction.cpp lower/route.cpp
           lower/schedule.cpp lower/source.cpp lower/tables.cpp lower/text.cpp lower/user_source.cpp lower/variant.cpp
-          search/model.cpp search/route_search.cpp search/search.cpp search/variant_search.cpp
+          search/join_search.cpp search/model.cpp search/route_search.cpp search/search.cpp search/variant_search.cpp
           ../../device/jit.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp
   LINK fftune_problem fftune_tune fftune_device CUDA::nvrtc)
 target_include_directories(fftune_passes SYSTEM PRIVATE ${FFTUNE_XXHASH_INCLUDE_DIR})

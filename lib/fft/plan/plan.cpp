@@ -5,6 +5,7 @@
 #include "device/cuda.hpp"
 #include "fft/plan/adaptation.hpp"
 #include "fft/plan/core.hpp"
+#include "fft/strategies/cufft/runner.hpp"
 #include "fft/tuning/choose.hpp"
 #include "fft/tuning/improvable.hpp"
 #include "runtime/adaptive/results.hpp"
@@ -35,6 +36,8 @@ struct Plan::State {
       state->core.emplace(state->problem, std::move(root), state->options, !workspace_bytes,
                           std::move(filter_transform), state->is_adaptive);
     };
+    std::optional<detail::PlanningAhead> ahead;
+    if (state->is_adaptive) ahead.emplace();
     detail::WithoutSweeps at_once;
     const detail::DelegateScope scope(state->is_adaptive ? &at_once : detail::tune_delegate);
     detail::Choice choice = detail::choose(state->problem, state->options, stream, workspace_bytes, install);

@@ -40,6 +40,21 @@ class ImprovableFft final : public InTurns<FftTunable> {
     return options;
   }
 
+  double least_call_seconds() const override {
+    return 1e-3 * copy_floor_ms(running_.task.problem, limits_of(running_.options.device), 2);
+  }
+
+  /// A patient plan would hold the program up for most of a second.
+  std::vector<Recipe> refine(const std::vector<Timing>& timings) const override {
+    std::vector<Recipe> recipes = InTurns::refine(timings);
+    std::erase_if(recipes, is_patient);
+    return recipes;
+  }
+
+  Recipe candidate_for(const Recipe& seed) const override {
+    return is_patient(seed) ? baseline().value_or(seed) : InTurns::candidate_for(seed);
+  }
+
   bool may_work(cudaStream_t caller) noexcept override {
     try {
       if (is_capturing(caller)) resumes_at_ = steady_seconds() + kSecondsAfterCapture;

@@ -13,6 +13,10 @@
 namespace fftune::detail {
 namespace {
 
+/// A step keeps the alignment that allocators give. No plan remembers as many addresses as the slack holds.
+constexpr std::size_t kSlideBytes = 512;
+constexpr std::size_t kSlackBytes = kMiB;
+
 /// Each of a pipeline's named arrays, and then its filters' spectra.
 std::vector<noise::Numbers> operands_of(const FullProblem& problem) {
   std::vector<noise::Numbers> operands;
@@ -78,14 +82,15 @@ void TrialArrays::Array::set_pinned(bool pinned) {
 }
 
 TrialArrays::TrialArrays(const FullProblem& problem, cudaStream_t stream,
-                         const std::shared_ptr<Allocator>& allocator, int copies)
+                         const std::shared_ptr<Allocator>& allocator, int copies, Addresses addresses)
     : problem_(problem),
       shape_(probe::shape_of(core_of(problem))),
       stream_(stream),
       copies_(copies),
+      slack_(addresses == Addresses::sliding && is_on_device(problem) ? kSlackBytes : 0),
       headroom_(headroom_of(problem)),
-      input_(problem.input_bytes(), copies, problem.in, allocator) {
-  if (!problem.inplace) output_.emplace(problem.output_bytes(), copies, problem.out, allocator);
+      input_(problem.input_bytes() + slack_, copies, problem.in, allocator) {
+  if (!problem.inplace) output_.emplace(problem.output_bytes() + slack_, copies, problem.out, allocator);
   if (!is_bare(problem)) add_operands(allocator);
 }
 
@@ -178,11 +183,14 @@ void TrialArrays::reserve(std::int64_t runs) {
   if (runs_left_ >= std::min(runs, most_runs())) return;
   borrow();
   for (int copy = 0; copy < copies_; ++copy) {
-    if (operands_.empty()) {
+    if (operands_.empty() && slack_ == 0) {
       probe::launch_fill(shape_, {headroom_.amplitude}, pair(copy).in, stream_);
-    } else {
-      noise::launch_fill(input_numbers(pair(copy).in), usual_input(), stream_);
+      continue;
     }
+    noise::Numbers numbers = input_numbers(pair(copy).in);
+    numbers.count += static_cast<std::int64_t>(slack_ / bytes_of(numbers.storage));
+    const noise::Range bare{-headroom_.amplitude, headroom_.amplitude};
+    noise::launch_fill(numbers, operands_.empty() ? bare : usual_input(), stream_);
   }
   release();
   runs_left_ = most_runs();
@@ -192,7 +200,9 @@ ArrayPair TrialArrays::next() {
   reserve(1);
   --runs_left_;
   turn_ = (turn_ + 1) % copies_;
-  return pair(turn_);
+  if (slack_ != 0) slid_ = (slid_ + kSlideBytes) % slack_;
+  const ArrayPair arrays = pair(turn_);
+  return {advanced(arrays.in, slid_), advanced(arrays.out, slid_), arrays.operands};
 }
 
 }  // namespace fftune::detail

@@ -45,9 +45,13 @@ class TrialArrays {
     std::optional<HostMemory> host_;
   };
 
+  /// With `sliding`, arrays on the device start at another address in each timed run, and take more memory.
+  enum class Addresses : bool { fixed, sliding };
+
   /// With several copies, timed runs take them in turn. Throws OutOfMemory.
   TrialArrays(const FullProblem& problem, cudaStream_t stream,
-              const std::shared_ptr<Allocator>& allocator = nullptr, int copies = 1);
+              const std::shared_ptr<Allocator>& allocator = nullptr, int copies = 1,
+              Addresses addresses = Addresses::fixed);
   /// Waits for the stream.
   ~TrialArrays();
 
@@ -89,6 +93,7 @@ class TrialArrays {
   probe::Shape shape_;
   cudaStream_t stream_;
   int copies_;
+  std::size_t slack_;  ///< bytes after each array, over which it slides
   Headroom headroom_;
   Array input_;
   std::optional<Array> output_;
@@ -96,6 +101,7 @@ class TrialArrays {
   std::vector<OperandValues> operands_;  ///< for each copy; none for a bare problem
   std::int64_t runs_left_ = 0;
   int turn_ = 0;
+  std::size_t slid_ = 0;
 };
 
 }  // namespace fftune::detail

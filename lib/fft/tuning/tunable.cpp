@@ -122,21 +122,25 @@ Recipe FftTunable::with_defaults(const Recipe& recipe) const {
 }
 
 double FftTunable::floor_ms() const {
-  // What a plain copy reaches of the memory's peak rate, and the traffic beyond which L2 is of no help.
-  constexpr double kCopyShare = 0.9;
-  constexpr std::size_t kFarBeyondL2 = 8;
-  const DeviceLimits& limits = planner_->limits;
-  // Strides and pipelines may touch less memory than their elements would take.
-  const bool is_plain = is_bare(problem()) && is_on_device(problem()) && problem().istrides.empty();
-  if (!is_plain || bytes_moved(sample()) < kFarBeyondL2 * limits.l2_bytes || limits.peak_bytes_per_ms <= 0)
-    return 0;
-  return bytes() / (kCopyShare * limits.peak_bytes_per_ms);
+  return copy_floor_ms(sample(), planner_->limits, 8) * bytes() / static_cast<double>(bytes_moved(sample()));
+}
+
+// A sweep's arrays come again and again, so a graph would be timed at a speed that new arrays do not get.
+Recipe FftTunable::candidate_for(const Recipe& seed) const {
+  if (!uses_graph(seed)) return seed;
+  const Recipe untiled = without(seed, kTileWords);
+  return planner_->memory(search(), untiled) <= search().room ? untiled
+                                                              : Recipe(seed).set("launch", "direct");
+}
+
+// cuFFT may take half a second to plan what it has not planned before.
+bool FftTunable::is_slow_to_prepare(const Recipe& recipe) const {
+  return is_on_device(problem()) &&
+         (is_patient(recipe) || (recipe.has("tile") && cufft_strategy().claims(recipe)));
 }
 
 bool FftTunable::could_win(const Recipe& recipe, std::span<const Timing> timings) const {
-  const bool is_cufft_in_tiles =
-      is_on_device(problem()) && recipe.has("tile") && cufft_strategy().claims(recipe);
-  return !is_cufft_in_tiles || could_tiles_catch_up(recipe, timings);
+  return !is_slow_to_prepare(recipe) || could_catch_up(recipe, timings);
 }
 
 // Placement, direction, scaling and padding change the ends of a kernel, and seldom which one is best.
@@ -249,7 +253,7 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
   }
   // In place, earlier candidates may have left a pipeline nothing finite. Borrowing has the arrays refilled.
   if (!is_bare(problem()) && problem().inplace) arrays_->borrow();
-  // Each copy of the arrays earns its graph before anything is timed.
+  // An earlier winner may have a graph, which each copy of the arrays must first earn.
   const int warm_runs = uses_graph(recipe) ? 2 * arrays_->copies() : 0;
   for (int turn = 0; turn < warm_runs; ++turn) apply(recipe, stream_);
   arrays_->reserve(arrays_->most_runs() / 2);
@@ -316,6 +320,20 @@ double FftTunable::time_scale(const Recipe& recipe) const {
 Planner planner_for(const Options& options, Clocks clocks) {
   return {all_strategies(), limits_of(options.device, clocks), cubin_store(resolve(options)),
           options.allocator};
+}
+
+double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
+  // What a plain copy reaches of the memory's peak rate.
+  constexpr double kCopyShare = 0.9;
+  // Strides and pipelines may touch less memory than their elements would take.
+  const bool is_plain = is_bare(problem) && is_on_device(problem) && problem.istrides.empty();
+  if (!is_plain || bytes_moved(problem) < l2_multiple * limits.l2_bytes || limits.peak_bytes_per_ms <= 0)
+    return 0;
+  return static_cast<double>(bytes_moved(problem)) / (kCopyShare * limits.peak_bytes_per_ms);
+}
+
+bool is_patient(const Recipe& recipe) {
+  return std::ranges::count(recipe.entries(), "patient", &Recipe::Entry::second) != 0;
 }
 
 std::size_t budget_of(const Options& options) {

@@ -41,6 +41,8 @@ class FftTunable : public Tunable, public OmitsDefaults, public Guide {
   /// Across the link and between callbacks, tiles decide, and the rule counts only kernels.
   bool suits_stopping_rule() const override { return is_on_device(problem()) && !task_.shows_tiles; }
   double floor_ms() const override;
+  Recipe candidate_for(const Recipe& seed) const override;
+  bool is_slow_to_prepare(const Recipe& recipe) const override;
   bool could_win(const Recipe& recipe, std::span<const Timing> timings) const override;
   std::vector<std::string> related_families() const override;
   double time_share() const override { return task_.time_share; }
@@ -99,6 +101,11 @@ class FftTunable : public Tunable, public OmitsDefaults, public Guide {
 
 /// With every strategy, for the GPU of Options::device, which is an ordinal.
 Planner planner_for(const Options& options, Clocks clocks = Clocks::wanted);
+/// The time of a copy, if nothing could be faster; else 0. L2 is of some help up to `l2_multiple` times its
+/// size.
+double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple);
+/// Whether some part of it waits for cuFFT's patient JIT.
+bool is_patient(const Recipe& recipe);
 std::size_t budget_of(const Options& options);
 
 /// For tools that ask about a problem's recipes without making a plan.

@@ -33,6 +33,8 @@ class Improvable {
 
   /// For the next sweep. The device is an ordinal or kHostDevice.
   virtual Options options() = 0;
+  /// No recipe makes a call faster than this; 0 if that is not known.
+  virtual double least_call_seconds() const { return 0; }
   /// False while any work could harm the program.
   virtual bool may_work(cudaStream_t /*caller*/) noexcept { return true; }
   /// Waits for the program's work on the device, but no longer than given.
@@ -93,11 +95,13 @@ class InTurns : public Base, public Improvable {
     }
     if (next.empty() || next == compiling_) return;
     compiling_ = std::move(next);
+    has_compiled_ = true;
     Base::prefetch(compiling_);
   }
 
   void stop_compiling() override {
-    if (!compiling_.empty()) Base::prefetch({});
+    // An earlier sweep's kernels may be under way although this one wants none, and would outlive exit().
+    if (has_compiled_) Base::prefetch({});
   }
 
   void before_tuning() override {}
@@ -170,6 +174,7 @@ class InTurns : public Base, public Improvable {
   std::vector<Recipe> wanted_;  ///< and not known to be ready
   std::vector<Recipe> compiling_;
   std::optional<Recipe> prepared_;
+  bool has_compiled_ = false;
   bool has_arrays_ = false;
   double overhead_ = 0;
 };

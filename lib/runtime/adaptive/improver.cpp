@@ -26,7 +26,9 @@ Improver::Improver(Make make, Recipe in_force) : make_(std::move(make)), in_forc
 
 Improver::~Improver() {
   // A forked child has the search's state at some arbitrary moment, and not its thread.
-  if (search_ && process_ != getpid()) static_cast<void>(search_.release());
+  if (process_ == getpid()) return;
+  static_cast<void>(search_.release());
+  static_cast<void>(work_.release());
 }
 
 bool Improver::is_waiting() const noexcept {
@@ -35,21 +37,37 @@ bool Improver::is_waiting() const noexcept {
 
 bool Improver::review(Usage use, cudaStream_t caller) noexcept {
   try {
-    if (is_over_ || (search_ && process_ != getpid())) return false;
+    if (is_over_ || (process_ != 0 && process_ != getpid())) return false;
     if (search_ && search_->relay().has_ended()) {
       // Its owner will now free what it holds, which waits for the device.
       is_over_ = reaches_idle_device(use, caller);
     } else if (search_) {
       if (is_waiting()) serve(search_->relay().need(), use, caller);
-    } else if (pace_.turn_seconds(use) > 0) {
-      process_ = getpid();
-      search_ = std::make_unique<AdaptiveSearch>(make_(), Timing{in_force_, 1e3 * use.call_seconds});
+    } else if (pace_.turn_seconds(use, prospect(use)) > 0) {
+      begin(use);
     }
   } catch (const std::exception& error) {
     warn_once(std::string("a search has stopped: ") + error.what());
     is_over_ = true;
   }
   return !is_over_;
+}
+
+void Improver::begin(Usage use) {
+  process_ = getpid();
+  if (!work_) work_ = make_();
+  least_call_seconds_ = work_->least_call_seconds();
+  if (pace_.turn_seconds(use, prospect(use)) > 0)
+    search_ = std::make_unique<AdaptiveSearch>(std::move(work_), Timing{in_force_, 1e3 * use.call_seconds});
+}
+
+Prospect Improver::prospect(Usage use) const {
+  // Some is always left, so that long use ends in a stored result.
+  constexpr double kLeastHeadroom = 0.01;
+  Prospect prospect = search_ ? search_->prospect() : Prospect{};
+  if (least_call_seconds_ > 0)
+    prospect.headroom = std::max(1 - least_call_seconds_ / use.call_seconds, kLeastHeadroom);
+  return prospect;
 }
 
 // A wait that succeeds is not charged, since the device was doing the program's work.
@@ -66,7 +84,7 @@ bool Improver::reaches_idle_device(Usage use, cudaStream_t caller) {
 void Improver::serve(Relay::Need need, Usage use, cudaStream_t caller) {
   Improvable& work = search_->work();
   Instruments& clock = work.instruments();
-  const double seconds = pace_.turn_seconds(use);
+  const double seconds = pace_.turn_seconds(use, prospect(use));
   const bool is_trial = need == Relay::Need::candidate || need == Relay::Need::sample;
   if (is_trial && seconds == 0) return;
   const std::unique_lock turn(the_turn, std::try_to_lock);
@@ -79,8 +97,11 @@ void Improver::serve(Relay::Need need, Usage use, cudaStream_t caller) {
     return pace_.spend(clock.now() - start);
   }
   bool is_first = true;
+  const bool is_on_loan = search_->prospect().is_promising;
   const auto goes_on = [&](Relay::Need next) {
-    const bool is_late = next == Relay::Need::candidate && clock.now() - start >= seconds;
+    const bool is_late =
+        next == Relay::Need::candidate &&
+        (clock.now() - start >= seconds || (is_on_loan && !search_->prospect().is_promising));
     return (std::exchange(is_first, false) || !is_late) && work.may_work(caller);
   };
   search_->relay().take_turn(goes_on, [&] {

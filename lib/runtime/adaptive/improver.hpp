@@ -37,12 +37,16 @@ class Improver {
   double seconds_spent() const noexcept { return pace_.spent(); }
 
  private:
+  void begin(Usage use);
+  Prospect prospect(Usage use) const;
   bool reaches_idle_device(Usage use, cudaStream_t caller);
   void serve(Relay::Need need, Usage use, cudaStream_t caller);
 
   Make make_;
   Recipe in_force_;
   Pace pace_;
+  std::unique_ptr<Improvable> work_;  ///< until the search takes it
+  double least_call_seconds_ = 0;
   std::unique_ptr<AdaptiveSearch> search_;
   pid_t process_ = 0;                  ///< that has the search's thread
   std::uint64_t retries_at_call_ = 0;  ///< after a wait for the device that was in vain

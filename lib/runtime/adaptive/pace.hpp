@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 /// When a search may hold the program up, as pure code. All times are in seconds.
 namespace fftune::detail {
@@ -14,22 +15,39 @@ struct Usage {
   double seconds() const { return static_cast<double>(calls) * call_seconds; }
 };
 
+/// What a search has to show for itself. Shares are of the time of the recipe that it started with.
+struct Prospect {
+  double headroom = 1;  ///< the share that any recipe could save
+  double saving = 0;    ///< the share that the one in force does
+  /// It has tried little yet, or has found something faster that is not in force yet.
+  bool is_promising = true;
+};
+
 /// Use earns time, and turns spend it. A turn that runs over is repaid before the next.
 class Pace {
  public:
-  /// Most of the gain comes from the first few kernels, so early use earns more.
+  /// Most of the gain comes from the first few kernels, so early use lends time for those.
   static constexpr double kEarlyUse = 2;
   static constexpr double kEarlyShare = 0.25;
-  static constexpr double kLastingShare = 0.02;
+  /// Beyond that, a search costs the program this share of its use, or a part of what it has saved.
+  static constexpr double kLastingShare = 0.015;
+  static constexpr double kShareOfSavings = 0.4;
+  /// A program of shorter calls may be bound by its launches, and then sees little of what they save.
+  static constexpr double kBriefCall = 30e-6;
   static constexpr std::uint64_t kFewestCalls = 8;
   static constexpr double kUsualTurn = 0.1;
 
   /// How long a turn that starts now may go on taking candidates; 0 if none may start.
-  double turn_seconds(Usage use) const {
-    const double earned = kEarlyShare * std::min(use.seconds(), kEarlyUse) + kLastingShare * use.seconds();
+  double turn_seconds(Usage use, Prospect prospect = {}) {
+    const auto calls = static_cast<double>(use.calls - std::exchange(calls_, use.calls));
+    if (use.call_seconds >= kBriefCall) saved_ += calls * use.call_seconds * prospect.saving;
+    loan_ = prospect.is_promising ? prospect.headroom * kEarlyShare * std::min(use.seconds(), kEarlyUse)
+                                  : std::min(loan_, spent_);
+    const double left =
+        loan_ + prospect.headroom * kLastingShare * use.seconds() + kShareOfSavings * saved_ - spent_;
     const double shortest = shortest_turn(use);
-    if (use.calls < kFewestCalls || earned - spent_ < shortest) return 0;
-    return std::min(earned - spent_, std::max(kUsualTurn, shortest));
+    if (use.calls < kFewestCalls || left < shortest) return 0;
+    return std::min(left, std::max(kUsualTurn, shortest));
   }
 
   void spend(double seconds) { spent_ += seconds; }
@@ -55,6 +73,9 @@ class Pace {
     return std::max({kLeast, std::min(kCalls * use.call_seconds, kMostForCalls), 2 * overhead_});
   }
 
+  std::uint64_t calls_ = 0;  ///< whose savings are counted
+  double saved_ = 0;
+  double loan_ = 0;
   double spent_ = 0;
   double overhead_ = 0;
 };

@@ -16,6 +16,8 @@ namespace {
 constexpr double kNewsShare = 0.96;
 /// Kernels that compiled side by side are ready together, and one takeover should do for them all.
 constexpr int kTrialsAfterNews = 4;
+/// If so many gain nothing, the rest are not likely to.
+constexpr int kPromisingTrials = 10;
 /// A sweep is stored after so many trials, and the next after twice as many, since the process may end.
 constexpr int kFirstTrialsToStore = 24;
 /// Compiling has only spare cores. If all of the wait counted, a busy machine would store a search that had
@@ -111,6 +113,7 @@ void AdaptiveSearch::consider(const TuneRequest& request, const Verdict& verdict
   try {
     // For the same recipe, only its figures are new.
     relay_.hand_over(is_new ? Relay::Need::takeover : Relay::Need::errand, [&] { work_->take_over(choice); });
+    if (is_new) saving_ = 1 - (1 - saving_) * choice.time_ms / in_force_.time_ms;
     in_force_ = {choice.recipe, choice.time_ms};
     best_seen_ms_ = std::min(best_seen_ms_, choice.time_ms);
     if (is_new) log(LogLevel::info, fmt::format("{}: {} takes over", problem_, choice.recipe.text()));
@@ -131,6 +134,7 @@ void AdaptiveSearch::note_trial(const Progress& progress) {
     best_seen_ms_ = best_ms;
     if (news_at_trial_ == 0) news_at_trial_ = progress.trials;
   }
+  is_promising_ = trials_ < kPromisingTrials || best_ms < kNewsShare * in_force_.time_ms;
   if (news_at_trial_ > 0 && progress.trials >= news_at_trial_ + kTrialsAfterNews) interrupt();
   // Not before the last winner was timed again, or a slower one would be stored in its place.
   if (progress.trials >= trials_to_store_ && kNewsShare * best_ms <= in_force_.time_ms) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/adaptive/improvable.hpp"
+#include "runtime/adaptive/pace.hpp"
 #include "runtime/lookup/policy.hpp"
 
 namespace fftune::detail {
@@ -20,6 +21,8 @@ class AdaptiveSearch final : private Instruments {
 
   Improvable& work() { return *work_; }
   Relay& relay() { return relay_; }
+  /// For any thread. It knows nothing of the headroom.
+  Prospect prospect() const { return {.saving = saving_, .is_promising = is_promising_}; }
 
  private:
   void run();
@@ -41,6 +44,8 @@ class AdaptiveSearch final : private Instruments {
   double seconds_swept_ = 0;
   int trials_ = 0;
   int trials_to_store_;
+  std::atomic<double> saving_ = 0;
+  std::atomic<bool> is_promising_ = true;
 
   // Of the sweep that is under way.
   std::atomic<bool> is_interrupted_ = false;

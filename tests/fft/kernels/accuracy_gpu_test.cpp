@@ -3,6 +3,7 @@
 #include "../plan/rig.hpp"
 #include "cases.hpp"
 #include "device/buffer.hpp"
+#include "device/stream.hpp"
 #include "fft/planner.hpp"
 #include "fft/strategies/table.hpp"
 #include "support/gpu.hpp"
@@ -66,10 +67,45 @@ TEST_F(OwnKernels, AreRightWithEveryMethod) {
                            {kRealCases},
                            {kPlaneCases},
                            {kLongCases},
-                           {kConvolutionCases}}) {
+                           {kConvolutionCases},
+                           {kTwinCases},
+                           {kJoinedCases}}) {
     for (const KernelCase& one : cases) add(Problem::parse(one.problem), recipe_of(one));
   }
   expect_all_right();
+}
+
+/// Each kernel would fill the GPU alone, so most of its blocks start late.
+TEST_F(OwnKernels, JoinedPassesShareTheGpuWithEachOther) {
+  const Problem problem = Problem::parse("c2r 256x256 batch=96");
+  detail::Planner planner(detail::all_strategies(), detail::limits_of(0));
+  const auto transform = planner.make(
+      problem,
+      recipe_of({"",
+                 "route=line,line fft1=16x16 ept1=16 fpb1=8 block1=128 resident1=8 fft2=16x8 ept2=16 "
+                 "fpb2=16 block2=128 resident2=8 lag2=40"}));
+  ASSERT_LT(transform->footprint().scratch, problem.input_bytes() / 4) << "the scratch is a ring";
+  transform->load();
+  struct User {
+    Rig rig;
+    detail::DeviceBuffer scratch;
+    detail::Stream stream{};
+  };
+  std::vector<std::unique_ptr<User>> users;
+  for (std::uint32_t seed = 1; seed <= 3; ++seed) {
+    users
+        .emplace_back(
+            new User{Rig(problem, false, seed), detail::DeviceBuffer(transform->footprint().scratch)})
+        ->rig.reset();
+  }
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  for (int round = 0; round < 20; ++round) {
+    for (const auto& user : users)
+      transform->run(
+          {user->rig.in(), user->rig.out(), problem.batch, user->scratch.data(), user->stream.get()});
+  }
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  for (const auto& user : users) EXPECT_TRUE(user->rig.holds_result());
 }
 
 TEST_F(OwnKernels, AreRightAtEveryShortLength) {

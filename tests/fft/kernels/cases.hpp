@@ -16,7 +16,7 @@ inline constexpr KernelCase kLineCases[] = {
     {"f64 61 batch=3 inverse norm=backward", "fft=61 ept=61 fpb=2 block=32 stage_in=1 stage_out=1"},
     {"4096 batch=2 inplace", "fft=16x16x16 ept=16 fpb=1 block=256"},
     {"f64 2520 batch=5 norm=ortho", "fft=7x9x5x8 ept=27 fpb=2 block=192 stored_twiddles=1 grid=2"},
-    {"1728 batch=3", "fft=64x27 ept=64 fpb=2 block=64 streaming=1"},
+    {"1728 batch=3", "fft=64x27 ept=64 fpb=2 block=64 streaming=1 ahead=1"},
     {"137 batch=19 inplace", "fft=rader137:17x8 ept=18 fpb=16 block=128 stage_in=1 stage_out=1"},
     {"f64 1021 batch=2 inverse", "fft=rader1021:17x6x10 ept=16 fpb=1 block=64"},
     {"4093 batch=2", "fft=bluestein4093:32x16x16 ept=32 fpb=1 block=256"},
@@ -27,7 +27,7 @@ inline constexpr KernelCase kLineCases[] = {
     {"753 batch=2 inplace", "fft=3,rader251:10x25 ept=4 fpb=1 block=64 cluster=3 stage_out=1"},
     {"4096 batch=3", "fft=8x8,16x4 ept=16 fpb=1 block=64 cluster=4 grid=8"},
     {"f64 45 batch=7", "fft=9,5 ept=9 fpb=2 block=32 cluster=4 grid=4 async=1"},
-    {"100x37 axes=0 batch=2", "fft=10x10 ept=10 fpb=16 block=160"},
+    {"100x37 axes=0 batch=2", "fft=10x10 ept=10 fpb=16 block=160 wide=1 overlap=1"},
     {"12 batch=7 istrides=1,7 ostrides=30,2", "fft=4x3 ept=4 fpb=4 block=32"},
 };
 
@@ -57,7 +57,7 @@ inline constexpr KernelCase kPlaneCases[] = {
 
 inline constexpr KernelCase kLongCases[] = {
     {"1200 batch=3 inplace",
-     "route=split:30x40 fft1=6x5 ept1=8 fpb1=8 block1=32 fft2=8x5 ept2=8 fpb2=8 block2=64"},
+     "route=split:30x40 fft1=6x5 ept1=8 fpb1=8 block1=32 fft2=8x5 ept2=8 fpb2=8 block2=64 overlap2=1"},
     {"f64 690x3 axes=0 inverse",
      "route=split:5x23x6 fft1=5 ept1=5 fpb1=32 block1=32 fft2=rader23:2x11 ept2=11 fpb2=8 block2=32 "
      "fft3=6 ept3=6 fpb3=32 block3=32"},
@@ -96,6 +96,44 @@ inline constexpr KernelCase kConvolutionCases[] = {
      "route=bluestein:4x5 fft1=4 ept1=4 fpb1=8 block1=32 fft2=5 ept2=5 fpb2=8 block2=32 fft3=4 ept3=4 fpb3=8 "
      "block3=32 "
      "fft4=4 ept4=4 fpb4=8 block4=32 fft5=5 ept5=5 fpb5=8 block5=32 fft6=4 ept6=4 fpb6=8 block6=32"},
+};
+
+inline constexpr KernelCase kTwinCases[] = {
+    {"r2c 7x15 batch=3", "route=twins,line fft1=5x3 ept1=5 fpb1=8 block1=32 fft2=7 ept2=7 fpb2=32 block2=32"},
+    {"r2c f64 3x4x23 inplace norm=ortho",
+     "route=twins,plane fft1=rader23:11x2 ept1=11 fpb1=4 block1=32 stage_in1=1 fft2=4,3 ept2=4 fpb2=8 "
+     "block2=32"},
+    {"c2r 2x57 batch=2 inplace",
+     "route=twins,line fft1=2 ept1=2 fpb1=32 block1=32 fft2=3,rader19:6x3 ept2=6 fpb2=2 block2=32 "
+     "stage_out2=1"},
+    {"c2r f64 6x3x11 axes=0,2 batch=2",
+     "route=twins,line fft1=6 ept1=6 fpb1=32 block1=32 fft2=bluestein11:7x3 ept2=7 fpb2=8 block2=32"},
+    {"corr r2c 9x9 batch=2",
+     "route=twins,line fft1=9 ept1=9 fpb1=32 block1=32 fft2=9 ept2=9 fpb2=32 block2=32 fft3=3x3 ept3=3 "
+     "fpb3=4 block3=32"},
+};
+
+inline constexpr KernelCase kJoinedCases[] = {
+    {"20x24 batch=7 inplace",
+     "route=line,line fft1=6x4 ept1=6 fpb1=3 block1=32 fft2=5x4 ept2=5 fpb2=4 block2=32 lag2=1"},
+    {"r2c f64 5x6x20 batch=3",
+     "route=line,line,line fft1=5x2 ept1=5 fpb1=4 block1=64 group1=2 fft2=6 ept2=6 fpb2=8 block2=64 lag2=9 "
+     "fft3=5 ept3=5 fpb3=32 block3=32 ahead3=1"},
+    {"c2r 9x16 batch=23",
+     "route=line,line fft1=9 ept1=9 fpb1=4 block1=32 group1=2 fft2=4x2 ept2=4 fpb2=2 block2=32 lag2=3"},
+    {"c2r 4x6x15",
+     "route=twins,line,line fft1=4 ept1=4 fpb1=32 block1=32 fft2=6 ept2=6 fpb2=4 block2=32 fft3=5x3 ept3=5 "
+     "fpb3=2 "
+     "block3=32 lag3=2"},
+    {"101 batch=19 inplace inverse",
+     "route=bluestein:12x18 fft1=4x3 ept1=4 fpb1=4 block1=32 fft2=6x3 ept2=6 fpb2=4 block2=32 lag2=1 "
+     "fft3=12 ept3=12 fpb3=8 block3=32 lag3=1"},
+    {"257 batch=14 inplace",
+     "route=rader:16x16 fft1=16 ept1=16 fpb1=8 block1=32 fft2=4x4 ept2=4 fpb2=8 block2=32 lag2=2 "
+     "fft3=4x4 ept3=4 fpb3=8 block3=32 lag3=2"},
+    {"conv r2c 96 batch=17",
+     "route=split:8x12 fft1=4 ept1=4 fpb1=4 block1=32 fft2=4x3 ept2=4 fpb2=2 block2=32 lag2=4 fft3=4 ept3=4 "
+     "fpb3=8 block3=32 lag3=4"},
 };
 
 inline Recipe recipe_of(const KernelCase& kernel_case) {

@@ -64,6 +64,8 @@ TEST(EmulatedKernels, TransformRealLines) { expect_all_right(kRealCases); }
 TEST(EmulatedKernels, TransformPlanes) { expect_all_right(kPlaneCases); }
 TEST(EmulatedKernels, TransformLongAxes) { expect_all_right(kLongCases); }
 TEST(EmulatedKernels, Convolve) { expect_all_right(kConvolutionCases); }
+TEST(EmulatedKernels, TransformTwinLines) { expect_all_right(kTwinCases); }
+TEST(EmulatedKernels, JoinPasses) { expect_all_right(kJoinedCases); }
 
 TEST(EmulatedKernels, RunWhatTheSearchSuggests) {
   std::vector<Choice> choices;

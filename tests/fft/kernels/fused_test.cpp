@@ -66,13 +66,17 @@ class RandomRecipes {
  public:
   explicit RandomRecipes(std::uint64_t seed) : random_(seed) {}
 
-  std::optional<Recipe> draw(const FullProblem& problem) {
+  enum class With { anything, twins, a_join };
+
+  std::optional<Recipe> draw(const FullProblem& problem, With with = With::anything) {
     for (int attempt = 0; attempt < 200; ++attempt) {
       try {
         passes::Design design{route_for(problem), {}};
+        if (with == With::twins) design.route.front() = {Leg::Kind::twins};
         for (const passes::Pass& pass : schedule_of(problem, design.route).passes) {
           design.variants.push_back(variant_for(pass));
         }
+        if (with == With::a_join) join_some(design.variants);
         passes::program_of(problem, recipe_of(design), kH100);
         if (design.variants.size() <= 5) return recipe_of(design);
       } catch (const InputError&) {
@@ -84,6 +88,21 @@ class RandomRecipes {
 
  private:
   int below(std::size_t end) { return static_cast<int>(random_() % end); }
+
+  void join_some(std::vector<passes::Variant>& variants) {
+    if (variants.size() == 1) throw InputError("nothing to join");
+    const std::size_t first = below(variants.size() - 1);
+    const auto joined = std::span(variants).subspan(first, 2 + below(variants.size() - first - 1));
+    const int block = std::ranges::max(joined, {}, &passes::Variant::block).block;
+    const int lag = 1 + below(4);
+    for (passes::Variant& variant : joined) {
+      variant.block = block;
+      variant.resident = variant.stripes = 1;
+      variant.lag = lag;
+    }
+    joined.front().lag = 0;
+    joined.front().group = 1 + below(2);
+  }
 
   Leg leg_for(int length) {
     const std::vector<std::int64_t> parts = passes::divisors(length);
@@ -132,6 +151,8 @@ class RandomRecipes {
     variant.stage_in = below(5) == 0;
     variant.stage_out = below(5) == 0;
     variant.streaming = below(3) == 0;
+    variant.wide = below(4) == 0;
+    variant.ahead = below(6) == 0 ? 1 : 0;
     if (below(4) == 0) variant.cluster = 2;
     variant.async = variant.cluster > 1 && below(3) != 0;
     if (below(6) == 0) variant.grid = 2 * variant.cluster;
@@ -161,12 +182,15 @@ INSTANTIATE_TEST_SUITE_P(Seeded, FusedKernels, testing::Range(0, 3));
 
 /// Our kernels decline some: a cosine kind with a reduction, and expressions over too many axes.
 template <class Draw>
-void expect_most_right(Draw draw, std::uint64_t first, std::size_t count) {
+void expect_most_right(Draw draw, std::uint64_t first, std::size_t count,
+                       RandomRecipes::With with = RandomRecipes::With::anything) {
+  const std::size_t most_draws = (with == RandomRecipes::With::anything ? 4 : 100) * count;
   std::vector<FusedRun> runs;
   for (std::uint64_t seed = first; runs.size() < count; ++seed) {
-    ASSERT_LT(seed, first + 4 * count) << "too many are declined";
+    ASSERT_LT(seed, first + most_draws) << "too many are declined";
     PipelineCase data = draw(seed, {.expressions = true});
-    if (auto recipe = RandomRecipes(seed).draw(data.problem)) runs.push_back({std::move(data), *recipe});
+    if (auto recipe = RandomRecipes(seed).draw(data.problem, with))
+      runs.push_back({std::move(data), *recipe});
   }
   expect_right(runs);
 }
@@ -177,6 +201,15 @@ TEST(FusedCosines, MatchTheReferenceByAnyRecipe) {
 
 TEST(FusedManyAxes, MatchTheReferenceByAnyRecipe) {
   expect_most_right(random_pipeline_of_many_axes, first_seed(5), 3);
+}
+
+TEST(FusedTwins, MatchTheReferenceByAnyRecipe) {
+  expect_most_right(random_pipeline, first_seed(6), 6, RandomRecipes::With::twins);
+}
+
+TEST(FusedJoins, MatchTheReferenceByAnyRecipe) {
+  expect_most_right(random_pipeline, first_seed(7), 6, RandomRecipes::With::a_join);
+  expect_most_right(random_cosine_pipeline, first_seed(8), 3, RandomRecipes::With::a_join);
 }
 
 TEST(FusedCosines, AreRightByEveryMethod) {
@@ -233,7 +266,7 @@ TEST(FusedSearch, SuggestsRecipesThatMatchTheReference) {
 TEST(FusedPairs, MayBeAlignedToOneElement) {
   const FullProblem problem = canonical(FullProblem::parse("r2c 64 batch=3 itype=i16"));
   FusedRun run{random_data(problem), suggested_for(problem)};
-  ASSERT_TRUE(needs_aligned_pairs(passes::program_of(problem, run.recipe, kH100).launches.at(0)));
+  ASSERT_TRUE(needs_aligned_pairs(passes::program_of(problem, run.recipe, kH100).specs_of(0)));
   // The emulator's arrays end at a page, so one more element moves the start.
   run.data.input.resize(run.data.input.size() + 2);
   expect_right({run});
@@ -244,7 +277,7 @@ TEST(FusedConvolution, SkipsAFactorThatWouldSeeOnePointAndPadding) {
   const auto phases_of = [&](const char* text, const std::string& recipe, std::size_t pass) {
     const FullProblem problem = canonical(FullProblem::parse(text));
     runs.push_back({random_data(problem), Recipe::parse(recipe)});
-    return passes::program_of(problem, runs.back().recipe, kH100).launches.at(pass).kernel.phases;
+    return passes::program_of(problem, runs.back().recipe, kH100).specs.at(pass).kernel.phases;
   };
   const std::string line = "strategy=block fft=5,3x3 ept=9 fpb=2 block=32";
   EXPECT_EQ(phases_of("conv 45 batch=3 from=10", line, 0), 3);

@@ -34,15 +34,15 @@ std::vector<Recipe> single_passes(const std::string& problem, const detail::Devi
 /// CUDA's rules for a launch and its launch bounds, stated apart from the planner's.
 void expect_legal(const passes::Program& program, const Problem& problem, const detail::DeviceLimits& gpu) {
   for (std::size_t i = 0; i < program.launches.size(); ++i) {
-    const passes::KernelSpec& launch = program.launches[i];
-    const passes::Variant& variant = launch.variant;
+    const passes::Variant& variant = program.specs_of(i).front().variant;
+    const std::size_t shared = shared_bytes(program.specs_of(i));
     EXPECT_LE(variant.block, gpu.max_threads_per_block);
     EXPECT_LE(variant.resident, gpu.max_blocks_per_sm);
     EXPECT_LE(variant.resident * variant.block, gpu.max_threads_per_sm);
-    EXPECT_LE(launch.shared_bytes, gpu.max_shared_per_block);
-    EXPECT_LE(launch.shared_bytes + gpu.reserved_shared, gpu.shared_per_sm);
+    EXPECT_LE(shared, gpu.max_shared_per_block);
+    EXPECT_LE(shared + gpu.reserved_shared, gpu.shared_per_sm);
     EXPECT_LE(variant.cluster, gpu.max_cluster);
-    const unsigned grid = passes::grid_of(launch, passes::arguments_of(program, i, {}, problem.batch));
+    const unsigned grid = passes::LaunchArguments(program, i, {}, problem.batch).grid();
     EXPECT_GT(grid, 0U);
     EXPECT_LT(grid, 1U << 31);
     EXPECT_EQ(grid % variant.cluster, 0U);
@@ -90,7 +90,7 @@ TEST_P(OnGpu, OffersCompile) {
     const passes::Program program =
         passes::program_of(Problem::parse(text), single_passes(text, gpu).at(0), gpu);
     const std::atomic<bool> cancelled = false;
-    const detail::JitSource source{passes::kernel_source(program.launches.at(0)), passes::kernel_files(),
+    const detail::JitSource source{passes::kernel_source(program.specs_of(0)), passes::kernel_files(),
                                    gpu.compute_capability};
     EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr(passes::kKernelName)) << text;
   }
@@ -103,7 +103,7 @@ TEST_P(OnGpu, RootsOfUnityReachTheCode) {
                          Recipe::parse("strategy=block fft=17 ept=17 fpb=32 block=32"), GetParam());
   const std::atomic<bool> cancelled = false;
   const std::string cubin = detail::compile(
-      {passes::kernel_source(program.launches.at(0)), passes::kernel_files(), GetParam().compute_capability},
+      {passes::kernel_source(program.specs_of(0)), passes::kernel_files(), GetParam().compute_capability},
       cancelled);
   const auto bytes =
       std::bit_cast<std::array<char, 4>>(static_cast<float>(std::cos(2 * std::numbers::pi / 17)));
@@ -119,7 +119,7 @@ TEST_P(OnGpu, AFusedOfferCompiles) {
   const Recipe recipe = passes::Search(problem, GetParam(), {}).first_recipes(true).at(0);
   const std::atomic<bool> cancelled = false;
   const detail::JitSource source{
-      passes::kernel_source(passes::program_of(problem, recipe, GetParam()).launches.at(0)),
+      passes::kernel_source(passes::program_of(problem, recipe, GetParam()).specs_of(0)),
       passes::kernel_files(), GetParam().compute_capability};
   EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr(passes::kKernelName));
 }

@@ -40,7 +40,7 @@ TEST_F(KernelStrategies, OfferOnlyWhatTheDeviceCanRun) {
         for (const Recipe& recipe : strategy->offer(task, own).recipes) {
           ++offered;
           ASSERT_TRUE(own.accepts(task.problem, recipe)) << problem << ": " << recipe.text();
-          for (const passes::KernelSpec& launch : passes::program_of(task.problem, recipe, limits).launches) {
+          for (const passes::KernelSpec& launch : passes::program_of(task.problem, recipe, limits).specs) {
             EXPECT_LE(launch.shared_bytes, limits.max_shared_per_block) << recipe.text();
             EXPECT_LE(launch.variant.cluster, limits.max_cluster) << recipe.text();
           }
@@ -93,7 +93,7 @@ TEST_F(KernelStrategies, FixValuesInEveryPass) {
 }
 
 TEST_F(KernelStrategies, CombineTheBestOfEachPass) {
-  const detail::Task task = task_of("1000x1000 batch=100");
+  const detail::Task task = task_of("4000x4000");
   const std::vector<Recipe> first = passes_strategy().offer(task, planner).recipes;
   ASSERT_GT(first.size(), 4U);
   const passes::Design base = passes::design_of(first[0]);
@@ -132,10 +132,24 @@ TEST_F(KernelStrategies, RefuseUnsoundRecipes) {
   }
 }
 
+TEST(Joins, AreRefusedWhereASliceWouldWriteOverAnother) {
+  const auto slices = [](const char* problem, const char* route, passes::Range range) {
+    const passes::Schedule schedule =
+        schedule_of(canonical(detail::FullProblem::parse(problem)), passes::parse_route(route));
+    return slice_count(range.of(schedule.passes));
+  };
+  // Both legs use the temporary array, with members of different sizes.
+  EXPECT_EQ(slices("r2c 512x1024 batch=64", "split:32x32,split:16x32", {0, 4}), 1);
+  EXPECT_EQ(slices("r2c 512x1024 batch=64", "split:32x32,split:16x32", {0, 2}), 64 * 512);
+  EXPECT_EQ(slices("conv r2c 16x32768 batch=128 from=8x16384", "split:256x128,line", {0, 5}), 1);
+  EXPECT_EQ(slices("r2c 30x40x50 batch=2 inplace", "line,line,line", {0, 2}), 60);
+  EXPECT_EQ(slices("r2c 30x40x50 batch=2 inplace", "line,line,line", {0, 3}), 2);
+}
+
 TEST(KernelSource, IsTheSameForEveryBatch) {
   const auto source_for = [](const char* problem) {
     const Recipe recipe = recipe_of({"", "fft=10x10 ept=10 fpb=16 block=160"});
-    return passes::kernel_source(passes::program_of(Problem::parse(problem), recipe, kH100).launches[0]);
+    return passes::kernel_source(passes::program_of(Problem::parse(problem), recipe, kH100).specs_of(0));
   };
   EXPECT_EQ(source_for("100x37 axes=0"), source_for("100x37 axes=0 batch=999"));
   EXPECT_NE(source_for("100x37 axes=0"), source_for("100x38 axes=0"));
@@ -147,7 +161,7 @@ std::string cubin_of(const KernelCase& kernel_case, const detail::DeviceLimits& 
       passes::program_of(Problem::parse(kernel_case.problem), recipe_of(kernel_case), limits);
   const std::atomic<bool> flag = cancelled;
   return detail::compile(
-      {passes::kernel_source(program.launches[0]), passes::kernel_files(), limits.compute_capability}, flag);
+      {passes::kernel_source(program.specs_of(0)), passes::kernel_files(), limits.compute_capability}, flag);
 }
 
 TEST(KernelSource, CompilesForTheOldestGpuAndForClusters) {

@@ -63,9 +63,6 @@ class PaperSearch {
 
   bool accepts(const Recipe& recipe) { return planner_.accepts(task.problem, recipe); }
   std::size_t memory(const Recipe& recipe) { return planner_.memory(task, recipe); }
-  bool can_skip_tiles(const Recipe& recipe) {
-    return TiledTransform::make(task.problem, recipe, planner_)->can_skip_tiles();
-  }
   std::vector<Recipe> first() { return planner_.first(task); }
   Recipe fallback(std::size_t budget) {
     Task within = task;
@@ -99,12 +96,11 @@ class PaperSearch {
 
 constexpr std::size_t kAmple = 60000 * kMiB;
 
-/// Best at `tile` and `streams`, and better with a graph. Without tiles it takes 1.3.
+/// Best at `tile` and `streams`. Without tiles it takes 1.3.
 std::function<double(const Recipe&)> valley_at(double tile, double streams) {
   return [=](const Recipe& recipe) {
     if (!recipe.has("tile")) return 1.3;
-    const bool graph = recipe.has("launch") && recipe.word("launch") == "graph";
-    return (graph ? 1.0 : 1.05) + 0.1 * std::abs(std::log2(static_cast<double>(recipe["tile"]) / tile)) +
+    return 1 + 0.1 * std::abs(std::log2(static_cast<double>(recipe["tile"]) / tile)) +
            0.02 * std::abs(static_cast<double>(recipe["streams"]) - streams);
   };
 }
@@ -114,20 +110,13 @@ TEST(PlanSearch, ClimbsToTheBestTileAndStreamsInFewTrials) {
   const Recipe& best = timings.front().recipe;
   EXPECT_NEAR(static_cast<double>(best["tile"]), 60, 10);
   EXPECT_EQ(best["streams"], 5);
-  EXPECT_EQ(best.word("launch"), "graph");
   EXPECT_LT(timings.size(), 70);
 }
 
-TEST(PlanSearch, OffersAGraphOnlyIfNewPointersRunAsFastAsPlain) {
-  const auto slow_unless_graph = [](const Recipe& recipe) {
-    return !recipe.has("tile") ? 1.0 : recipe.word("launch") == "graph" ? 0.8 : 1.2;
-  };
-  const Problem problem = Problem::parse("256x256 batch=2048");
-  EXPECT_FALSE(PaperSearch(problem, kAmple, 1).sweep(slow_unless_graph).front().recipe.has("tile"));
-  PaperSearch without_scratch(problem, kAmple, 0);
-  const Recipe best = without_scratch.sweep(slow_unless_graph).front().recipe;
-  EXPECT_EQ(best.word("launch"), "graph");
-  EXPECT_TRUE(without_scratch.can_skip_tiles(best));
+TEST(PlanSearch, OffersNoGraphSinceNewArraysWouldNotGetIt) {
+  const auto timings = PaperSearch(Problem::parse("256x256 batch=2048"), kAmple, 0).sweep(valley_at(16, 2));
+  ASSERT_TRUE(timings.front().recipe.has("tile"));
+  for (const Timing& timing : timings) EXPECT_FALSE(uses_graph(timing.recipe)) << timing.recipe.text();
 }
 
 TEST(PlanSearch, SmallProblemsAreNotTiled) {
@@ -278,7 +267,7 @@ TEST(FftGuide, CufftsTilesAreDroppedOnceOurKernelsAreOutOfTheirReach) {
     return std::vector<Timing>{{Recipe::parse("strategy=passes"), ours_ms},
                                {Recipe::parse("strategy=cufft"), 8}};
   };
-  EXPECT_TRUE(tunable.could_win(cufft, timings(6)));
+  EXPECT_TRUE(tunable.could_win(cufft, timings(7)));
   EXPECT_FALSE(tunable.could_win(cufft, timings(5)));
   EXPECT_TRUE(tunable.could_win(Recipe::parse("strategy=passes tile=8"), timings(5)));
   EXPECT_TRUE(FftTunable({Problem::parse("4096 batch=99 data=pinned")}, {}).could_win(cufft, timings(5)));

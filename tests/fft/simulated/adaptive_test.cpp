@@ -31,6 +31,13 @@ TEST_F(AdaptivePlan, StartsOnTheDefaultAndIsRightOnEveryCallAsItImproves) {
   EXPECT_TRUE(rig.holds_result(7));
 }
 
+TEST_F(AdaptivePlan, AMissPlansWithCufftOnce) {
+  const std::size_t before = cufft_plans_made();
+  Plan plan("14x22", options);
+  EXPECT_EQ(cufft_plans_made(), before + 1) << "asking for a size counts too";
+  EXPECT_TRUE(Rig(plan.problem()).is_solved_by(plan));
+}
+
 TEST_F(AdaptivePlan, AGraphCapturedBeforeATakeoverStaysValid) {
   const Rig rig(Problem::parse("c2r 130 batch=64"));
   const detail::Stream stream;

@@ -45,10 +45,12 @@ void* build(const std::string& source) {
   std::FILE* compiler = popen(command.c_str(), "w");
   if (compiler == nullptr) return nullptr;
   const bool is_elementwise = source.starts_with("#include \"elementwise.cuh\"");
+  const bool is_joined = source.find("join.cuh") != std::string::npos;
+  const std::string shape = is_joined ? "1, true" : "fftune::kernels::Config::kernel.blocking.cluster, false";
   const std::string whole = "#include \"simulated/kernel_entry.hpp\"\n" + source +
                             (is_elementwise ? "FFTUNE_ENTRY = elementwise_entry<fftune_elementwise>();\n"
                                             : "FFTUNE_ENTRY = fft_entry<" + std::string(passes::kKernelName) +
-                                                  ", fftune::kernels::Config>();\n");
+                                                  ", " + shape + ">();\n");
   std::fputs(whole.c_str(), compiler);
   void* library = pclose(compiler) == 0 ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
   std::filesystem::remove_all(folder);

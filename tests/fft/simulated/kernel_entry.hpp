@@ -6,6 +6,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __global__
+#define __grid_constant__
 #define __launch_bounds__(...)
 // NOLINTEND(bugprone-reserved-identifier)
 #define FFTUNE_ENTRY extern "C" [[gnu::visibility("default")]] const Entry entry
@@ -45,14 +46,13 @@ constexpr Entry elementwise_entry() {
           }};
 }
 
-template <auto Kernel, class Config>
+template <auto Kernel, unsigned Cluster, bool DrawsTickets>
 constexpr Entry fft_entry() {
   using Arguments = typename Parameters<Kernel>::Arguments;
-  return {{sizeof(Arguments), 0}, [](void** parameters, unsigned grid, unsigned, std::size_t shared_bytes) {
+  return {{sizeof(Arguments), 0},
+          [](void** parameters, unsigned grid, unsigned block, std::size_t shared_bytes) {
             fftune::emulator::launch(
-                [](const fftune::kernels::Arguments& arguments) {
-                  Kernel(static_cast<const Arguments&>(arguments));
-                },
-                Config::kernel.blocking, *static_cast<Arguments*>(parameters[0]), grid, shared_bytes);
+                [](const void* arguments) { Kernel(*static_cast<const Arguments*>(arguments)); },
+                parameters[0], {block, Cluster, grid, shared_bytes, DrawsTickets});
           }};
 }

@@ -134,6 +134,7 @@ TEST_F(Splits, KeepAnyShareOfTheColumnsOnTheDevice) {
   for (const Problem& listed : Problem::parse_list(R"(
       c2c 9x10 batch=2 inverse norm=ortho
       c2c f64 5x6x4 inplace
+      c2c 9x10 batch=2 inplace inverse norm=backward
       c2c 7x8 istrides=200,1,9 ostrides=200,21,2
       r2c 9x11 batch=2
       r2c 6x5x8 inplace norm=forward
@@ -146,7 +147,7 @@ TEST_F(Splits, KeepAnyShareOfTheColumnsOnTheDevice) {
                                   {Location::device, Location::pageable}}) {
       const Problem problem = detail::canonical(placed(listed, in, out));
       if (detail::is_on_device(problem)) continue;
-      const detail::Split split(problem);
+      const detail::Split split(problem, in == Location::pinned);
       const auto pass = [&](std::size_t index) {
         const Problem& part = split.passes()[index];
         return tilings(part, detail::is_pageable(part) ? "streams=2 host=stage threads=2" : "streams=3")

@@ -28,6 +28,10 @@ constexpr SelfCheck kGpuChecks[] = {
   {"passes f64",         "r2c f64 96x100x120",                        "passes", ""},
   {"passes conv",        "corr r2c 1024x1024 batch=3",                "passes", ""},
   {"passes prime",       "100003 batch=20",                           "passes", ""},
+  {"passes twins",       "r2c 301x1125 batch=3",                      "",       "strategy=passes route=twins,line "
+      "fft1=15x15x5 ept1=15 fpb1=2 block1=160 fft2=43x7 ept2=43 fpb2=16 block2=128 overlap2=1"},
+  {"passes joined",      "c2r 256x256 batch=150",                     "",       "strategy=passes route=line,line "
+      "fft1=16x16 ept1=16 fpb1=16 block1=256 resident1=2 group1=2 fft2=16x8 ept2=16 fpb2=32 block2=256 resident2=2 lag2=100"},
   {"cosine",             "dct2 1000 batch=1000 norm=ortho",           "cosine", ""},
   {"axes",               "c2r 20x18x16x30 batch=5",                   "axes",   ""},
   {"block cosine",       "dct3 128x128 batch=100",                    "block",  ""},

@@ -126,9 +126,16 @@ struct EdgeAccess {
   template <bool Both>
   FFTUNE_INLINE Value load(long long address) const {
     const Stored* first = static_cast<const Stored*>(tile.arguments.in) + address * (kComplex ? 2 : 1);
-    if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
+    if (tile.prefetches) {
+      prefetch(first);
+      return {};
+    }
+    if constexpr (Both && (kPort.streaming || kPort.wide) && sizeof(Stored) == sizeof(Real)) {
+      const auto* value = reinterpret_cast<const Value*>(first);
       return widen_both<Real>(
-          cast_bits<Complex<Stored>>(load_streaming(reinterpret_cast<const Value*>(first))));
+          cast_bits<Complex<Stored>>(kPort.wide ? load_wide<kPort.streaming>(value) : load_streaming(value)));
+    } else if constexpr (kPort.intermediate) {
+      return Both ? load_global(reinterpret_cast<const Value*>(first)) : Value{load_global(first), 0};
     } else {
       return load_element<Real, Stored, Both>(first, 0);
     }

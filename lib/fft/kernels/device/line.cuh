@@ -39,6 +39,8 @@ struct Tile {
   unsigned& exchanges;   ///< that its mailbox has seen
   bool reloads = false;  ///< table entries that were loaded before a barrier are loaded again
 
+  bool prefetches = false;  ///< reads only ask L2 for their data
+
   // For pipelines.
   unsigned turn = 0;
   Value* totals = nullptr;  ///< this thread's, in registers
@@ -83,6 +85,7 @@ struct Line {
       number /= Number(blocking.extent[d]);
     }
     digit[kDigits - 1] = number;
+    if constexpr (blocking.twin_digit >= 0) digit[blocking.twin_digit] *= 2;
     if constexpr (blocking.batch_digit >= 0)
       keep_below(digit[blocking.batch_digit], Number(tile.arguments.batch));
     if (rows_per_block * blocking.cluster != rows) {
@@ -93,6 +96,17 @@ struct Line {
       counts = digit[blocking.piece_digit] * blocking.turns + turn < Number(blocking.span);
       if (!counts) turn = 0;
     }
+  }
+
+  /// The last of an odd number of lines stands in for its own twin.
+  FFTUNE_INLINE Line twin() const {
+    static constexpr Blocking blocking = Config::kernel.blocking;
+    Line other = *this;
+    const bool has_twin =
+        blocking.twin_lines % 2 == 0 || digit[blocking.twin_digit] + 1 < Number(blocking.twin_lines);
+    other.digit[blocking.twin_digit] += has_twin ? 1 : 0;
+    other.exists = exists && has_twin;
+    return other;
   }
 
   /// The map's value at point 0.

@@ -61,6 +61,7 @@ FFTUNE_INLINE void run_pipeline_kernel(const PipelineArguments& arguments) {
   constexpr unsigned stripes = Config::fusion.stripes;
   const unsigned rank = block_index() % blocking.cluster;
   unsigned exchanges = start_exchanges<Config>();
+  follow_earlier_kernel();
   const unsigned tiles = block_count() / blocking.cluster;
   const unsigned index = block_index() / blocking.cluster;
   const long long first = 1LL * (index % stripes * (tiles / stripes) + index / stripes) * blocking.members;
@@ -71,6 +72,7 @@ FFTUNE_INLINE void run_pipeline_kernel(const PipelineArguments& arguments) {
       block_barrier();
     }
   } else if (stripes == 1 || first < arguments.members) {
+    look_ahead(Tile<Config>{arguments, Number(first), rank, exchanges});
     run_tile(Tile<Config>{arguments, Number(first), rank, exchanges});
   }
 }

@@ -25,7 +25,37 @@ FFTUNE_INLINE void cluster_arrive_after_reads() {
 }
 FFTUNE_INLINE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
+/// A launch may overlap the kernel before it. This waits for that one's results, and lets the next one start.
+FFTUNE_INLINE void follow_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// Counters in device memory. What a block wrote before count_up(), another may read after await_count().
+
+FFTUNE_INLINE unsigned draw_number(unsigned* counter) {
+  unsigned number = 0;
+  asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(number) : "l"(counter));
+  return number;
+}
+
+FFTUNE_INLINE void count_up(unsigned* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+FFTUNE_INLINE void await_count(const unsigned* counter, unsigned least) {
+  for (unsigned count = 0; count < least;) {
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  }
+}
+
 extern __shared__ __align__(16) char shared_bytes[];
+
+template <class T>
+FFTUNE_INLINE T& shared_object(int offset) {
+  return *reinterpret_cast<T*>(shared_bytes + offset);
+}
 
 /// Hides where a value came from. A constant that is added to it then folds into the memory instruction,
 /// where the compiler would otherwise work out each address on its own.
@@ -167,6 +197,29 @@ template <class T>
 FFTUNE_INLINE T load_global(const T* address) {
   __builtin_assume(__isGlobal(address));
   return *address;
+}
+
+FFTUNE_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+/// L2 fetches the 256 bytes around it, which the neighbouring tiles will want. It keeps to L1, which helps
+/// lines that are not aligned. `Streaming` makes both caches drop it first.
+template <bool Streaming, class Real>
+FFTUNE_INLINE Complex<Real> load_wide(const Complex<Real>* address) {
+#if __CUDA_ARCH__ >= 800
+  Complex<Real> v;
+  if constexpr (Streaming && sizeof(Real) == 4) {
+    asm volatile("ld.global.cs.L2::256B.v2.f32 {%0, %1}, [%2];" : "=f"(v.re), "=f"(v.im) : "l"(address));
+  } else if constexpr (Streaming) {
+    asm volatile("ld.global.cs.L2::256B.v2.f64 {%0, %1}, [%2];" : "=d"(v.re), "=d"(v.im) : "l"(address));
+  } else if constexpr (sizeof(Real) == 4) {
+    asm volatile("ld.global.L2::256B.v2.f32 {%0, %1}, [%2];" : "=f"(v.re), "=f"(v.im) : "l"(address));
+  } else {
+    asm volatile("ld.global.L2::256B.v2.f64 {%0, %1}, [%2];" : "=d"(v.re), "=d"(v.im) : "l"(address));
+  }
+  return v;
+#else
+  return *address;
+#endif
 }
 
 /// For data that is read once: it bypasses L1, and L2 drops it first.

@@ -281,12 +281,17 @@ struct PortAccess {
 
   static FFTUNE_INLINE Value load_value(const void* address) {
     const auto* value = static_cast<const Value*>(address);
+    if constexpr (kPort.wide) return load_wide<kPort.streaming>(value);
     return kPort.streaming ? load_streaming(value) : *value;
   }
 
   template <bool SplitPairs>
   FFTUNE_INLINE Value load(long long index) const {
     const void* array = tile.arguments.in;
+    if (tile.prefetches) {
+      prefetch(static_cast<const Real*>(array) + index * (kPort.element == Element::complex ? 2 : 1));
+      return {};
+    }
     if constexpr (kPort.element == Element::complex) {
       return load_value(static_cast<const Value*>(array) + index);
     } else {

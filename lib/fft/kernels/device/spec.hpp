@@ -53,7 +53,8 @@ struct Zip {
 
 /// `cluster` writes to the shared memory of the block that will own the point as a row.
 enum class Space { global, shared, cluster };
-/// `real` has no imaginary part in memory; `pair` is two reals that count as one complex number.
+/// `real` has no imaginary part in memory, unless a twin line gives it. `pair` is two reals that count as one
+/// complex number.
 enum class Element { complex, real, pair };
 
 /// Where a phase reads or writes, and what happens to each element on the way.
@@ -73,6 +74,8 @@ struct Port {
   int order = kNoTable;       ///< 32-bit table that replaces the position in the address
   int points_per_block = 0;   ///< for Space::cluster
   bool streaming = false;     ///< the caches drop this data first
+  bool wide = false;          ///< reads make L2 fetch their neighbours too
+  bool intermediate = false;  ///< no constant, since a joined or overlapped pass writes it meanwhile
   bool conjugate_inner = false;
   bool conjugate_outer = false;
   Weights chirp;
@@ -94,6 +97,8 @@ enum class Method {
   retangle,   ///< untangle, the conjugate of the product with `spectrum`, and tangle
   twist,      ///< FFT of reordered samples to their cosine transform of type 2
   untwist,    ///< the first step of type 3, on conjugated data
+  separate,   ///< FFT of twin lines to the half spectrum of each, doubled
+  merge,      ///< the reverse
 };
 
 /// How work items map to threads: each coordinate is item / divisor % extent.
@@ -158,6 +163,10 @@ struct Blocking {
   /// If set, where in shared memory a block counts the bytes that its cluster sends it. It then waits for
   /// those alone, where a barrier would also wait for every write to device memory.
   int mailbox = 0;
+  /// If set, this digit counts real lines two at a time, up to `twin_lines`.
+  int twin_digit = -1;
+  long long twin_lines = 0;
+  int ahead = 0;  ///< if set, a block asks L2 for the input of the tile that comes so many later
 };
 
 struct Kernel {
@@ -190,9 +199,11 @@ constexpr bool convolves(Method method) {
 
 constexpr bool twists(Method method) { return method == Method::twist || method == Method::untwist; }
 
+constexpr bool has_twins(Method method) { return method == Method::separate || method == Method::merge; }
+
 constexpr bool pairs_bins(Method method) {
   return method == Method::untangle || method == Method::tangle || method == Method::retangle ||
-         twists(method);
+         twists(method) || has_twins(method);
 }
 
 /// A convolution runs its stages down and back up, sharing the innermost.

@@ -7,6 +7,9 @@
 
 namespace fftune::kernels {
 
+template <class Config, int PhaseIndex, bool Output>
+struct TwinAccess;
+
 /// The coordinates of one work item in step StepIndex of a phase.
 template <class Config, int PhaseIndex, int StepIndex>
 struct Item {
@@ -48,8 +51,14 @@ struct Item {
     return per_row * (left < share ? left : share);
   }
 
-  FFTUNE_INLINE PortAccess<Config, PhaseIndex, false> source() const { return {tile, line}; }
-  FFTUNE_INLINE PortAccess<Config, PhaseIndex, true> sink() const { return {tile, line}; }
+  template <bool Output>
+  using Access =
+      typename Either<Config::kernel.blocking.twin_digit >= 0 &&
+                          (Output ? kPhase.out : kPhase.in).element == Element::real,
+                      TwinAccess<Config, PhaseIndex, Output>, PortAccess<Config, PhaseIndex, Output>>::Type;
+
+  FFTUNE_INLINE Access<false> source() const { return {tile, line}; }
+  FFTUNE_INLINE Access<true> sink() const { return {tile, line}; }
 };
 
 template <class Config>
@@ -119,6 +128,17 @@ FFTUNE_INLINE void run_items(const Tile<Config>& tile) {
     for (unsigned first = first_item<Config>(); first < Work::kItems; first += together * threads) {
       run_rounds<Work, together, (guarded > 1 ? guarded : 1)>(tile, first);
     }
+  }
+}
+
+/// Of the first step.
+template <class Work, class Config>
+FFTUNE_INLINE void prefetch_input(Tile<Config> tile) {
+  tile.prefetches = true;
+  FFTUNE_ROLLED
+  for (unsigned item = first_item<Config>(); item < Work::kItems; item += Config::kernel.blocking.threads) {
+    typename Tile<Config>::Value unused[Work::kValues];
+    Work{{tile, item}}.load(unused);
   }
 }
 

@@ -17,7 +17,7 @@ class ChainBuilder {
   }
 
   Chain build() {
-    if (pass_.twist == Method::untwist) chain_.push_back(twist_link());
+    if (pass_.twist == Method::untwist || pass_.twist == Method::merge) chain_.push_back(twist_link());
     if (pass_.job != Job::real_inverse) {
       append(fft_links(0));
       if (is_real(pass_.job)) chain_.push_back(bin_pair_link(Method::untangle));
@@ -27,7 +27,7 @@ class ChainBuilder {
       chain_.push_back(bin_pair_link(Method::tangle));
       append(fft_links(0));
     }
-    if (pass_.twist == Method::twist) chain_.push_back(twist_link());
+    if (pass_.twist == Method::twist || pass_.twist == Method::separate) chain_.push_back(twist_link());
     if (pass_.job == Job::convolve || pass_.job == Job::real_convolve) turn_back();
     if (first_factor_only_copies()) {
       chain_.erase(chain_.begin());

@@ -113,7 +113,8 @@ class CosineScheduleBuilder {
     append_leg(leg, task, schedule_);
     Pass& last = schedule_.passes.back();
     last.negates_odd_samples = cosine_.sine;
-    if (shared || dims.size() == 2) last.twist = cosine_.type == 2 ? Method::twist : Method::untwist;
+    if (shared || dims.size() == 2)
+      last.twist = cosine_.type == 2 ? kernels::Method::twist : kernels::Method::untwist;
     if (shared) {
       Index& lines = *std::ranges::find(last.members, static_cast<int>(*shared), &Index::dim);
       lines = every(lines, gap == 1 ? 2 : 1, kernels::ceil_div<std::int64_t>(lines.extent, 2));

@@ -84,7 +84,7 @@ void settle_fusion(Pass& pass, const std::shared_ptr<const FullProblem>& pipelin
   const bool evaluates =
       applies(pass, Hook::load) || applies(pass, Hook::spectrum) || applies(pass, Hook::store);
   for (Index& index : pass.members) {
-    const bool pairs_lines = pass.twist && index.dim == pass.fusion.in.window[1].dim;
+    const bool pairs_lines = pass.twist && !has_twins(pass) && index.dim == pass.fusion.in.window[1].dim;
     if (evaluates || (has_edge && index.dim == pass.axes[0].dim) || pairs_lines) continue;
     index.dim = -1;
     index.bin = index.in.index = index.out.index = 0;

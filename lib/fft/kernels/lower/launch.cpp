@@ -51,7 +51,8 @@ class SpecBuilder {
 
     const int origins = rader_origins(chain_, variant_);
     const int extra = origins + (variant_.async ? 1 : 0);
-    const int capacity = shared_capacity(pass_.precision, variant_.resident, limits_) - extra;
+    const int capacity =
+        shared_capacity(pass_.precision, variant_.resident, limits_) - extra - ticket_values(pass_);
     const int size = arrange_shared_memory(chain_, pass_.precision, capacity, kernel_);
     kernel_.blocking.origins = origins == 0 ? 0 : size;
     kernel_.blocking.mailbox = variant_.async ? size + origins : 0;
@@ -71,6 +72,12 @@ class SpecBuilder {
     blocking.digits = static_cast<int>(pass_.members.size());
     for (int d = 0; d + 1 < blocking.digits; ++d) blocking.extent[d] = pass_.members[d].extent;
     if (pass_.batch_digit + 1 < blocking.digits) blocking.batch_digit = pass_.batch_digit;
+    for (int d = 0; d < blocking.digits; ++d) {
+      if (pass_.members[d].twin_lines == 0) continue;
+      blocking.twin_digit = d;
+      blocking.twin_lines = pass_.members[d].twin_lines;
+    }
+    blocking.ahead = variant_.ahead;
     blocking.turns = static_cast<int>(pass_.turn.extent);
     if (pass_.span % blocking.turns == 0) return;
     blocking.piece_digit =
@@ -104,6 +111,7 @@ class SpecBuilder {
     port.address.point = address_step(pass_, view.point, output);
     port.position = map_of(view, output, &Steps::position);
     if (!output && variant_.streaming) port.streaming = true;
+    port.wide = !output && variant_.wide;
     if (port.chirp.table != kNoTable) port.chirp.index = port.position;
     if (port.filter.table != kNoTable) port.filter = spectrum_at(port.filter, view);
     port.twiddle.left = map_of(view, output, &Steps::twiddle_left);
@@ -229,7 +237,7 @@ class SpecBuilder {
       phase.origin.out = map_of({}, true, &Steps::origin);
     } else if (kernels::twists(link.method)) {
       phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
-    } else if (kernels::pairs_bins(link.method)) {
+    } else if (kernels::pairs_bins(link.method) && !kernels::has_twins(link.method)) {
       phase.table = add_table({Table::Kind::real_roots, 2 * link.length});
       if (rotates_bins(pass_))
         phase.rotations =

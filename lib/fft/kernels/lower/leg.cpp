@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "device/bytes.hpp"
 #include "fft/kernels/lower/primes.hpp"
@@ -57,6 +58,15 @@ void append_on_chip(const LegTask& task, Schedule& schedule) {
                          1});
   }
   schedule.passes.push_back(std::move(pass));
+}
+
+void append_twins(const LegTask& task, Schedule& schedule) {
+  append_on_chip(task, schedule);
+  Pass& pass = schedule.passes.back();
+  pass.job = Job::fft;
+  pass.twist = task.job == Job::real_forward ? kernels::Method::separate : kernels::Method::merge;
+  Index& lines = *std::ranges::find(pass.members, static_cast<int>(task.twin_dim), &Index::dim);
+  lines.twin_lines = std::exchange(lines.extent, kernels::ceil_div<std::int64_t>(lines.extent, 2));
 }
 
 /// An axis as digits, one for each piece. A point's first digit is its slowest, and a bin's its fastest.
@@ -265,7 +275,8 @@ bool describe_real_ends(const Leg& leg, LegTask& task) {
   const auto element = paired ? Element::pair : Element::real;
   if (task.job != Job::real_inverse) task.source.port.element = element;
   if (task.job != Job::real_forward) task.target.port.element = element;
-  if (paired && leg.pieces.empty()) return true;
+  if (leg.kind == Leg::Kind::twins) require(!paired, "twins are for odd lengths");
+  if (leg.kind == Leg::Kind::twins || (paired && leg.pieces.empty())) return true;
 
   const auto full = static_cast<int>(length);
   if (task.job == Job::real_forward && paired) task.target.port.mirror = full;
@@ -278,6 +289,7 @@ bool describe_real_ends(const Leg& leg, LegTask& task) {
 }
 
 void append_leg(const Leg& leg, const LegTask& task, Schedule& schedule) {
+  if (leg.kind == Leg::Kind::twins) return append_twins(task, schedule);
   if (leg.pieces.empty()) return append_on_chip(task, schedule);
   const std::int64_t length = task.extents[task.dims[0]];
   const std::int64_t work = product_of(leg.pieces);

@@ -37,6 +37,7 @@ struct LegTask {
   End target;
   std::vector<std::int64_t> filter_strides;
   kernels::Weights filter{};
+  std::size_t twin_dim = 0;  ///< for Leg::Kind::twins
 };
 
 struct PackedLayout {
@@ -48,9 +49,9 @@ struct PackedLayout {
 PackedLayout packed_like(const std::vector<std::int64_t>& model, const std::vector<std::int64_t>& extents,
                          Precision precision, bool complex = true);
 
-/// Sets up the ends of a task with a real job, and says whether its axis runs as pairs. An even axis does if
-/// it fits the chip, or if its first piece is even; its bins then come out doubled. Any other runs as a
-/// complex FFT of the full length.
+/// Sets up the ends of a task with a real job, and says whether its bins come out doubled. They do for twins,
+/// and for an axis that runs as pairs: an even one that fits the chip, or whose first piece is even. Any
+/// other runs as a complex FFT of the full length.
 bool describe_real_ends(const Leg& leg, LegTask& task);
 
 /// The members of its passes are not yet arranged.

@@ -1,6 +1,8 @@
 #include "fft/kernels/lower/pass.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "fft/kernels/lower/text.hpp"
 #include "problem/layout.hpp"
@@ -17,7 +19,8 @@ bool continues(const Index& faster, const Index& slower) {
   return repeated(faster.in, faster.extent) == slower.in &&
          repeated(faster.out, faster.extent) == slower.out &&
          faster.spectrum * faster.extent == slower.spectrum && faster.dim == slower.dim &&
-         faster.bin * faster.extent == slower.bin && !faster.is_piece && !slower.is_piece;
+         faster.bin * faster.extent == slower.bin && !faster.is_piece && !slower.is_piece &&
+         faster.twin_lines == 0 && slower.twin_lines == 0;
 }
 
 /// A broadcast input, whose step is 0, has no say.
@@ -54,18 +57,30 @@ std::int64_t fft_length(const Pass& pass, std::size_t axis) {
   return pass.axes[axis].extent / (paired ? 2 : 1);
 }
 
-void arrange_members(Pass& pass) {
+void sort_members(Pass& pass) {
   const Index batch = pass.members.front();
   std::vector<Index> sorted(pass.members.begin() + 1, pass.members.end());
-  std::erase_if(sorted, [](const Index& index) { return index.extent == 1; });
+  std::erase_if(sorted, [](const Index& index) { return index.extent == 1 && index.twin_lines == 0; });
   std::stable_sort(sorted.begin(), sorted.end(), is_faster);
   // A batch of one stays an index, so that one kernel serves every batch.
   const auto batch_place = static_cast<std::size_t>(
       batch.extent == 1 ? std::ssize(sorted)
                         : std::upper_bound(sorted.begin(), sorted.end(), batch, is_faster) - sorted.begin());
   sorted.insert(sorted.begin() + static_cast<std::ptrdiff_t>(batch_place), batch);
+  pass.members = std::move(sorted);
+  pass.batch_digit = static_cast<int>(batch_place);
+  for (const Index& index : pass.members | std::views::reverse) {
+    // A reduction's members are not those of its input.
+    if (pass.turn.extent > 1 || index.twin_lines != 0 ||
+        std::ranges::count(pass.axes, index.dim, &Index::dim) != 0)
+      break;
+    if (index.extent > 1) pass.outer.push_back(index);
+  }
+}
 
-  pass.members.clear();
+void merge_members(Pass& pass) {
+  const std::vector<Index> sorted = std::exchange(pass.members, {});
+  const auto batch_place = static_cast<std::size_t>(pass.batch_digit);
   for (std::size_t i = 0; i < sorted.size(); ++i) {
     if (i > 0 && i != batch_place + 1 && continues(pass.members.back(), sorted[i])) {
       pass.members.back().extent *= sorted[i].extent;

@@ -40,6 +40,8 @@ struct Index {
   int dim = -1;
   std::int64_t bin = 0;   ///< step along it in the spectrum
   bool is_piece = false;  ///< it counts the pieces of a run that are reduced apart
+  /// If set, it counts so many real lines two at a time. Its steps are still those of one line.
+  std::int64_t twin_lines = 0;
 };
 
 /// `extent` steps, each of which is `count` of the index's.
@@ -59,6 +61,10 @@ struct Pass {
   std::vector<Index> members;  ///< the others, fastest first
   int batch_digit = 0;         ///< the member index that holds the batch, as its slowest part
   std::int64_t batch = 1;      ///< the problem's
+  /// The slowest members as they were before any were merged, slowest first. Each is a whole dimension.
+  std::vector<Index> outer{};
+  std::array<bool, 2>
+      in_l2{};  ///< whether its input and its output are shared with a pass of the same kernel
 
   Array source = Array::input;
   Array target = Array::output;
@@ -79,9 +85,11 @@ struct Pass {
   /// The equal parts of the members that read the same large filters or arrays.
   std::int64_t repeats = 1;
 
+  /// A step beside the FFT of the last of `axes`: for twins, or for a cosine transform.
+  std::optional<kernels::Method> twist{};
+
   // For cosine transforms.
-  std::array<kernels::Folds, 2> folds{};   ///< of the input and the output, without maps and tables
-  std::optional<kernels::Method> twist{};  ///< of the last of `axes`
+  std::array<kernels::Folds, 2> folds{};  ///< of the input and the output, without maps and tables
   /// Set for the end that has the samples of a whole line. Staged, it moves them in the array's own order, by
   /// this fold.
   std::array<std::optional<kernels::Fold>, 2> in_order{};
@@ -97,6 +105,9 @@ inline bool rotates_bins(const Pass& pass) {
   return is_real(pass.job) && (pass.in_order[0] || pass.in_order[1]);
 }
 
+inline bool is_joined(const Pass& pass) { return pass.in_l2[0] || pass.in_l2[1]; }
+inline bool has_twins(const Pass& pass) { return pass.twist && kernels::has_twins(*pass.twist); }
+
 bool applies_user_spectrum(const Pass& pass);
 /// Of one real number in the array at that end.
 int stored_bytes(const Pass& pass, bool output);
@@ -106,7 +117,9 @@ std::int64_t member_count(const Pass& pass);
 /// The length of the complex FFT along one of the pass's axes.
 std::int64_t fft_length(const Pass& pass, std::size_t axis);
 
-/// Puts the members in memory order, and joins those that form one run. The first must be the batch.
-void arrange_members(Pass& pass);
+/// Puts the members in memory order. The first must be the batch.
+void sort_members(Pass& pass);
+/// Then makes one index of those that form one run.
+void merge_members(Pass& pass);
 
 }  // namespace fftune::passes

@@ -25,6 +25,59 @@ std::int64_t share_of(std::int64_t count, std::int64_t batch, std::int64_t whole
   return count / common * (batch / (whole_batch / common));
 }
 
+kernels::PipelineArguments arguments_of(const Program& program, std::size_t index, const Buffers& buffers,
+                                        std::int64_t batch) {
+  const Pass& pass = program.specs[index].pass;
+  const char* tables = static_cast<const char*>(buffers.tables);
+  for (std::size_t earlier = 0; earlier < index; ++earlier)
+    tables += program.specs[earlier].pass.tables.bytes();
+  const bool batch_is_slowest = pass.batch_digit + 1 == std::ssize(pass.members);
+  kernels::PipelineArguments arguments{
+      {start_of(pass.source, program, buffers), start_of(pass.target, program, buffers),
+       start_of(pass.origin_source, program, buffers), start_of(pass.origin_target, program, buffers), tables,
+       buffers.filter,
+       batch_is_slowest ? share_of(member_count(pass), batch, pass.batch) : member_count(pass),
+       share_of(pass.members[pass.batch_digit].extent, batch, pass.batch)},
+      {}};
+  if (pass.pipeline) arguments.user = user_arguments(buffers.operands, buffers.filter, buffers.origin);
+  return arguments;
+}
+
+bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& arguments) {
+  const auto holds_pairs = [](const void* array, std::size_t bytes) {
+    return detail::is_aligned_to(array, 2 * bytes);
+  };
+  const std::vector<detail::NamedArray>& arrays = pass.pipeline->expressions.arrays;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (!holds_pairs(arguments.user.arrays[i], bytes_of(arrays[i].type.storage))) return false;
+  }
+  const auto has_pairs = [](const kernels::Port& port, const kernels::Edge& edge) {
+    return port.element == kernels::Element::pair || edge.folded;
+  };
+  return (!has_pairs(pass.in, pass.fusion.in) || holds_pairs(arguments.in, stored_bytes(pass, false))) &&
+         (!has_pairs(pass.out, pass.fusion.out) || holds_pairs(arguments.out, stored_bytes(pass, true)));
+}
+
+unsigned grid_of(const KernelSpec& spec, const kernels::Arguments& arguments) {
+  constexpr long long kMostTiles = 1 << 26;
+  const Variant& variant = spec.variant;
+  long long tiles = kernels::ceil_div<long long>(arguments.members, variant.fpb);
+  if (spec.kernel.blocking.looping) {
+    tiles = std::min(tiles, variant.grid != 0 ? variant.grid / variant.cluster : kMostTiles);
+  }
+  const int stripes = spec.fusion.stripes;
+  return static_cast<unsigned>(kernels::ceil_div<long long>(tiles, stripes) * stripes * variant.cluster);
+}
+
+/// Kernels read filters and named arrays as constants, which the compiler may do before any wait. Those are
+/// safe to read once the first kernel has begun, and so is all that a bare pass reads.
+bool may_overlap(const Launch& launch, const Pass& pass, const detail::DeviceLimits& limits) {
+  const bool reads_constants = pass.pipeline || pass.spectrum.table == kernels::kUserFilter ||
+                               pass.out.filter.table == kernels::kUserFilter;
+  return limits.compute_capability >= 90 && launch.range.count == 1 &&
+         (launch.range.first > 0 || !reads_constants);
+}
+
 }  // namespace
 
 Recipe recipe_of(const Design& design) {
@@ -58,71 +111,82 @@ Design design_of(const Recipe& recipe) {
 Program program_of(const detail::FullProblem& problem, const Recipe& recipe,
                    const detail::DeviceLimits& limits) {
   const Design design = design_of(recipe);
-  const Schedule schedule = schedule_of(problem, design.route);
+  Schedule schedule = schedule_of(problem, design.route);
   require(schedule.passes.size() == design.variants.size(), "the route has another number of passes");
   Program program;
+  std::size_t counters = 0;
+  for (const Range range : ranges_of(design.variants)) {
+    const Variant& first = design.variants[range.first];
+    require(range.count > 1 || first.group == 1, "group is for joined passes");
+    if (range.count > 1) join_passes(range.of(schedule.passes));
+    for (std::size_t pass = range.first; pass < range.first + range.count; ++pass) {
+      program.specs.push_back(spec_of(schedule.passes[pass], design.variants[pass], limits));
+      program.table_bytes += program.specs.back().pass.tables.bytes();
+    }
+    Launch& launch = program.launches.emplace_back(Launch{range, {}, limits.sm_count * first.resident});
+    launch.may_overlap = may_overlap(launch, schedule.passes[range.first], limits);
+    if (range.count == 1) continue;
+    launch.join = join_of(range.of(program.specs), range, schedule);
+    counters = std::max(
+        counters, counter_bytes(timetable_for(launch.join, member_count(schedule.passes[range.first]))));
+  }
   for (std::size_t array = 0; array < kScratchArrays; ++array) {
     program.scratch_offsets.at(array) = program.scratch_bytes;
     program.scratch_bytes += schedule.scratch_bytes.at(array);
   }
-  for (std::size_t pass = 0; pass < schedule.passes.size(); ++pass) {
-    program.launches.push_back(spec_of(schedule.passes[pass], design.variants[pass], limits));
-    program.table_bytes += program.launches.back().pass.tables.bytes();
-  }
+  program.counters_offset = program.scratch_bytes;
+  program.scratch_bytes += detail::aligned_size(counters);
   return program;
 }
 
-kernels::PipelineArguments arguments_of(const Program& program, std::size_t launch, const Buffers& buffers,
-                                        std::int64_t batch) {
-  const Pass& pass = program.launches[launch].pass;
-  const char* tables = static_cast<const char*>(buffers.tables);
-  for (std::size_t earlier = 0; earlier < launch; ++earlier)
-    tables += program.launches[earlier].pass.tables.bytes();
-  const bool batch_is_slowest = pass.batch_digit + 1 == std::ssize(pass.members);
-  kernels::PipelineArguments arguments{
-      {start_of(pass.source, program, buffers), start_of(pass.target, program, buffers),
-       start_of(pass.origin_source, program, buffers), start_of(pass.origin_target, program, buffers), tables,
-       buffers.filter,
-       batch_is_slowest ? share_of(member_count(pass), batch, pass.batch) : member_count(pass),
-       share_of(pass.members[pass.batch_digit].extent, batch, pass.batch)},
-      {}};
-  if (pass.pipeline) arguments.user = user_arguments(buffers.operands, buffers.filter, buffers.origin);
-  return arguments;
-}
-
-bool needs_aligned_pairs(const KernelSpec& launch) {
-  return launch.fusion.in.joint || launch.fusion.out.joint;
-}
-
-bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& arguments) {
-  const auto holds_pairs = [](const void* array, std::size_t bytes) {
-    return detail::is_aligned_to(array, 2 * bytes);
-  };
-  const std::vector<detail::NamedArray>& arrays = pass.pipeline->expressions.arrays;
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (!holds_pairs(arguments.user.arrays[i], bytes_of(arrays[i].type.storage))) return false;
+// NOLINTNEXTLINE(*-member-init): most of all_ is never read, and a small transform would notice its filling
+LaunchArguments::LaunchArguments(const Program& program, std::size_t index, const Buffers& buffers,
+                                 std::int64_t batch)
+    : joins_(program.launches[index].range.count > 1) {
+  const Launch& launch = program.launches[index];
+  const std::span<const KernelSpec> specs = program.specs_of(index);
+  for (std::size_t p = 0; p < specs.size(); ++p) {
+    kernels::JoinedPass& own = all_.pass[p];
+    own.arguments = arguments_of(program, launch.range.first + p, buffers, batch);
+    if (joins_) own.share = launch.join.shares[p];
+    if (needs_aligned_pairs(specs.subspan(p, 1)) && !has_aligned_pairs(specs[p].pass, own.arguments))
+      needs_spare_ = true;
   }
-  const auto has_pairs = [](const kernels::Port& port, const kernels::Edge& edge) {
-    return port.element == kernels::Element::pair || edge.folded;
-  };
-  return (!has_pairs(pass.in, pass.fusion.in) || holds_pairs(arguments.in, stored_bytes(pass, false))) &&
-         (!has_pairs(pass.out, pass.fusion.out) || holds_pairs(arguments.out, stored_bytes(pass, true)));
-}
-
-KernelSpec for_any_alignment(KernelSpec launch) {
-  launch.fusion.in.joint = launch.fusion.out.joint = false;
-  return launch;
-}
-
-unsigned grid_of(const KernelSpec& launch, const kernels::Arguments& arguments) {
-  constexpr long long kMostTiles = 1 << 26;
-  const Variant& variant = launch.variant;
-  long long tiles = kernels::ceil_div<long long>(arguments.members, variant.fpb);
-  if (launch.kernel.blocking.looping) {
-    tiles = std::min(tiles, variant.grid != 0 ? variant.grid / variant.cluster : kMostTiles);
+  if (!joins_) {
+    grid_ = grid_of(specs.front(), all_.pass[0].arguments);
+    return;
   }
-  const int stripes = launch.fusion.stripes;
-  return static_cast<unsigned>(kernels::ceil_div<long long>(tiles, stripes) * stripes * variant.cluster);
+  all_.timetable = timetable_for(launch.join, all_.pass[0].arguments.members);
+  all_.timetable.counters =
+      static_cast<unsigned*>(detail::advanced(buffers.scratch, program.counters_offset));
+  grid_ = std::min(static_cast<unsigned>(launch.wave), all_.timetable.groups * all_.timetable.group_tiles);
+}
+
+std::span<std::byte> LaunchArguments::counters() const {
+  if (!joins_) return {};
+  return {reinterpret_cast<std::byte*>(all_.timetable.counters), counter_bytes(all_.timetable)};
+}
+
+bool needs_aligned_pairs(std::span<const KernelSpec> specs) {
+  return std::ranges::any_of(
+      specs, [](const KernelSpec& spec) { return spec.fusion.in.joint || spec.fusion.out.joint; });
+}
+
+std::vector<KernelSpec> for_any_alignment(std::span<const KernelSpec> specs) {
+  std::vector<KernelSpec> spares(specs.begin(), specs.end());
+  for (KernelSpec& spare : spares) spare.fusion.in.joint = spare.fusion.out.joint = false;
+  return spares;
+}
+
+std::size_t ticket_offset(std::span<const KernelSpec> specs) {
+  constexpr std::size_t kAlignment = 16;
+  return kernels::ceil_div(std::ranges::max_element(specs, {}, &KernelSpec::shared_bytes)->shared_bytes,
+                           kAlignment) *
+         kAlignment;
+}
+
+std::size_t shared_bytes(std::span<const KernelSpec> specs) {
+  return specs.size() == 1 ? specs.front().shared_bytes : ticket_offset(specs) + kernels::kTicketBytes;
 }
 
 }  // namespace fftune::passes

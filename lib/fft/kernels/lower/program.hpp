@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "fft/kernels/lower/launch.hpp"
-#include "fft/kernels/lower/schedule.hpp"
+#include "fft/kernels/lower/join.hpp"
 #include "fftune/recipe.hpp"
 #include "problem/pipeline_access.hpp"
 
@@ -24,12 +23,25 @@ Recipe recipe_of(const Design& design);
 /// Throws InputError.
 Design design_of(const Recipe& recipe);
 
-/// The launches of a recipe, in order. Their tables lie one after another.
+/// One kernel: a pass, or several that are joined.
+struct Launch {
+  Range range;
+  Join join{};
+  int wave = 0;  ///< the blocks that fill the GPU
+  /// It is safe to start before the kernel ahead of it on the stream has ended.
+  bool may_overlap = false;
+};
+
+/// The passes of a recipe and their launches, in order. The passes' tables lie one after another.
 struct Program {
-  std::vector<KernelSpec> launches;
+  std::vector<KernelSpec> specs;
+  std::vector<Launch> launches;
   std::array<std::size_t, kScratchArrays> scratch_offsets{};
+  std::size_t counters_offset = 0;  ///< in the scratch
   std::size_t scratch_bytes = 0;
   std::size_t table_bytes = 0;
+
+  std::span<const KernelSpec> specs_of(std::size_t launch) const { return launches[launch].range.of(specs); }
 };
 
 /// Throws InputError, with the reason, when the recipe does not suit the problem or the device.
@@ -47,16 +59,33 @@ struct Buffers {
   std::span<const std::int64_t> origin{};
 };
 
-/// A kernel without a pipeline takes only the base.
-kernels::PipelineArguments arguments_of(const Program& program, std::size_t launch, const Buffers& buffers,
-                                        std::int64_t batch);
+/// What one of the launches takes on a call.
+class LaunchArguments {
+ public:
+  LaunchArguments(const Program& program, std::size_t index, const Buffers& buffers, std::int64_t batch);
+
+  /// The kernel's parameter. Each kind of kernel takes as much of it as it needs.
+  void* parameter() { return joins_ ? static_cast<void*>(&all_) : &all_.pass[0].arguments; }
+  unsigned grid() const { return grid_; }
+  /// What must be zero when the kernel starts.
+  std::span<std::byte> counters() const;
+  /// Whether the arrays need the kernel of for_any_alignment().
+  bool needs_spare() const { return needs_spare_; }
+
+ private:
+  kernels::JoinedArguments<kernels::kMaxJoined> all_;
+  bool joins_;
+  unsigned grid_ = 0;
+  bool needs_spare_ = false;
+};
 
 // A real array need only be aligned to one element. Fused kernels that assume two are faster, and much
 // quicker to compile than ones that check, so the rare call that is not so aligned gets a kernel of its own.
-bool needs_aligned_pairs(const KernelSpec& launch);
-bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& arguments);
-KernelSpec for_any_alignment(KernelSpec launch);
+bool needs_aligned_pairs(std::span<const KernelSpec> specs);
+std::vector<KernelSpec> for_any_alignment(std::span<const KernelSpec> specs);
 
-unsigned grid_of(const KernelSpec& launch, const kernels::Arguments& arguments);
+// Both are of the kernel that runs these passes, in bytes.
+std::size_t shared_bytes(std::span<const KernelSpec> specs);
+std::size_t ticket_offset(std::span<const KernelSpec> specs);
 
 }  // namespace fftune::passes

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fft/kernels/lower/leg.hpp"
+#include "problem/layout.hpp"
 
 namespace fftune::passes {
 

@@ -8,7 +8,8 @@
 namespace fftune::passes {
 namespace {
 
-constexpr std::array<std::string_view, 6> kLegWords{"line", "plane", "split", "bluestein", "rader", "reduce"};
+constexpr std::array<std::string_view, 7> kLegWords{"line",      "plane", "twins", "split",
+                                                    "bluestein", "rader", "reduce"};
 /// Enough for runs of 2^36 members.
 constexpr std::size_t kMostReducingPasses = 6;
 
@@ -16,15 +17,17 @@ Leg parse_leg(std::string_view text) {
   const std::vector<std::string_view> halves = split_at(text, ':');
   const std::vector<std::string_view> head = split_at(halves[0], '@');
   const auto* word = std::find(kLegWords.begin(), kLegWords.end(), head[0]);
-  require(word != kLegWords.end(), "a route is made of line, plane, split, bluestein, rader and reduce");
+  require(word != kLegWords.end(),
+          "a route is made of line, plane, twins, split, bluestein, rader and reduce");
   Leg leg{static_cast<Leg::Kind>(word - kLegWords.begin())};
   if (head.size() > 1) {
     require(head.size() == 2 && head[1].size() == 1 && head[1][0] >= '0' && head[1][0] <= '7',
             "an axis is from 0 to 7");
     leg.axis = head[1][0] - '0';
   }
-  const bool on_chip = leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::plane;
-  require(halves.size() == (on_chip ? 1 : 2), "every leg but line and plane takes pieces");
+  const bool on_chip =
+      leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::plane || leg.kind == Leg::Kind::twins;
+  require(halves.size() == (on_chip ? 1 : 2), "every leg but line, plane and twins takes pieces");
   if (on_chip) return leg;
   leg.pieces = parse_product(halves[1]);
   if (leg.kind == Leg::Kind::reduce) {

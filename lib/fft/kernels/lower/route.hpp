@@ -11,6 +11,7 @@ struct Leg {
   enum class Kind {
     line,       ///< one pass
     plane,      ///< one pass for this axis and the next
+    twins,      ///< one pass for a real axis of odd length, with two lines to a complex FFT
     split,      ///< a pass for each piece of the length
     bluestein,  ///< a padded convolution, with passes down and up its pieces
     rader,      ///< likewise, of a prime length less one

@@ -140,6 +140,14 @@ class ScheduleBuilder {
     return strides;
   }
 
+  /// It is a transformed one, so that a NaN stays in its member.
+  std::size_t twin_dim(const LegTask& task) const {
+    std::size_t dim = halved_ - 1;
+    while (dim > 0 && (!dims_[dim].transformed || task.extents[dim] == 1)) --dim;
+    require(dim > 0, "twins need another transformed axis");
+    return dim;
+  }
+
   void add_leg(const Visit& visit, const End& source, const End& target, bool ends) {
     LegTask task{problem_.precision, visit.job, leg_dims_[visit.leg], extents_, source, target,
                  filter_strides()};
@@ -151,6 +159,7 @@ class ScheduleBuilder {
     if (!is_bare_ && visit.is_last) fuse_windows(problem_, Side::output, task.dims, task.target);
     if (is_real(visit.job)) {
       task.extents[halved_] = dims_[halved_].length;
+      if (route_[visit.leg].kind == Leg::Kind::twins) task.twin_dim = twin_dim(task);
       if (describe_real_ends(route_[visit.leg], task) && visit.job != Job::real_inverse) pending_scale_ /= 2;
     }
     // The user's expression must see the true bins.
@@ -193,6 +202,9 @@ std::vector<std::vector<std::size_t>> dims_of_legs(const FullProblem& problem, c
   std::vector<int> axes = detail::axes_of(problem);
   for (const Leg& leg : route) {
     require(leg.kind != Leg::Kind::reduce, "reduce is the last leg of a route");
+    require(leg.kind != Leg::Kind::twins ||
+                (dims.empty() && detail::has_real_signal(problem) && !detail::is_cosine(problem)),
+            "twins are for the halved axis of a real transform");
     std::vector<std::size_t>& own = dims.emplace_back();
     for (int i = 0; i < (leg.kind == Leg::Kind::plane ? 2 : 1); ++i) {
       require(!axes.empty(), "the route has too many axes");
@@ -210,8 +222,10 @@ void settle_passes(const FullProblem& problem, Schedule& schedule) {
   const auto pipeline = has_edges ? std::make_shared<const FullProblem>(problem) : nullptr;
   for (Pass& pass : schedule.passes) {
     pass.batch = problem.batch;
+    pass.in.intermediate = &pass != schedule.passes.data();
+    sort_members(pass);
     settle_fusion(pass, pipeline);
-    arrange_members(pass);
+    merge_members(pass);
   }
 }
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <type_traits>
 
+#include "fft/kernels/lower/program.hpp"
 #include "fft/kernels/lower/user_source.hpp"
 
 namespace fftune::passes {
@@ -87,9 +89,11 @@ std::string literal(const Zip& value) {
 
 std::string literal(const Port& value) {
   const auto& [space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-               points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zip] = value;
+               points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle, scale,
+               fused, zip] = value;
   return '\n' + braced(space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-                       points_per_block, streaming, inner, outer, chirp, filter, twiddle, scale, fused, zip);
+                       points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle,
+                       scale, fused, zip);
 }
 
 std::string literal(const Lanes& value) {
@@ -113,9 +117,9 @@ std::string literal(const Phase& value) {
 
 std::string literal(const Blocking& value) {
   const auto& [threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
-               piece_digit, span, mailbox] = value;
+               piece_digit, span, mailbox, twin_digit, twin_lines, ahead] = value;
   return braced(threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
-                piece_digit, span, mailbox);
+                piece_digit, span, mailbox, twin_digit, twin_lines, ahead);
 }
 
 std::string literal(const Piece& value) {
@@ -158,8 +162,6 @@ std::string literal(const Fusion& value) {
   return braced(in, out, bins, maximum, stripes);
 }
 
-}  // namespace
-
 std::string config_source(const KernelSpec& launch, const std::string& name) {
   const auto& [blocking, phases, phase] = launch.kernel;
   const auto& pipeline = launch.pass.pipeline;
@@ -175,15 +177,35 @@ std::string config_source(const KernelSpec& launch, const std::string& name) {
   return text + "};\n}\n";
 }
 
-std::string kernel_source(const KernelSpec& launch) {
-  const bool fuses = launch.pass.pipeline != nullptr;
+}  // namespace
+
+Entry entry_of(std::span<const KernelSpec> specs, const std::string& name) {
+  const KernelSpec& first = specs.front();
+  if (specs.size() == 1) {
+    const bool fuses = first.pass.pipeline != nullptr;
+    return {config_source(first, name), fuses ? "PipelineArguments" : "Arguments",
+            fmt::format("{}<fftune::kernels::{}>", fuses ? "run_pipeline_kernel" : "run_kernel", name)};
+  }
+  Entry entry{"", fmt::format("JoinedArguments<{}>", specs.size()),
+              fmt::format("run_joined_kernel<{}, {}", first.variant.block, ticket_offset(specs))};
+  for (std::size_t p = 0; p < specs.size(); ++p) {
+    const std::string own = fmt::format("{}_{}", name, p);
+    entry.configs += config_source(specs[p], own);
+    entry.body += ", fftune::kernels::" + own;
+  }
+  entry.body += '>';
+  return entry;
+}
+
+std::string kernel_source(std::span<const KernelSpec> specs) {
+  const bool fuses =
+      std::ranges::any_of(specs, [](const KernelSpec& spec) { return spec.pass.pipeline != nullptr; });
+  const Entry entry = entry_of(specs, "Config");
   return fmt::format(
-      "#include \"{}\"\n{}extern \"C\" __global__ void __launch_bounds__({}, {}) {}(const "
-      "fftune::kernels::{} "
-      "arguments) {{\n  fftune::kernels::{}<fftune::kernels::Config>(arguments);\n}}\n",
-      fuses ? "pipeline.cuh" : "kernel.cuh", config_source(launch, "Config"), launch.variant.block,
-      launch.variant.resident, kKernelName, fuses ? "PipelineArguments" : "Arguments",
-      fuses ? "run_pipeline_kernel" : "run_kernel");
+      "#include \"{}\"\n{}{}extern \"C\" __global__ void __launch_bounds__({}, {})\n"
+      "{}(const __grid_constant__ fftune::kernels::{} arguments) {{\n  fftune::kernels::{}(arguments);\n}}\n",
+      fuses ? "pipeline.cuh" : "kernel.cuh", specs.size() > 1 ? "#include \"join.cuh\"\n" : "", entry.configs,
+      specs.front().variant.block, specs.front().variant.resident, kKernelName, entry.arguments, entry.body);
 }
 
 }  // namespace fftune::passes

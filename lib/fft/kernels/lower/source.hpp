@@ -1,18 +1,25 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "fft/kernels/lower/launch.hpp"
 
 namespace fftune::passes {
 
-/// C++ for a struct called `name` that holds the launch's kernel as a constant, for kernels::run_kernel or,
-/// if the pass has a pipeline, run_pipeline_kernel.
-std::string config_source(const KernelSpec& launch, const std::string& name);
+/// The C++ of the kernel that runs one or more passes. The last two are names in fftune::kernels.
+struct Entry {
+  std::string configs;    ///< a struct for each pass, which holds its Kernel as a constant
+  std::string arguments;  ///< their type
+  std::string body;       ///< the function to call with them
+};
+
+/// The structs' names start with `name`.
+Entry entry_of(std::span<const KernelSpec> specs, const std::string& name);
 
 constexpr const char* kKernelName = "fftune_block_fft";
 
 /// What NVRTC compiles.
-std::string kernel_source(const KernelSpec& launch);
+std::string kernel_source(std::span<const KernelSpec> specs);
 
 }  // namespace fftune::passes

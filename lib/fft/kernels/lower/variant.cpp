@@ -16,23 +16,28 @@ struct Number {
   bool always_written;
 };
 
-constexpr std::array<Number, 7> kNumbers{{{"ept", &Variant::ept, 1, 128, true},
-                                          {"fpb", &Variant::fpb, 1, 1 << 14, true},
-                                          {"block", &Variant::block, 32, 1024, true},
-                                          {"cluster", &Variant::cluster, 1, 16, false},
-                                          {"resident", &Variant::resident, 1, 32, false},
-                                          {"grid", &Variant::grid, 0, 1 << 30, false},
-                                          {"stripes", &Variant::stripes, 1, 32, false}}};
+constexpr std::array<Number, 10> kNumbers{{{"ept", &Variant::ept, 1, 128, true},
+                                           {"fpb", &Variant::fpb, 1, 1 << 14, true},
+                                           {"block", &Variant::block, 32, 1024, true},
+                                           {"cluster", &Variant::cluster, 1, 16, false},
+                                           {"resident", &Variant::resident, 1, 32, false},
+                                           {"grid", &Variant::grid, 0, 1 << 30, false},
+                                           {"stripes", &Variant::stripes, 1, 32, false},
+                                           {"ahead", &Variant::ahead, 0, 1 << 14, false},
+                                           {"lag", &Variant::lag, 0, 1 << 20, false},
+                                           {"group", &Variant::group, 1, 1 << 20, false}}};
 
 struct Switch {
   const char* name;
   bool Variant::* field;
 };
 
-constexpr std::array<Switch, 6> kSwitches{{{"stage_in", &Variant::stage_in},
+constexpr std::array<Switch, 8> kSwitches{{{"stage_in", &Variant::stage_in},
                                            {"stage_out", &Variant::stage_out},
                                            {"stored_twiddles", &Variant::stored_twiddles},
                                            {"streaming", &Variant::streaming},
+                                           {"wide", &Variant::wide},
+                                           {"overlap", &Variant::overlap},
                                            {"reuse", &Variant::reuse},
                                            {"async", &Variant::async}}};
 

@@ -43,6 +43,10 @@ constexpr double kArithmeticShare = 0.7;
 /// Of the norm that joins the bounds: 1 if they never overlap, infinite if they do perfectly.
 constexpr double kOverlap = 2.66;
 
+/// Of data that stays in L2, beside that of device memory.
+constexpr double kL2Cost = 0.45;
+/// In clocks, for a joined pass to draw a ticket and to report the last.
+constexpr double kTicket = 2000;
 constexpr double kLaunch = 4000;
 constexpr double kLineBytes = 128;
 
@@ -236,7 +240,7 @@ double moved_values(const Pass& pass, bool output) {
   double values = 1;
   for (std::size_t axis = 0; axis < pass.axes.size(); ++axis)
     values *= static_cast<double>(fft_length(pass, axis));
-  const bool halved = port.limit != 0 || port.element == kernels::Element::real ||
+  const bool halved = port.limit != 0 || (port.element == kernels::Element::real && !has_twins(pass)) ||
                       (port.mirror != 0 && port.mirror == pass.axes[0].extent);
   return (halved ? values / 2 : values) * stored_share(pass, output) /
          static_cast<double>(output ? pass.turn.extent : 1);
@@ -284,7 +288,8 @@ void add_memory_clocks(const Pass& pass, const Variant& variant, const Chain& ch
   const double bytes = moved_values(pass, output) * variant.fpb / variant.cluster * element;
   const double lines =
       bytes * lines_per_byte(contiguous_bytes(pass, variant, chain, output, false), kWarp * element);
-  block.memory += bytes / (kMemoryBytes * memory_speed(limits)) *
+  block.memory += (pass.in_l2.at(output ? 1 : 0) ? kL2Cost : 1) * bytes /
+                  (kMemoryBytes * memory_speed(limits)) *
                   (1 + kRunOverheadBytes / contiguous_bytes(pass, variant, chain, output, true));
   block.requests += lines * kLineRequest * scatter_of(pass, output ? chain.back() : chain.front(), output);
   block.latency += bytes / kLoneBlockBytes;
@@ -321,7 +326,14 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (variant.stripes > 1 && !pass.pipeline) return "stripes are for the passes that fuse a pipeline";
   if (variant.async && variant.cluster == 1) return "async is for clusters";
   if (variant.grid % variant.cluster != 0) return "the grid is not made of whole clusters";
-  if (shared_values(chain, variant) > shared_capacity(pass.precision, 1, limits)) {
+  if (is_joined(pass) &&
+      (variant.cluster > 1 || variant.grid != 0 || variant.stripes > 1 || variant.ahead != 0))
+    return "joined passes take no cluster, grid, stripes or ahead";
+  if (variant.ahead != 0 && (variant.grid != 0 || pass.turn.extent > 1))
+    return "ahead is for blocks that do not loop";
+  if (pass.twist == Method::separate ? variant.stage_out : pass.twist == Method::merge && variant.stage_in)
+    return "the bins of twins are not staged";
+  if (shared_values(chain, variant) + ticket_values(pass) > shared_capacity(pass.precision, 1, limits)) {
     return "the FFTs do not fit in shared memory";
   }
   if (variant.resident > limits.max_blocks_per_sm ||
@@ -374,6 +386,7 @@ double estimated_clocks(const Pass& pass, const Variant& variant, const Chain& c
                         const DeviceLimits& limits) {
   const std::vector<StepLoad> loads = step_loads(pass, variant, chain);
   BlockClocks block;
+  if (is_joined(pass)) block.latency += kTicket;
   for (const StepLoad& load : loads) add_step_clocks(pass, variant, load, limits, block);
   for (const bool output : {false, true}) add_memory_clocks(pass, variant, chain, output, limits, block);
 

@@ -19,6 +19,9 @@ double copy_cost(Precision precision, const detail::DeviceLimits& limits);
 /// Complex values that a block keeps beside its work area for Rader's element 0.
 int rader_origins(const Chain& chain, const Variant& variant);
 
+/// Those that a joined pass leaves free for the ticket, with room to align it.
+inline int ticket_values(const Pass& pass) { return is_joined(pass) ? 3 : 0; }
+
 /// Why the device cannot run the variant, or null.
 const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& chain,
                         const detail::DeviceLimits& limits);

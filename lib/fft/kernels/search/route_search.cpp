@@ -171,6 +171,7 @@ std::vector<Route> routes_for(const detail::FullProblem& problem, const DeviceLi
       halved = folding.kind != Kind::c2c;
     }
     legs_by_axis[axis] = legs_for(dim, halved, problem.precision, limits);
+    if (halved && dim.length % 2 != 0) legs_by_axis[axis].push_back({Leg::Kind::twins});
   }
   std::vector<Route> routes;
   Route partial;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "fft/kernels/search/route_search.hpp"
@@ -19,8 +20,55 @@ constexpr std::size_t kVariantsPerPass = 40;
 constexpr std::size_t kMostRoutes = 6;
 /// A route that the model puts this far behind the best gets one try at most.
 constexpr double kHopelessRatio = 1.45;
-/// About what one round of parallel compiling yields.
+/// By the model, joining saves no more of a route's time.
+constexpr double kLeastJoinedShare = 0.62;
+constexpr std::size_t kMostJoinedRoutes = 3;
+/// The passes that one round of parallel compiling yields.
 constexpr std::size_t kRound = 14;
+/// A strategy or a route that the model puts this far behind the best has little of the first round.
+constexpr double kCloseRatio = 1.2;
+
+/// Recipes that together need no more than so many passes compiled.
+class Round {
+ public:
+  /// Its kernels are there already.
+  void know(const Design& design) {
+    texts_.insert(recipe_of(design).text());
+    for (const Range range : ranges_of(design.variants)) kernels_.insert(kernel_name(design, range));
+  }
+
+  /// Leaves out a design that is known, or that would start after `most` passes.
+  void add(const Design& design, std::size_t most) {
+    std::size_t passes = 0;
+    for (const Range range : ranges_of(design.variants))
+      passes += kernels_.contains(kernel_name(design, range)) ? 0 : range.count;
+    if (spent_ >= most || texts_.contains(recipe_of(design).text())) return;
+    spent_ += passes;
+    know(design);
+    recipes_.push_back(recipe_of(design));
+  }
+
+  std::size_t spent() const { return spent_; }
+  std::vector<Recipe> take() { return std::move(recipes_); }
+
+ private:
+  static std::string kernel_name(const Design& design, Range range) {
+    Recipe words;
+    for (std::size_t pass = range.first; pass < range.first + range.count; ++pass) {
+      Variant variant = design.variants[pass];
+      variant.lag = 0;
+      variant.group = 1;
+      variant.overlap = false;
+      write_variant(variant, std::to_string(pass), words);
+    }
+    return route_text(design.route) + ' ' + words.text();
+  }
+
+  std::set<std::string> texts_;
+  std::set<std::string> kernels_;
+  std::size_t spent_ = 0;
+  std::vector<Recipe> recipes_;
+};
 
 bool has_same_kinds(const Route& a, const Route& b) {
   return std::ranges::equal(a, b, {}, &Leg::kind, &Leg::kind);
@@ -30,6 +78,9 @@ Variant with_switches_of(Variant variant, const Variant& other) {
   variant.stored_twiddles = other.stored_twiddles;
   variant.streaming = other.streaming;
   variant.reuse = other.reuse;
+  variant.overlap = other.overlap;
+  variant.lag = other.lag;
+  variant.group = other.group;
   return variant;
 }
 
@@ -90,6 +141,30 @@ std::vector<Variant> ranked_for_pass(const Samples& samples, std::size_t pass) {
 
 }  // namespace
 
+void Search::Option::add_pass(std::vector<RankedVariant> ranked) {
+  clocks.push_back(ranked.at(0).clocks);
+  std::vector<Variant>& own = variants.emplace_back();
+  for (RankedVariant& found : ranked) own.push_back(std::move(found.variant));
+}
+
+Design Search::Option::first_design() const {
+  Design design{route, {}};
+  for (const std::vector<Variant>& own : variants) design.variants.push_back(own.front());
+  return design;
+}
+
+bool Search::Option::covers(const Design& design) const {
+  const auto has_its_block = [&](Range range) {
+    const Variant& own = variants[range.first].front();
+    const Variant& other = design.variants[range.first];
+    return range.count == 1 || (other.block == own.block && other.resident == own.resident);
+  };
+  return route_text(design.route) == route_text(route) && ranges_of(design.variants) == ranges &&
+         std::ranges::all_of(ranges, has_its_block);
+}
+
+double Search::Option::total_clocks() const { return std::reduce(clocks.begin(), clocks.end()); }
+
 Search::Search(const detail::FullProblem& problem, const detail::DeviceLimits& limits, const Fixed& fixed)
     : limits_(limits), fixed_(fixed) {
   const std::vector<RankedRoute> routes = promising_routes(problem, limits, fixed);
@@ -105,40 +180,87 @@ Search::Search(const detail::FullProblem& problem, const detail::DeviceLimits& l
     Option& option =
         options_.emplace_back(Option{ranked.route, schedule_of(problem, ranked.route).passes, {}});
     for (const Pass& pass : option.passes) {
-      std::vector<Variant>& variants = option.variants.emplace_back();
-      for (RankedVariant& found : promising_variants(pass, limits, fixed, hopeless ? 1 : kVariantsPerPass)) {
-        if (variants.empty()) option.clocks.push_back(found.clocks);
-        variants.push_back(std::move(found.variant));
+      option.ranges.push_back({option.variants.size()});
+      option.add_pass(promising_variants(pass, limits, fixed, hopeless ? 1 : kVariantsPerPass));
+    }
+  }
+  const std::size_t apart = options_.size();
+  std::size_t joined = 0;
+  for (const RankedRoute& ranked : routes) {
+    if (joined == kMostJoinedRoutes || kLeastJoinedShare * ranked.clocks > routes[0].clocks) break;
+    const std::size_t before = options_.size();
+    add_joined(ranked.route, schedule_of(problem, ranked.route).passes, before == apart ? 4 : 1);
+    if (options_.size() > before) ++joined;
+  }
+  std::ranges::stable_sort(options_, {}, &Option::total_clocks);
+}
+
+/// An option for each of the best few sizes of block.
+void Search::add_joined(const Route& route, std::vector<Pass> passes, std::size_t blocks) {
+  const std::vector<Range> ranges = promising_ranges(passes, limits_);
+  if (ranges.size() == passes.size()) return;
+  std::vector<std::vector<RankedBlock>> ranked(ranges.size());
+  for (std::size_t r = 0; r < ranges.size(); ++r) {
+    if (ranges[r].count == 1) continue;
+    join_passes(ranges[r].of(passes));
+    ranked[r] = promising_blocks(ranges[r].of(passes), limits_, fixed_);
+    blocks = std::min(blocks, ranked[r].size());
+  }
+  for (std::size_t rank = 0; rank < blocks; ++rank) {
+    Option& option = options_.emplace_back(Option{route, passes, ranges});
+    for (std::size_t r = 0; r < ranges.size(); ++r) {
+      const Range range = ranges[r];
+      const Fixed fixed =
+          range.count == 1 ? fixed_ : joined_in(fixed_, ranked[r][rank].block, ranked[r][rank].resident);
+      for (const Pass& pass : range.of(passes))
+        option.add_pass(promising_variants(pass, limits_, fixed, kVariantsPerPass));
+      if (range.count == 1) continue;
+      Design first = option.first_design();
+      for (double& clocks : range.of(option.clocks)) clocks *= crowding(range.of(passes), limits_);
+      time_joined(range.of(passes), range.of(first.variants), limits_);
+      for (std::size_t pass = range.first; pass < range.first + range.count; ++pass) {
+        for (Variant& variant : option.variants[pass])
+          variant = with_switches_of(variant, first.variants[pass]);
       }
     }
   }
 }
 
+bool Search::leads(bool single_pass) const {
+  return !options_.empty() && (options_.front().passes.size() == 1) == single_pass;
+}
+
 std::vector<Recipe> Search::first_recipes(bool single_pass) const {
   const auto is_own = [&](const Option& option) { return (option.passes.size() == 1) == single_pass; };
-  std::vector<Recipe> firsts;
-  std::vector<std::vector<Recipe>> changes;
+  const auto is_close = [&](const Option& option) {
+    return option.total_clocks() < kCloseRatio * options_.front().total_clocks();
+  };
+  const auto first = std::ranges::find_if(options_, is_own);
+  if (first == options_.end()) return {};
+  const std::size_t most = leads(single_pass) ? kRound - 2 : is_close(*first) ? kRound / 3 : 1;
+  Round round;
+  round.add(first->first_design(), most);
+  // Passes that are not joined compile side by side, so they are ready sooner, and tiles may help them.
+  const auto is_apart = [&](const Option& option) {
+    return is_own(option) && option.ranges.size() == option.passes.size();
+  };
+  auto apart = std::ranges::find_if(options_, [&](const Option& option) {
+    return is_apart(option) && has_same_kinds(option.route, first->route);
+  });
+  if (apart == options_.end()) apart = std::ranges::find_if(options_, is_apart);
+  if (apart != options_.end()) round.add(apart->first_design(), most);
   for (const Option& option : options_) {
-    if (!is_own(option)) continue;
-    Design base{option.route, {}};
-    for (const std::vector<Variant>& variants : option.variants) base.variants.push_back(variants.front());
-    firsts.push_back(recipe_of(base));
-    for (std::size_t pass = 0; firsts.size() == 1 && pass < option.passes.size(); ++pass) {
-      changes.emplace_back();
-      for (std::size_t i = 1; i < option.variants[pass].size(); ++i) {
-        Design design = base;
-        design.variants[pass] = option.variants[pass][i];
-        changes.back().push_back(recipe_of(design));
-      }
-    }
+    if (is_own(option) && is_close(option)) round.add(option.first_design(), most * 3 / 4);
   }
-  if (firsts.empty()) return firsts;
-  const Option& first = *std::ranges::find_if(options_, is_own);
-  for (Recipe& recipe : interleaved(changes, first.clocks)) {
-    if (firsts.size() < kRound) firsts.push_back(std::move(recipe));
+  std::vector<std::vector<Design>> changes(first->passes.size());
+  for (std::size_t pass = 0; pass < changes.size(); ++pass) {
+    for (const Variant& variant : first->variants[pass])
+      changes[pass].emplace_back(first->first_design()).variants[pass] = variant;
   }
-  add_fixed_grid(first, firsts);
-  return firsts;
+  for (const Design& design : interleaved(changes, first->clocks)) round.add(design, most);
+  std::vector<Recipe> recipes = round.take();
+  if (apart != options_.end()) add_fixed_grid(*apart, recipes);
+  return recipes;
 }
 
 /// Someone who lists values wants to see every combination.
@@ -166,6 +288,7 @@ std::vector<Design> Search::designs_near(const Option& option, const std::vector
   std::vector<std::vector<Design>> changes;
   for (std::size_t pass = 0; pass < option.passes.size(); ++pass) {
     const Variant& leader = best.variants[pass];
+    const bool joins = is_joined(option.passes[pass]);
     // Switches that helped one variant tend to help the others.
     std::vector<Variant> crossed;
     for (std::size_t i = 1; i < std::min<std::size_t>(4, tried[pass].size()); ++i) {
@@ -179,7 +302,9 @@ std::vector<Design> Search::designs_near(const Option& option, const std::vector
     }
     std::vector<std::vector<Variant>> sources{{}, {}, crossed, fresh};
     std::size_t turn = 0;
-    for (Variant& variant : neighbours_of(option.passes[pass], leader, limits_, fixed_)) {
+    for (Variant& variant :
+         neighbours_of(option.passes[pass], leader, limits_,
+                       joins ? joined_in(fixed_, leader.block, leader.resident) : fixed_)) {
       sources[turn++ % 2].push_back(std::move(variant));
     }
     for (std::vector<Variant>& source : sources) {
@@ -192,34 +317,41 @@ std::vector<Design> Search::designs_near(const Option& option, const std::vector
       changes.back().back().variants[pass] = variant;
     }
   }
-  std::vector<Design> designs = interleaved(changes, option.clocks);
-  designs.insert(designs.begin(), best);
+  std::vector<Design> designs{best};
+  for (const Range range : option.ranges) {
+    if (range.count > 1) std::ranges::move(retimed(best, range), std::back_inserter(designs));
+  }
+  std::ranges::move(interleaved(changes, option.clocks), std::back_inserter(designs));
   return designs;
 }
 
 std::vector<Recipe> Search::next_recipes(std::span<const Timing> timings) const {
-  std::set<std::string> seen;
+  Round round;
   std::vector<std::vector<Sample>> samples(options_.size());
   std::vector<std::size_t> leaders;
   for (const Timing& timing : timings) {
     const Design design = design_of(timing.recipe);
-    if (!seen.insert(recipe_of(design).text()).second) continue;
+    round.know(design);
     for (std::size_t o = 0; o < options_.size(); ++o) {
-      if (route_text(options_[o].route) != route_text(design.route)) continue;
+      if (!options_[o].covers(design)) continue;
       if (samples[o].empty() && timing.time_ms < 1.12 * timings[0].time_ms) leaders.push_back(o);
       samples[o].push_back({design.variants, timing.time_ms});
     }
   }
-  std::vector<Recipe> recipes;
   for (std::size_t rank = 0; rank < std::min<std::size_t>(2, leaders.size()); ++rank) {
-    const Option& option = options_[leaders[rank]];
-    const std::size_t end = recipes.size() + (rank == 0 ? kRound : kRound / 4);
-    for (const Design& design : designs_near(option, samples[leaders[rank]])) {
-      Recipe recipe = recipe_of(design);
-      if (recipes.size() < end && seen.insert(recipe.text()).second) recipes.push_back(std::move(recipe));
-    }
+    const std::size_t most = round.spent() + (rank == 0 ? kRound - 3 : kRound / 4);
+    for (const Design& design : designs_near(options_[leaders[rank]], samples[leaders[rank]]))
+      round.add(design, most);
   }
-  return recipes;
+  // The model may be wrong about those that the first round left out.
+  const std::size_t most = round.spent() + kRound / 4;
+  for (std::size_t turn = 0; turn < options_.size(); ++turn) {
+    const std::size_t o =
+        (turn + timings.size()) % options_.size();  // so that one that fails blocks no other
+    const bool is_own = (options_[o].passes.size() == 1) == (timings[0].recipe.word("strategy") == "block");
+    if (is_own && samples[o].empty()) round.add(options_[o].first_design(), most);
+  }
+  return round.take();
 }
 
 }  // namespace fftune::passes

@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "fft/kernels/lower/program.hpp"
-#include "fft/kernels/search/variant_search.hpp"
+#include "fft/kernels/search/join_search.hpp"
 
 namespace fftune::passes {
 
@@ -15,6 +14,8 @@ class Search {
  public:
   Search(const detail::FullProblem& problem, const detail::DeviceLimits& limits, const Fixed& fixed);
 
+  /// Whether the model's best recipe has that number of passes.
+  bool leads(bool single_pass) const;
   /// Most promising first; empty when no route has that number of passes.
   std::vector<Recipe> first_recipes(bool single_pass) const;
   /// `timings` are of one strategy, fastest first.
@@ -24,11 +25,18 @@ class Search {
   struct Option {
     Route route;
     std::vector<Pass> passes;
-    std::vector<std::vector<Variant>> variants;  ///< for each pass, most promising first
-    std::vector<double> clocks{};                ///< of each pass, by the model
+    std::vector<Range> ranges;
+    std::vector<std::vector<Variant>> variants{};  ///< for each pass, most promising first
+    std::vector<double> clocks{};                  ///< of each pass, by the model
+
+    void add_pass(std::vector<RankedVariant> ranked);
+    Design first_design() const;
+    bool covers(const Design& design) const;
+    double total_clocks() const;
   };
   struct Sample;
 
+  void add_joined(const Route& route, std::vector<Pass> passes, std::size_t blocks);
   void add_fixed_grid(const Option& option, std::vector<Recipe>& recipes) const;
   std::vector<Design> designs_near(const Option& option, const std::vector<Sample>& samples) const;
 

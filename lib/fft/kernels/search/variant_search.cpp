@@ -18,6 +18,10 @@ using kernels::ceil_div;
 constexpr int kLargestCluster = 16;
 constexpr int kMostPointsPerThread = 128;
 
+/// In clocks. Overlapping its launch tends to help a pass that is this short, and is worth a try on one that
+/// is five times as long.
+constexpr double kBriefPass = 30000;
+
 bool allows(const std::vector<std::int64_t>& values, int value) {
   return values.empty() || std::ranges::find(values, value) != values.end();
 }
@@ -89,10 +93,20 @@ std::vector<Factors> factor_sets(const Pass& pass, const DeviceLimits& limits, b
 
 /// Few enough that neighbouring tiles, which share cache lines, still run together.
 int natural_stripes(const Pass& pass) {
+  if (is_joined(pass)) return 1;
   for (int stripes = 16; stripes > 1; --stripes) {
     if (pass.repeats % stripes == 0) return stripes;
   }
   return pass.repeats <= 32 ? static_cast<int>(pass.repeats) : 1;
+}
+
+bool reads_short_runs(const Pass& pass, const Variant& variant, const DeviceLimits& limits) {
+  return limits.compute_capability >= 80 && !pass.in_l2[0] && pass.in.element != kernels::Element::real &&
+         contiguous_bytes(pass, variant, chain_of(pass, variant), false, true) <= 128;
+}
+
+bool can_overlap(const Pass& pass, const DeviceLimits& limits) {
+  return limits.compute_capability >= 90 && !is_joined(pass);
 }
 
 class VariantMaker {
@@ -108,7 +122,7 @@ class VariantMaker {
       const bool flat = i > 0 && handoff_between(chain[i - 1], chain[i]) == Handoff::flat;
       rows = std::min(rows, flat ? 1 : chain[i].rows);
     }
-    if (points_per_block(chain, 1) < 1024) return sizes;
+    if (points_per_block(chain, 1) < 1024 || is_joined(pass_)) return sizes;
     for (int size = 2; size <= std::min(rows, limits_.max_cluster); ++size) {
       if ((size & (size - 1)) == 0 || (size == rows && size < 8)) sizes.push_back(size);
     }
@@ -121,6 +135,8 @@ class VariantMaker {
       counts.push_back(count);
       if (count >= 2 && count <= 8) counts.push_back(count + count / 2);
     }
+    // A block that the pass cannot choose may be filled by any number of short rows.
+    if (is_joined(pass_)) counts.insert(counts.end(), {5, 7, 10, 14, 20, 24, 48});
     return fixed_or(fixed_.fpb, counts);
   }
 
@@ -146,7 +162,7 @@ class VariantMaker {
       return {};
     variant.stage_in = variant.stage_out = false;
     variant.resident = 1;
-    variant.grid = 0;
+    variant.grid = variant.ahead = 0;
     variant.async = variant.cluster > 1;
     Chain direct = chain_of(pass_, variant);
     variant.block =
@@ -169,7 +185,8 @@ class VariantMaker {
   std::optional<RankedVariant> rank(const Variant& variant) const {
     const Chain chain = chain_of(pass_, variant);
     const bool allowed = allows(fixed_.ept, variant.ept) && allows(fixed_.fpb, variant.fpb) &&
-                         allows(fixed_.block, variant.block) && allows(fixed_.grid, variant.grid);
+                         allows(fixed_.block, variant.block) && allows(fixed_.grid, variant.grid) &&
+                         (fixed_.resident == 0 || variant.resident == fixed_.resident);
     if (!allowed || variant.resident < 1 || obstacle_to(pass_, variant, chain, limits_) != nullptr) return {};
     return RankedVariant{variant, estimated_clocks(pass_, variant, chain, limits_)};
   }
@@ -202,6 +219,7 @@ class VariantMaker {
 
   std::optional<RankedVariant> with_natural_residency(Variant variant) const {
     variant.resident = natural_residency(pass_, variant, chain_of(pass_, variant), limits_);
+    if (fixed_.resident != 0) variant.resident = std::min(variant.resident, fixed_.resident);
     return rank(variant);
   }
 
@@ -224,6 +242,14 @@ double likeness(const Variant& a, const Variant& b) {
   const bool same_spread = a.cluster == b.cluster && a.factors.size() == b.factors.size();
   return (same_factors ? 0.04 : 0) + (same_tile ? 0.01 : 0) + (same_tile && same_factors ? 0.02 : 0) +
          (same_spread ? 0.015 : 0) + (a.ept == b.ept ? 0.01 : 0);
+}
+
+/// Where a cluster is needed, the largest often wins against the model. So those come early.
+double underrating(const Variant& variant, const std::vector<RankedVariant>& picked) {
+  const int first = picked.front().variant.cluster;
+  return picked.size() == 1 && first > 1 && first < variant.cluster && variant.cluster == kLargestCluster
+             ? 0.15
+             : 0;
 }
 
 std::vector<Factors> reordered(const Factors& factors) {
@@ -300,7 +326,11 @@ std::vector<RankedVariant> promising_variants(const Pass& pass, const DeviceLimi
     if (!picked.empty() && found[best].clocks * handicaps[best] > 2.5 * picked[0].clocks) break;
     picked.push_back(found[best]);
     for (std::size_t i = 0; i < found.size(); ++i)
-      handicaps[i] += likeness(found[i].variant, found[best].variant);
+      handicaps[i] += likeness(found[i].variant, found[best].variant) - underrating(found[i].variant, picked);
+  }
+  for (auto& [variant, clocks] : picked) {
+    variant.wide = reads_short_runs(pass, variant, limits) && !is_joined(pass);
+    variant.overlap = can_overlap(pass, limits) && picked.front().clocks < kBriefPass;
   }
   return picked;
 }
@@ -319,6 +349,13 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
     around.vary(repeats_stages ? 0 : 0.04, [](Variant& v) { v.streaming = !v.streaming; });
   around.vary(0.02, [&](Variant& v) { v.stripes = v.stripes == 1 ? natural_stripes(pass) : 1; });
   around.vary(variant.async ? 0.01 : -0.1, [](Variant& v) { v.async = !v.async; });
+  if (can_overlap(pass, limits) && estimated_clocks(pass, variant, chain, limits) < 5 * kBriefPass)
+    around.vary(-0.1, [](Variant& v) { v.overlap = !v.overlap; });
+  if (variant.wide || reads_short_runs(pass, variant, limits))
+    around.vary(0.02, [](Variant& v) { v.wide = !v.wide; });
+  // The blocks of a cluster wait together, which leaves device memory idle. Columns gain nothing from it.
+  if (variant.cluster > 1 && pass.axes[0].in.address == 1)
+    around.vary(-0.05, [&](Variant& v) { v.ahead = v.ahead == 0 ? ceil_div(wave / v.cluster, 4) : 0; });
   around.vary(0.00, [](Variant& v) { v.stage_in = !v.stage_in; });
   around.vary(-0.01, [](Variant& v) { v.stage_out = !v.stage_out; });
   around.vary(-0.04, [](Variant& v) { v.resident += ceil_div(v.resident, 5); });
@@ -332,7 +369,8 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
   }
   for (const int ept : maker.epts(variant)) around.reshape(0, [&](Variant& v) { v.ept = ept; });
   for (const int cluster : maker.clusters(variant.factors)) {
-    around.reshape(0, [&](Variant& v) { v.cluster = cluster; });
+    around.reshape(cluster > variant.cluster && variant.cluster > 1 ? -0.05 : 0,
+                   [&](Variant& v) { v.cluster = cluster; });
   }
   for (const Factors& factors : reordered(variant.factors)) {
     around.reshape(-0.01, [&](Variant& v) { v.factors = factors; });

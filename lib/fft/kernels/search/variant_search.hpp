@@ -17,6 +17,7 @@ struct Fixed {
   std::vector<std::int64_t> fpb;
   std::vector<std::int64_t> block;
   std::vector<std::int64_t> grid;
+  int resident = 0;  ///< set by the search for joined passes; 0 allows any
 };
 
 struct RankedVariant {

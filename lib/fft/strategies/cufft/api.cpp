@@ -38,6 +38,8 @@ CufftApi load_cufft_api() {
   bind_cufft(api.create, "cufftCreate");
   bind_cufft(api.destroy, "cufftDestroy");
   bind_cufft(api.set_auto_allocation, "cufftSetAutoAllocation");
+  api.set_property =
+      reinterpret_cast<decltype(api.set_property)>(dlsym(cufft_library(), "cufftSetPlanPropertyInt64"));
   bind_cufft(api.get_size, "cufftGetSizeMany64");
   bind_cufft(api.make_plan, "cufftMakePlanMany64");
   bind_cufft(api.set_stream, "cufftSetStream");

@@ -13,6 +13,7 @@ struct CufftApi {
   decltype(&cufftCreate) create;
   decltype(&cufftDestroy) destroy;
   decltype(&cufftSetAutoAllocation) set_auto_allocation;
+  decltype(&cufftSetPlanPropertyInt64) set_property;  ///< null before cuFFT 11.2, which a program may bring
   decltype(&cufftGetSizeMany64) get_size;
   decltype(&cufftMakePlanMany64) make_plan;
   decltype(&cufftSetStream) set_stream;

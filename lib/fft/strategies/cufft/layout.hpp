@@ -33,6 +33,7 @@ struct CufftLayout {
   Dim repeat;  ///< cuFFT's batch
   Dim loop;    ///< one call for each index
   bool loops_over_batch = false;
+  bool is_patient = false;  ///< cuFFT may take longer to plan, and link a kernel for this very size
 
   /// cuFFT's batch, and the number of calls, for so many members.
   std::int64_t repeats(std::int64_t batch) const;

@@ -25,6 +25,12 @@ cufftType cufft_type(const StridedFft& fft) {
 /// Calls cufftMakePlanMany64 or cufftGetSizeMany64, which take the same arguments. Gives the work size.
 std::size_t describe_to(decltype(CufftApi::make_plan) call, const CufftHandle& handle, CufftLayout layout,
                         std::int64_t repeats) {
+  // Partial batches are not worth the wait.
+  if (layout.is_patient && repeats == layout.repeat.length) {
+    if (cufft_api().set_property == nullptr) throw DeviceError("this cuFFT has no patient JIT");
+    check_cufft(cufft_api().set_property(handle.get(), NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT, 1),
+                "asking for cuFFT's patient JIT");
+  }
   const bool basic = layout.inembed.empty();
   std::size_t work_bytes = 0;
   check_cufft(call(handle.get(), static_cast<int>(layout.n.size()), layout.n.data(),
@@ -35,35 +41,55 @@ std::size_t describe_to(decltype(CufftApi::make_plan) call, const CufftHandle& h
   return work_bytes;
 }
 
-/// Asking costs about as much as planning, and a sweep asks the same many times.
-std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
-  constexpr std::size_t kMaxRemembered = 4096;
-  static std::mutex mutex;
-  // Never destroyed: plans may be made while statics are.
-  static auto& known = *new std::map<std::vector<long long>, std::size_t>;
+using Signature = std::vector<long long>;
+
+Signature signature_of(const CufftLayout& layout, std::int64_t repeats) {
   int device = 0;
   if (const Relay* relay = Relay::current()) {
     device = relay->device();
   } else {
     check(cudaGetDevice(&device), "cudaGetDevice");
   }
-  std::vector<long long> key{device,
-                             cufft_type(layout.fft),
-                             repeats,
-                             layout.istride,
-                             layout.repeat.istride,
-                             layout.ostride,
-                             layout.repeat.ostride,
-                             std::ssize(layout.n)};
+  Signature key{device,         cufft_type(layout.fft), layout.is_patient ? layout.repeat.length : 0,
+                repeats,        layout.istride,         layout.repeat.istride,
+                layout.ostride, layout.repeat.ostride,  std::ssize(layout.n)};
   for (const auto* part : {&layout.n, &layout.inembed, &layout.onembed}) {
     key.insert(key.end(), part->begin(), part->end());
   }
+  return key;
+}
+
+/// Null unless the thread is planning ahead.
+thread_local PlanningAhead::Pieces* planned_ahead = nullptr;
+
+std::unique_ptr<CufftPiece> make_piece(const CufftLayout& layout, std::int64_t repeats) {
+  if (planned_ahead != nullptr) {
+    if (auto found = planned_ahead->extract(signature_of(layout, repeats))) return std::move(found.mapped());
+  }
+  auto piece = std::make_unique<CufftPiece>();
+  piece->work_bytes = describe_to(cufft_api().make_plan, piece->handle, layout, repeats);
+  return piece;
+}
+
+/// Asking costs about as much as planning, and a sweep asks the same many times.
+std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
+  constexpr std::size_t kMaxRemembered = 4096;
+  // The halves of a convolution. A search for a tile that fits would hold the tables of many more.
+  constexpr std::size_t kMostAhead = 2;
+  static std::mutex mutex;
+  // Never destroyed: plans may be made while statics are.
+  static auto& known = *new std::map<Signature, std::size_t>;
+  const Signature key = signature_of(layout, repeats);
   {
     const std::lock_guard lock(mutex);
     if (const auto found = known.find(key); found != known.end()) return found->second;
   }
   std::size_t bytes = 0;
-  run_errand([&] { bytes = describe_to(cufft_api().get_size, CufftHandle(), layout, repeats); });
+  if (planned_ahead != nullptr && planned_ahead->size() < kMostAhead && repeats == layout.repeat.length) {
+    bytes = planned_ahead->emplace(key, make_piece(layout, repeats)).first->second->work_bytes;
+  } else {
+    run_errand([&] { bytes = describe_to(cufft_api().get_size, CufftHandle(), layout, repeats); });
+  }
   const std::lock_guard lock(mutex);
   if (known.size() >= kMaxRemembered) known.clear();
   return known[key] = bytes;
@@ -72,7 +98,9 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
 /// Every number of repeats that can be asked for is a multiple of this.
 std::int64_t smallest_piece(const CufftLayout& layout) { return layout.may_bounce() ? 1 : layout.repeats(1); }
 
-std::size_t work_area_bytes(const CufftLayout& layout) {
+// Asking about a patient plan takes as long as making it, so it must make do with the usual plan's area.
+std::size_t work_area_bytes(CufftLayout layout) {
+  layout.is_patient = false;
   return aligned_size(
       std::max(work_size(layout, layout.repeat.length), work_size(layout, smallest_piece(layout))));
 }
@@ -116,6 +144,10 @@ CufftHandle::~CufftHandle() {
   cufft_api().destroy(handle_);
 }
 
+PlanningAhead::PlanningAhead() : outer_(std::exchange(planned_ahead, &pieces_)) {}
+
+PlanningAhead::~PlanningAhead() { planned_ahead = outer_; }
+
 CufftRunner::CufftRunner(CufftLayout layout)
     : layout_(std::move(layout)),
       work_bytes_(work_area_bytes(layout_)),
@@ -128,13 +160,14 @@ std::size_t CufftRunner::scratch_bytes(const CufftLayout& layout) {
 void CufftRunner::plan_for(std::int64_t repeats) {
   if (pieces_.contains(repeats)) return;
   const RelaxedCapture relaxed;
-  std::map<std::int64_t, Piece, std::greater<>> fresh;
-  Piece& piece = fresh[repeats];
-  piece.work_bytes = describe_to(cufft_api().make_plan, piece.handle, layout_, repeats);
+  std::unique_ptr<CufftPiece> piece = make_piece(layout_, repeats);
   // cuFFT returns while its twiddles are still queued on the legacy stream. If that is busy, a launch on a
   // non-blocking stream overtakes them and reads an illegal address.
   if (!is_capturing(cudaStreamLegacy)) check(cudaStreamSynchronize(cudaStreamLegacy), "planning with cuFFT");
-  if (piece.work_bytes <= work_bytes_) return pieces_.merge(fresh);
+  if (piece->work_bytes <= work_bytes_) {
+    pieces_.emplace(repeats, std::move(piece));
+    return;
+  }
   // cuFFT may pick a hungrier algorithm for fewer repeats. Smaller pieces then do this one's work.
   if (repeats == smallest_piece(layout_))
     throw DeviceError("cuFFT wants a larger work area than it announced");
@@ -183,7 +216,8 @@ void CufftRunner::run_repeats(const void* in, void* out, std::int64_t repeats, v
     if (!settled_ && !pieces_.contains(wanted) && !is_capturing(stream)) plan_for(wanted);
     const auto widest = pieces_.lower_bound(wanted);
     if (widest == pieces_.end()) throw Error("cuFFT cannot plan while a stream is being captured");
-    const auto& [count, piece] = *widest;
+    const std::int64_t count = widest->first;
+    const CufftPiece& piece = *widest->second;
     if (!bounces) {
       run_piece(piece, in, out, scratch, stream);
     } else if (void* bounce = advanced(scratch, work_bytes_); fft.kind == Kind::r2c) {
@@ -199,7 +233,7 @@ void CufftRunner::run_repeats(const void* in, void* out, std::int64_t repeats, v
   }
 }
 
-void CufftRunner::run_piece(const Piece& piece, const void* in, void* out, void* scratch,
+void CufftRunner::run_piece(const CufftPiece& piece, const void* in, void* out, void* scratch,
                             cudaStream_t stream) const {
   const cufftHandle handle = piece.handle.get();
   check_cufft(cufft_api().set_stream(handle, stream), "cufftSetStream");

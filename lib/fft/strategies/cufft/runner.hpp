@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "fft/strategies/cufft/layout.hpp"
 
@@ -26,6 +28,27 @@ class CufftHandle {
   cufftHandle handle_ = 0;
 };
 
+struct CufftPiece {
+  CufftHandle handle;
+  std::size_t work_bytes = 0;
+};
+
+/// cuFFT takes as long to give a work size as to plan. So while one of these lives, its thread plans instead
+/// of asking, and the runners that it then loads take those plans.
+class PlanningAhead {
+ public:
+  using Pieces = std::map<std::vector<long long>, std::unique_ptr<CufftPiece>>;
+
+  PlanningAhead();
+  ~PlanningAhead();
+  PlanningAhead(const PlanningAhead&) = delete;
+  PlanningAhead& operator=(const PlanningAhead&) = delete;
+
+ private:
+  Pieces pieces_;
+  Pieces* outer_;
+};
+
 /// Runs one strided FFT through cuFFT, on any part of its batch. A cuFFT plan has a fixed batch, so once
 /// settled this keeps one for each power of two and joins them.
 class CufftRunner {
@@ -41,21 +64,17 @@ class CufftRunner {
   void settle();
 
  private:
-  struct Piece {
-    CufftHandle handle;
-    std::size_t work_bytes = 0;
-  };
-
   bool may_misalign() const;
   void plan_for(std::int64_t repeats);
   void plan_powers_of_two(std::int64_t up_to);
   void run_repeats(const void* in, void* out, std::int64_t repeats, void* scratch, cudaStream_t stream);
-  void run_piece(const Piece& piece, const void* in, void* out, void* scratch, cudaStream_t stream) const;
+  void run_piece(const CufftPiece& piece, const void* in, void* out, void* scratch,
+                 cudaStream_t stream) const;
 
   CufftLayout layout_;
   std::size_t work_bytes_;
   std::int64_t bounce_repeats_;
-  std::map<std::int64_t, Piece, std::greater<>> pieces_;  ///< by repeats
+  std::map<std::int64_t, std::unique_ptr<CufftPiece>, std::greater<>> pieces_;  ///< by repeats
   bool settled_ = false;
 };
 

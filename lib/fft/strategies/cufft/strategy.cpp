@@ -111,9 +111,10 @@ class CufftStrategy final : public Strategy {
   std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     for (const auto& [key, value] : recipe.entries()) {
-      const bool known =
-          key == "strategy" || (key == "layout" && value == "staged") || key == "block" || key == "grid";
-      if (!known) throw InputError("cufft takes layout=staged, block and grid, not " + key + "=" + value);
+      const bool known = key == "strategy" || (key == "layout" && value == "staged") ||
+                         (key == "jit" && value == "patient") || key == "block" || key == "grid";
+      if (!known)
+        throw InputError("cufft takes layout=staged, jit=patient, block and grid, not " + key + "=" + value);
     }
     const std::int64_t block = recipe.value_or("block", CopyGrid().block);
     const std::int64_t grid = recipe.value_or("grid", CopyGrid().grid);
@@ -123,6 +124,8 @@ class CufftStrategy final : public Strategy {
     }
     CufftSteps steps = steps_of(problem, recipe);
     if (!symmetrizes_) steps.symmetrize.reset();
+    steps.first.is_patient = recipe.has("jit");
+    if (steps.second) steps.second->is_patient = recipe.has("jit");
     return std::make_shared<CufftTransform>(std::move(steps), static_cast<double>(scale_of(problem)),
                                             CopyGrid{static_cast<int>(block), static_cast<int>(grid)});
   }
@@ -146,7 +149,7 @@ class CufftStrategy final : public Strategy {
     return offer;
   }
 
-  /// Varies the block of the best so far, and its grid.
+  /// Varies the block of the best so far, its grid, and how cuFFT plans it.
   std::vector<Recipe> refine(const Task& task, std::span<const Timing> timings,
                              Planner& planner) const override {
     std::vector<Recipe> recipes;
@@ -156,6 +159,8 @@ class CufftStrategy final : public Strategy {
               {best.value_or("grid", CopyGrid().grid)}, recipes);
     add_grids(task.problem, best, {best.value_or("block", CopyGrid().block)},
               narrowed_values_or(task.narrowing, "grid", {8 * sms, 16 * sms, 1 << 20}), recipes);
+    if (!best.has("jit") && !is_at_the_floor(task.problem, timings.front().time_ms, planner.limits))
+      recipes.push_back(Recipe(best).set("jit", "patient"));
     return recipes;
   }
 

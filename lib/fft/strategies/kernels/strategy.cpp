@@ -29,13 +29,6 @@ std::shared_ptr<const passes::Search> search_for(const Task& task, const DeviceL
   return searches.get(key, [&] { return passes::Search(task.problem, limits, fixed); });
 }
 
-/// A plain copy reaches about 90% of the memory's peak rate, so nothing is left to search for.
-bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits) {
-  const bool beyond_l2 = bytes_moved(problem) > 16 * limits.l2_bytes;
-  return beyond_l2 && limits.peak_bytes_per_ms > 0 &&
-         static_cast<double>(bytes_moved(problem)) / time_ms >= 0.88 * limits.peak_bytes_per_ms;
-}
-
 class KernelStrategy final : public Strategy {
  public:
   explicit KernelStrategy(bool single_pass) : single_pass_(single_pass) {}
@@ -59,7 +52,8 @@ class KernelStrategy final : public Strategy {
       warn_once(*reason + "; only cuFFT is used");
       return {{}, *reason};
     }
-    Offer offer{search_for(task, planner.limits)->first_recipes(single_pass_)};
+    const auto search = search_for(task, planner.limits);
+    Offer offer{search->first_recipes(single_pass_), "", search->leads(single_pass_) ? 0U : 2U};
     if (!offer.recipes.empty()) return offer;
     offer.declined_because = single_pass_ ? "no kernel holds this size and layout on the chip"
                                           : "no chain of kernels suits this size and layout";

@@ -1,6 +1,7 @@
 #include "fft/strategies/kernels/transform.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "device/bytes.hpp"
 #include "device/cubin_store.hpp"
@@ -15,6 +16,7 @@ namespace fftune::detail {
 namespace {
 
 using passes::KernelSpec;
+using Specs = std::span<const KernelSpec>;
 using passes::TableSet;
 
 /// A smaller table takes less time to compute than to wait for behind the kernels.
@@ -22,12 +24,14 @@ constexpr std::size_t kBackgroundTableBytes = 1 << 16;
 
 class LaunchConfig {
  public:
-  LaunchConfig(const KernelSpec& launch, unsigned grid, cudaStream_t stream) {
-    const auto cluster = static_cast<unsigned>(launch.variant.cluster);
-    attribute_.id = cudaLaunchAttributeClusterDimension;
-    attribute_.val.clusterDim = {cluster, 1, 1};
-    config_ = {dim3(grid),  dim3(launch.variant.block), launch.shared_bytes, stream,
-               &attribute_, cluster > 1 ? 1U : 0U};
+  LaunchConfig(Specs specs, unsigned grid, cudaStream_t stream, bool overlaps)
+      : config_{dim3(grid),          dim3(specs.front().variant.block),
+                shared_bytes(specs), stream,
+                attributes_.data(),  0} {
+    if (const auto cluster = static_cast<unsigned>(specs.front().variant.cluster); cluster > 1)
+      add(cudaLaunchAttributeClusterDimension).clusterDim = {cluster, 1, 1};
+    if (overlaps)
+      add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed = 1;
   }
   LaunchConfig(const LaunchConfig&) = delete;
   LaunchConfig& operator=(const LaunchConfig&) = delete;
@@ -35,22 +39,29 @@ class LaunchConfig {
   const cudaLaunchConfig_t* get() const { return &config_; }
 
  private:
-  cudaLaunchAttribute attribute_{};
-  cudaLaunchConfig_t config_{};
+  cudaLaunchAttributeValue& add(cudaLaunchAttributeID id) {
+    cudaLaunchAttribute& attribute = attributes_.at(config_.numAttrs++);
+    attribute.id = id;
+    return attribute.val;
+  }
+
+  std::array<cudaLaunchAttribute, 2> attributes_{};
+  cudaLaunchConfig_t config_;
 };
 
 /// Also makes the driver load the kernel now, and not at its first launch.
-void configure(const void* function, const KernelSpec& launch) {
+void configure(const void* function, Specs specs) {
+  const int cluster = specs.front().variant.cluster;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             static_cast<int>(launch.shared_bytes)),
+                             static_cast<int>(shared_bytes(specs))),
         "reserving shared memory");
-  if (launch.variant.cluster == 1) return;
+  if (cluster == 1) return;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
         "allowing large clusters");
   int clusters = 0;
-  check(cudaOccupancyMaxActiveClusters(&clusters, function,
-                                       LaunchConfig(launch, launch.variant.cluster, nullptr).get()),
-        "sizing a cluster");
+  check(
+      cudaOccupancyMaxActiveClusters(&clusters, function, LaunchConfig(specs, cluster, nullptr, false).get()),
+      "sizing a cluster");
   if (clusters == 0) throw DeviceError("the GPU has no room for this cluster");
 }
 
@@ -66,8 +77,8 @@ Footprint KernelTransform::footprint() const {
   return {aligned_size(program_->table_bytes), aligned_size(program_->scratch_bytes)};
 }
 
-KernelTransform::Work KernelTransform::cubin_of(const KernelSpec& launch) const {
-  const JitSource source{kernel_source(launch), passes::kernel_files(), compute_capability_};
+KernelTransform::Work KernelTransform::cubin_of(Specs specs) const {
+  const JitSource source{kernel_source(specs), passes::kernel_files(), compute_capability_};
   const std::string key = jit_key(source);
   return BackgroundWork::named(key, [key, source, store = store_](const auto& cancelled) {
     std::optional<std::string> stored = store ? store->find(key) : std::nullopt;
@@ -78,18 +89,18 @@ KernelTransform::Work KernelTransform::cubin_of(const KernelSpec& launch) const 
 void KernelTransform::name_work() {
   if (!slow_.empty()) return;
   cubins_.clear();
-  for (const KernelSpec& launch : program_->launches) {
-    cubins_.push_back(cubin_of(launch));
-    const Precision precision = launch.pass.precision;
-    for (const TableSet::Entry& entry : launch.pass.tables.entries()) {
+  for (const KernelSpec& spec : program_->specs) {
+    const Precision precision = spec.pass.precision;
+    for (const TableSet::Entry& entry : spec.pass.tables.entries()) {
       contents_.push_back(BackgroundWork::named(table_name(entry.table, precision),
                                                 [table = entry.table, precision](const auto& cancelled) {
                                                   return table_contents(table, precision, cancelled);
                                                 }));
       if (table_bytes(entry.table, precision) >= kBackgroundTableBytes) slow_.push_back(contents_.back());
     }
-    slow_.push_back(cubins_.back());
   }
+  for (std::size_t i = 0; i < program_->launches.size(); ++i)
+    slow_.push_back(cubins_.emplace_back(cubin_of(specs_of(i))));
 }
 
 void KernelTransform::prefetch() {
@@ -112,14 +123,14 @@ DeviceBuffer KernelTransform::uploaded_tables() const {
   const Stream stream;
   void* destination = tables.data();
   auto work = contents_.begin();
-  for (const KernelSpec& launch : program_->launches) {
-    for (const TableSet::Entry& entry : launch.pass.tables.entries()) {
+  for (const KernelSpec& spec : program_->specs) {
+    for (const TableSet::Entry& entry : spec.pass.tables.entries()) {
       const std::string& bytes = (*work++)->result();
       check(cudaMemcpyAsync(advanced(destination, entry.offset), bytes.data(), bytes.size(),
                             cudaMemcpyHostToDevice, stream.get()),
             "copying a table");
     }
-    destination = advanced(destination, launch.pass.tables.bytes());
+    destination = advanced(destination, spec.pass.tables.bytes());
   }
   check(cudaStreamSynchronize(stream.get()), "copying the tables");
   return tables;
@@ -130,8 +141,7 @@ void KernelTransform::load() {
   is_single_pass() ? name_work() : prefetch();
   std::vector<LoadedKernel> kernels;
   for (std::size_t i = 0; i < program_->launches.size(); ++i) {
-    configure(kernels.emplace_back(cubins_[i]->result(), passes::kKernelName).function(),
-              program_->launches[i]);
+    configure(kernels.emplace_back(cubins_[i]->result(), passes::kKernelName).function(), specs_of(i));
   }
   tables_ = uploaded_tables();
   kernels_ = std::move(kernels);
@@ -139,9 +149,9 @@ void KernelTransform::load() {
 
 const LoadedKernel& KernelTransform::spare_kernel(std::size_t launch) {
   if (const auto known = spare_kernels_.find(launch); known != spare_kernels_.end()) return known->second;
-  const KernelSpec spec = for_any_alignment(program_->launches[launch]);
-  LoadedKernel kernel(cubin_of(spec)->result(), passes::kKernelName);
-  configure(kernel.function(), spec);
+  const std::vector<KernelSpec> specs = for_any_alignment(specs_of(launch));
+  LoadedKernel kernel(cubin_of(specs)->result(), passes::kKernelName);
+  configure(kernel.function(), specs);
   return spare_kernels_.emplace(launch, std::move(kernel)).first->second;
 }
 
@@ -154,11 +164,12 @@ void KernelTransform::unload() {
 void KernelTransform::settle() {
   contents_ = slow_ = {};
   cubins_.resize(program_->launches.size());
-  for (const KernelSpec& launch : program_->launches) {
-    if (needs_aligned_pairs(launch)) cubins_.emplace_back(cubin_of(for_any_alignment(launch)))->start();
+  for (std::size_t i = 0; i < program_->launches.size(); ++i) {
+    if (needs_aligned_pairs(specs_of(i)))
+      cubins_.emplace_back(cubin_of(for_any_alignment(specs_of(i))))->start();
   }
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    if (needs_aligned_pairs(program_->launches[i])) spare_kernel(i);
+    if (needs_aligned_pairs(specs_of(i))) spare_kernel(i);
   }
   keep_code();
 }
@@ -173,13 +184,17 @@ void KernelTransform::run(const Call& call) {
   const passes::Buffers buffers{call.in,     call.out,      call.scratch, tables_.data(),
                                 call.filter, call.operands, call.origin};
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    const KernelSpec& launch = program_->launches[i];
-    kernels::PipelineArguments arguments = arguments_of(*program_, i, buffers, call.batch);
-    void* parameter = &arguments;
-    const bool suits = !needs_aligned_pairs(launch) || has_aligned_pairs(launch.pass, arguments);
-    check(cudaLaunchKernelExC(LaunchConfig(launch, grid_of(launch, arguments), call.stream).get(),
-                              (suits ? kernels_[i] : spare_kernel(i)).function(), &parameter),
-          "launching an FFT kernel");
+    passes::LaunchArguments arguments(*program_, i, buffers, call.batch);
+    if (const std::span<std::byte> counters = arguments.counters(); !counters.empty())
+      check(cudaMemsetAsync(counters.data(), 0, counters.size(), call.stream),
+            "clearing a kernel's counters");
+    void* parameter = arguments.parameter();
+    const bool overlaps =
+        program_->launches[i].may_overlap && (call.overlaps || specs_of(i).front().variant.overlap);
+    check(
+        cudaLaunchKernelExC(LaunchConfig(specs_of(i), arguments.grid(), call.stream, overlaps).get(),
+                            (arguments.needs_spare() ? spare_kernel(i) : kernels_[i]).function(), &parameter),
+        "launching an FFT kernel");
   }
 }
 

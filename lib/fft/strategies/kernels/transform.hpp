@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "device/buffer.hpp"
@@ -34,7 +35,10 @@ class KernelTransform final : public Transform {
 
   /// Fills in the three lists of work, without starting any.
   void name_work();
-  Work cubin_of(const passes::KernelSpec& launch) const;
+  std::span<const passes::KernelSpec> specs_of(std::size_t launch) const {
+    return program_->specs_of(launch);
+  }
+  Work cubin_of(std::span<const passes::KernelSpec> specs) const;
   DeviceBuffer uploaded_tables() const;
   /// The kernel of a launch for arrays that are not aligned to pairs. A sweep does without these.
   const LoadedKernel& spare_kernel(std::size_t launch);
@@ -45,7 +49,7 @@ class KernelTransform final : public Transform {
   std::shared_ptr<Allocator> allocator_;
 
   std::vector<Work> cubins_;    ///< of each launch, then any spares; held so that a clone compiles nothing
-  std::vector<Work> contents_;  ///< of the tables of each launch in turn
+  std::vector<Work> contents_;  ///< of the tables of each pass in turn
   std::vector<Work> slow_;      ///< those of both that are worth a thread
   std::vector<LoadedKernel> kernels_;
   std::map<std::size_t, LoadedKernel> spare_kernels_;

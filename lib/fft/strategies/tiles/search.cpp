@@ -51,7 +51,6 @@ bool is_worth_timing(const Task& task, const Recipe& recipe) {
   if (!recipe.has("tile")) return true;
   const Tiling tiling = Tiling::of(task.problem, recipe);
   const std::int64_t tiles = tiling.count(task.problem.batch);
-  if (uses_graph(recipe) && tiles > kMostTilesInGraph) return false;
   const std::int64_t threads = recipe.value_or("threads", 0);
   const std::size_t tile_bytes =
       slice_bytes(task.problem, tiling.dim()) * std::max(recipe["tile"], tiling.width());
@@ -88,12 +87,11 @@ std::vector<Recipe> best_tiles(std::span<const Timing> timings) {
   return best;
 }
 
-bool could_tiles_catch_up(const Recipe& recipe, std::span<const Timing> timings) {
-  // Of the H100's shipped winners, cuFFT's best tiles gain 1.32.
-  constexpr double kMostGainOfTiles = 1.4;
+bool could_catch_up(const Recipe& recipe, std::span<const Timing> timings) {
+  constexpr double kLikelyGain = 1.2;
   const auto own = std::ranges::find(timings, recipe.word("strategy"),
                                      [](const Timing& timing) { return timing.recipe.word("strategy"); });
-  return own == timings.end() || own->time_ms <= kMostGainOfTiles * timings.front().time_ms;
+  return own == timings.end() || own->time_ms <= kLikelyGain * timings.front().time_ms;
 }
 
 std::vector<Recipe> with_narrowed(const Task& task, const Recipe& recipe,

@@ -42,9 +42,9 @@ std::vector<Recipe> tile_neighbours(const FullProblem& problem, const Recipe& re
 /// The fastest recipe in tiles of each strategy, if it is close enough to the best of all to be varied.
 std::vector<Recipe> best_tiles(std::span<const Timing> timings);
 
-/// Whether the best of the recipe's strategy is so near the best of all that better tiles could put it ahead.
-/// It suits a strategy that has no faster recipes to come, as cuFFT has none.
-bool could_tiles_catch_up(const Recipe& recipe, std::span<const Timing> timings);
+/// Whether the best of the recipe's strategy is so near the best of all that tiles or a patient plan could
+/// put it ahead. It suits a strategy that has no faster recipes to come, as cuFFT has none.
+bool could_catch_up(const Recipe& recipe, std::span<const Timing> timings);
 
 /// The recipe with each combination of the values that the user gave for these words.
 std::vector<Recipe> with_narrowed(const Task& task, const Recipe& recipe,

@@ -35,8 +35,9 @@ std::shared_ptr<TiledTransform> TiledTransform::make(const FullProblem& problem,
                                                      Planner& planner) {
   const Tiling tiling = Tiling::of(problem, recipe);
   const bool graph = uses_graph(recipe);
-  if (recipe.has("launch") && !graph && recipe.word("launch") != "direct") {
-    throw InputError("launch is graph or direct");
+  const bool overlaps = says(recipe, "launch", "overlap");
+  if (recipe.has("launch") && !graph && !overlaps && recipe.word("launch") != "direct") {
+    throw InputError("launch is direct, overlap or graph");
   }
   const Recipe inner = without(recipe, kTileWords);
   std::shared_ptr<Transform> tile =
@@ -46,15 +47,19 @@ std::shared_ptr<TiledTransform> TiledTransform::make(const FullProblem& problem,
       graph && is_bare(problem)
           ? untiled(tile_problem(problem, tiling.dim(), tiling.length()), inner, *tile, planner)
           : nullptr;
-  return std::make_shared<TiledTransform>(problem, tiling, graph, all ? all : tile, all != nullptr);
+  return std::make_shared<TiledTransform>(problem, tiling,
+                                          graph      ? Launch::graph
+                                          : overlaps ? Launch::overlap
+                                                     : Launch::direct,
+                                          all ? all : tile, all != nullptr);
 }
 
-TiledTransform::TiledTransform(const FullProblem& problem, const Tiling& tiling, bool graph,
+TiledTransform::TiledTransform(const FullProblem& problem, const Tiling& tiling, Launch launch,
                                std::shared_ptr<Transform> tile, bool takes_all_slices)
     : Transform({std::move(tile)}),
       tiling_(tiling),
       without_graph_(takes_all_slices ? Tiling(problem, tiling.dim(), tiling.length()) : tiling),
-      graph_(graph) {
+      launch_(launch) {
   const std::vector<Dim> dims = dims_of(problem);
   const auto in = static_cast<std::int64_t>(input_element_bytes(problem));
   const auto out = static_cast<std::int64_t>(output_element_bytes(problem));
@@ -74,7 +79,7 @@ void TiledTransform::load() {
   if (streams_) return;
   stream_bytes_ = aligned_size(child().footprint().scratch);
   streams_.emplace(tiling_.streams());
-  if (graph_) capture_stream_.emplace();
+  if (launch_ == Launch::graph) capture_stream_.emplace();
 }
 
 void TiledTransform::expect(std::span<const std::int64_t> batches) {
@@ -120,6 +125,7 @@ void TiledTransform::launch(const Tiling& tiling, const Call& call) {
       part.out = advanced(call.out, output_.offset(tiling.in_output(tile)));
       part.scratch = advanced(call.scratch, turn * stream_bytes_);
       part.stream = streams[turn];
+      part.overlaps = launch_ == Launch::overlap;
       child().run(part);
     }
   });

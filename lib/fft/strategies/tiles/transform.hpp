@@ -13,14 +13,13 @@ namespace fftune::detail {
 /// Transforms arrays on the device a tile at a time, over several streams. Each stream has its own scratch.
 class TiledTransform final : public Transform {
  public:
+  enum class Launch { direct, overlap, graph };
+
   /// Throws InputError.
   static std::shared_ptr<TiledTransform> make(const FullProblem& problem, const Recipe& recipe,
                                               Planner& planner);
-  TiledTransform(const FullProblem& problem, const Tiling& tiling, bool graph,
+  TiledTransform(const FullProblem& problem, const Tiling& tiling, Launch launch,
                  std::shared_ptr<Transform> tile, bool takes_all_slices);
-
-  /// Whether pointers that have no graph yet run without tiles.
-  bool can_skip_tiles() const noexcept { return without_graph_.width() == tiling_.length(); }
 
   Footprint footprint() const override;
   void load() override;
@@ -46,7 +45,7 @@ class TiledTransform final : public Transform {
   Tiling tiling_;
   /// Used where there is no graph: launching small tiles one by one can be slower than not tiling.
   Tiling without_graph_;
-  bool graph_;
+  Launch launch_;
   Strides input_{};
   Strides output_{};
 

@@ -1,6 +1,7 @@
 #include "emulator.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -49,27 +50,27 @@ std::string entry_name(std::size_t program, std::size_t launch, bool spare) {
   return (spare ? "spare_" : "run_") + std::to_string(program) + '_' + std::to_string(launch);
 }
 
-std::string entry_source(const passes::KernelSpec& launch, const std::string& name) {
-  const std::string config = "Config_" + name;
-  return passes::config_source(launch, config) + "extern \"C\" [[gnu::visibility(\"default\")]] void " +
-         name +
-         "(const Arguments& arguments, unsigned grid, std::size_t shared) {\n  fftune::emulator::launch(" +
-         (launch.pass.pipeline ? "run_fused<" : "run_kernel<") + config + ">, " + config +
-         "::kernel.blocking, arguments, grid, shared);\n}\n";
+std::string entry_source(std::span<const passes::KernelSpec> specs, const std::string& name) {
+  const passes::Entry entry = passes::entry_of(specs, "Config_" + name);
+  const passes::Variant& variant = specs.front().variant;
+  return fmt::format(
+      "{}extern \"C\" [[gnu::visibility(\"default\")]] void {}(const void* arguments, unsigned grid) {{\n"
+      "  fftune::emulator::launch([](const void* all) {{ {}(*static_cast<const {}*>(all)); }},\n"
+      "                           arguments, {{{}, {}, grid, {}, {}}});\n}}\n",
+      entry.configs, name, entry.body, entry.arguments, variant.block, variant.cluster, shared_bytes(specs),
+      specs.size() > 1);
 }
 
 std::string library_source(const std::vector<passes::Program>& programs) {
   std::string source =
-      "#include \"emulator/platform.hpp\"\n#include \"fft/kernels/device/pipeline.cuh\"\nusing namespace "
-      "fftune::kernels;\n"
-      "template <class Config> void run_fused(const Arguments& arguments) {\n"
-      "  run_pipeline_kernel<Config>(static_cast<const PipelineArguments&>(arguments));\n}\n";
+      "#include \"emulator/platform.hpp\"\n#include \"fft/kernels/device/pipeline.cuh\"\n"
+      "#include \"fft/kernels/device/join.cuh\"\nusing namespace fftune::kernels;\n";
   for (std::size_t p = 0; p < programs.size(); ++p) {
     for (std::size_t l = 0; l < programs[p].launches.size(); ++l) {
-      const passes::KernelSpec& launch = programs[p].launches[l];
-      source += entry_source(launch, entry_name(p, l, false));
-      if (needs_aligned_pairs(launch))
-        source += entry_source(for_any_alignment(launch), entry_name(p, l, true));
+      const auto specs = programs[p].specs_of(l);
+      source += entry_source(specs, entry_name(p, l, false));
+      if (needs_aligned_pairs(specs))
+        source += entry_source(for_any_alignment(specs), entry_name(p, l, true));
     }
   }
   return source;
@@ -78,7 +79,7 @@ std::string library_source(const std::vector<passes::Program>& programs) {
 Bytes tables_of(const passes::Program& program) {
   Bytes tables(program.table_bytes, kNanByte);
   std::size_t start = 0;
-  for (const passes::KernelSpec& launch : program.launches) {
+  for (const passes::KernelSpec& launch : program.specs) {
     for (const auto& [table, offset] : launch.pass.tables.entries()) {
       const std::string contents = passes::table_contents(table, launch.pass.precision);
       if (contents.size() != passes::table_bytes(table, launch.pass.precision)) {
@@ -124,12 +125,11 @@ void Emulator::run(std::size_t program, Arrays& arrays, std::int64_t batch) cons
                                 scratch.data(), tables.data(),
                                 filter.data(),  &operands};
   for (std::size_t l = 0; l < own.launches.size(); ++l) {
-    using Entry = void (*)(const kernels::Arguments&, unsigned, std::size_t);
-    const kernels::PipelineArguments arguments = passes::arguments_of(own, l, buffers, batch);
-    const bool spare =
-        needs_aligned_pairs(own.launches[l]) && !has_aligned_pairs(own.launches[l].pass, arguments);
-    const auto entry = reinterpret_cast<Entry>(dlsym(library_.get(), entry_name(program, l, spare).c_str()));
-    entry(arguments, passes::grid_of(own.launches[l], arguments), own.launches[l].shared_bytes);
+    using Entry = void (*)(const void*, unsigned);
+    passes::LaunchArguments arguments(own, l, buffers, batch);
+    std::ranges::fill(arguments.counters(), std::byte{});
+    const std::string name = entry_name(program, l, arguments.needs_spare());
+    reinterpret_cast<Entry>(dlsym(library_.get(), name.c_str()))(arguments.parameter(), arguments.grid());
   }
   arrays.in = in.bytes();
   arrays.out = out.bytes();

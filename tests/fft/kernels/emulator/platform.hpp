@@ -41,10 +41,20 @@ struct Mailbox {
   }
 };
 
-/// The cluster that is running.
+struct Shape {
+  unsigned threads;
+  unsigned cluster;
+  unsigned grid;
+  std::size_t shared_bytes;
+  bool draws_tickets;
+};
+
+/// The blocks that are running: a cluster, or a few that draw tickets.
 struct Cluster {
-  void (*kernel)(const kernels::Arguments&);
-  const kernels::Arguments* arguments;
+  void (*kernel)(const void*);
+  const void* arguments;
+  /// The first block then runs slowly, so that the others get ahead of it wherever they do not wait.
+  bool draws_tickets;
   unsigned threads;
   unsigned blocks;
   unsigned grid;
@@ -71,7 +81,7 @@ inline unsigned rank() { return cluster.current / cluster.threads; }
 
 inline void wait_for(const unsigned& arrivals, unsigned count) {
   for (int turn = 0; arrivals < count; ++turn) {
-    require(turn < 100, "a barrier is never reached by some thread");
+    require(turn < (cluster.draws_tickets ? 100000 : 100), "a barrier is never reached by some thread");
     swapcontext(&fibre().context, &cluster.scheduler);
   }
 }
@@ -84,7 +94,7 @@ T& shared_of(unsigned block, unsigned index) {
 }
 
 inline void run_fibre() {
-  cluster.kernel(*cluster.arguments);
+  cluster.kernel(cluster.arguments);
   fibre().finished = true;
 }
 
@@ -100,25 +110,29 @@ inline void run_cluster(char* stacks) {
     made.context.uc_link = &cluster.scheduler;
     makecontext(&made.context, run_fibre, 0);
   }
-  for (bool running = true; running;) {
+  unsigned turn = 0;
+  for (bool running = true; running; ++turn) {
     running = false;
     for (cluster.current = 0; cluster.current < count; ++cluster.current) {
       if (fibre().finished) continue;
       running = true;
+      if (cluster.draws_tickets && rank() == 0 && turn % 16 != 0) continue;
       swapcontext(&cluster.scheduler, &fibre().context);
     }
   }
 }
 
-inline void launch(void (*kernel)(const kernels::Arguments&), const kernels::Blocking& blocking,
-                   const kernels::Arguments& arguments, unsigned grid, std::size_t shared_bytes) {
+inline void launch(void (*kernel)(const void*), const void* arguments, const Shape& shape) {
+  // Those that start once the first have ended find no ticket, as on a GPU with little room.
+  const unsigned grid = shape.draws_tickets && shape.grid > 6 ? 6 : shape.grid;
   cluster.kernel = kernel;
-  cluster.arguments = &arguments;
-  cluster.threads = blocking.threads;
-  cluster.blocks = blocking.cluster;
+  cluster.arguments = arguments;
+  cluster.draws_tickets = shape.draws_tickets;
+  cluster.threads = shape.threads;
+  cluster.blocks = shape.draws_tickets ? (grid + 1) / 2 : shape.cluster;
   cluster.grid = grid;
-  cluster.shared_bytes = shared_bytes;
-  cluster.shared = static_cast<char*>(std::malloc(cluster.blocks * shared_bytes + 1));
+  cluster.shared_bytes = shape.shared_bytes;
+  cluster.shared = static_cast<char*>(std::malloc(cluster.blocks * shape.shared_bytes + 1));
   auto* stacks = static_cast<char*>(std::malloc(kStackBytes * cluster.threads * cluster.blocks));
   for (cluster.first_block = 0; cluster.first_block < grid; cluster.first_block += cluster.blocks) {
     run_cluster(stacks);
@@ -156,6 +170,17 @@ inline void cluster_wait() {
   emulator::wait_for(
       emulator::cluster.cluster_arrivals,
       ++emulator::fibre().cluster_barriers * emulator::cluster.threads * emulator::cluster.blocks);
+}
+
+inline void follow_earlier_kernel() {}
+inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile char*>(address)); }
+inline unsigned draw_number(unsigned* counter) { return (*counter)++; }
+inline void count_up(unsigned* counter) { ++*counter; }
+inline void await_count(const unsigned* counter, unsigned least) { emulator::wait_for(*counter, least); }
+
+template <class T>
+T& shared_object(int offset) {
+  return emulator::shared_of<T>(emulator::rank(), offset / sizeof(T));
 }
 
 template <class Real>
@@ -223,6 +248,11 @@ T load_constant(const T* address) {
 
 template <class Real>
 Complex<Real> load_streaming(const Complex<Real>* address) {
+  return *emulator::aligned(address);
+}
+
+template <bool Streaming, class Real>
+Complex<Real> load_wide(const Complex<Real>* address) {
   return *emulator::aligned(address);
 }
 
