@@ -188,6 +188,20 @@ std::vector<Record> Rows::similar_devices(const Key& key) {
   return found;
 }
 
+std::vector<std::string> Rows::decided_problems(std::int64_t most_keys) {
+  Statement query(
+      sql_,
+      "SELECT CAST(problem AS TEXT), CAST(family AS TEXT) FROM keys "
+      "WHERE EXISTS (SELECT 1 FROM sweeps WHERE key_id = keys.id) OR id IN (SELECT key_id FROM pins) LIMIT ?",
+      most_keys);
+  std::vector<std::string> texts;
+  while (query.step()) {
+    texts.push_back(query.text());
+    texts.push_back(query.text());
+  }
+  return texts;
+}
+
 void Rows::for_each_key(const std::function<void(Key)>& visit) {
   Statement query(sql_, "SELECT " + columns<Key>() + ", " + columns<Device>() +
                             " FROM keys NOT INDEXED CROSS JOIN devices d ON d.id = device_id");

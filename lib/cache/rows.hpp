@@ -30,6 +30,9 @@ class Rows {
   /// Records of the key's problem on other devices of its architecture, without trials.
   std::vector<Record> similar_devices(const Key& key);
 
+  /// The problems and families that have a winner or a pin on any device, of at most so many keys.
+  std::vector<std::string> decided_problems(std::int64_t most_keys);
+
   /// In no particular order.
   void for_each_key(const std::function<void(Key)>& visit);
   void for_each_summary(const std::function<void(Summary)>& visit);

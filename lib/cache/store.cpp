@@ -112,6 +112,16 @@ std::vector<Found> Store::find_on_similar_devices(const Key& key) {
   return ranking.take();
 }
 
+std::optional<std::set<std::string>> Store::decided_problems(std::int64_t most_keys) {
+  std::optional<std::set<std::string>> all(std::in_place);
+  files_->read(Tier::site, [&](Rows& rows, const CacheFile&) {
+    const std::vector<std::string> texts = rows.decided_problems(most_keys + 1);
+    if (std::ssize(texts) > 2 * most_keys) all.reset();
+    if (all) all->insert(texts.begin(), texts.end());
+  });
+  return all;
+}
+
 void Store::save(Record record) {
   if (record.winners.empty()) return;
   if (record.origin.empty()) record.origin = files_->options().host;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -103,6 +104,8 @@ class Store {
   std::vector<Found> find_other_batches(const Key& key);
   /// Records of the same problem on other devices of the same architecture, without trials.
   std::vector<Found> find_on_similar_devices(const Key& key);
+  /// The problems and families that have a winner or a pin on any device. Nothing if a file has too many.
+  std::optional<std::set<std::string>> decided_problems(std::int64_t most_keys);
 
   /// Stores a sweep and forgets the key's miss. Under unchanged versions it adds to the stored record: old
   /// trials of other recipes stay, as do old winners too large for this budget or smaller than all the new

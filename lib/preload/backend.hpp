@@ -94,6 +94,9 @@ class Backend {
   /// Device memory that all our plans in the thread's context may hold together.
   virtual std::size_t allowance() = 0;
   virtual std::unique_ptr<Subject> subject(const Problem& problem) = 0;
+  /// False only if the cache had nothing that could serve it when this was first asked. Far quicker than a
+  /// lookup.
+  virtual bool may_be_cached(const Problem& problem) = 0;
   /// Writes what the subjects have recorded.
   virtual void flush() noexcept = 0;
 };

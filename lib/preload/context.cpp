@@ -5,14 +5,19 @@
 
 namespace fftune::detail::preload {
 
-Workload& Context::workload(const Problem& problem) {
+Workload* Context::workload(const Problem& problem) {
   const std::string text = problem.text();
   std::unique_lock lock(mutex_);
-  if (const auto known = workloads_.find(text); known != workloads_.end()) return *known->second;
+  const auto [entry, is_new] = workloads_.try_emplace(text);
+  if (entry->second) return entry->second.get();
+  const bool may_wait = is_new && misses_in_a_row_ >= kMissesToWait;
   lock.unlock();  // the lookup reads the disk
+  if (may_wait && !backend_.may_be_cached(problem)) return nullptr;
   auto made = std::make_unique<Workload>(backend_, problem, held_bytes_);
   lock.lock();
-  return *workloads_.try_emplace(text, std::move(made)).first->second;
+  misses_in_a_row_ = made->is_adaptive_miss() ? misses_in_a_row_ + 1 : 0;
+  if (!entry->second) entry->second = std::move(made);
+  return entry->second.get();
 }
 
 Lease Context::take(Workload& workload) {
@@ -73,13 +78,15 @@ std::list<Lease> Context::surplus(std::size_t most_bytes) {
 
 void Context::save_usage() noexcept {
   const std::scoped_lock lock(mutex_);
-  for (const auto& entry : workloads_) entry.second->save_usage();
+  for (const auto& [text, workload] : workloads_) {
+    if (workload) workload->save_usage();
+  }
 }
 
 std::map<std::string, Tally> Context::tallies() {
   const std::scoped_lock lock(mutex_);
   std::map<std::string, Tally> all;
-  for (const auto& [text, workload] : workloads_) all[text] = workload->tally();
+  for (const auto& [text, workload] : workloads_) all[text] = workload ? workload->tally() : Tally{};
   return all;
 }
 

@@ -34,13 +34,16 @@ class Context {
  public:
   static constexpr std::size_t kMostIdlePlans = 32;
   static constexpr std::size_t kMostIdleBytes = std::size_t{128} << 20;
+  /// In the mode `adaptive`, after so many misses in a row a likely miss is looked up only at its second
+  /// call.
+  static constexpr int kMissesToWait = 16;
 
   Context(Backend& backend, std::uint64_t id) : backend_(backend), id_(id) {}
 
   bool is_current() const noexcept { return backend_.context() == id_; }
 
-  /// It lasts as long as the context.
-  Workload& workload(const Problem& problem);
+  /// It lasts as long as the context. Null at a problem's first call, if it is not worth looking up for one.
+  Workload* workload(const Problem& problem);
   /// An idle plan of the workload's choice in force, or an empty lease.
   Lease take(Workload& workload);
   void give_back(Lease lease);
@@ -58,7 +61,8 @@ class Context {
   std::atomic<std::size_t> held_bytes_ = 0;
   std::mutex mutex_;
   std::optional<std::size_t> allowance_;
-  std::map<std::string, std::unique_ptr<Workload>> workloads_;
+  std::map<std::string, std::unique_ptr<Workload>> workloads_;  ///< null for those that wait
+  int misses_in_a_row_ = 0;
   std::list<Lease> idle_;  ///< most recently used first
 };
 

@@ -1,3 +1,5 @@
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "device/cuda.hpp"
@@ -11,6 +13,7 @@
 #include "runtime/config/environment.hpp"
 #include "runtime/journal.hpp"
 #include "runtime/lookup/policy.hpp"
+#include "runtime/lookup/stores.hpp"
 
 namespace fftune::detail::preload {
 namespace {
@@ -169,7 +172,19 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaSubject>(problem);
   }
 
+  bool may_be_cached(const Problem& problem) override {
+    constexpr std::int64_t kMostKeys = 5000;
+    std::call_once(has_read_, [&] { decided_ = store_for(resolve({})).decided_problems(kMostKeys); });
+    Problem member = problem;
+    member.batch = 1;
+    return !decided_ || decided_->contains(problem.text()) || decided_->contains(member.text());
+  }
+
   void flush() noexcept override { process_journal().flush(); }
+
+ private:
+  std::once_flag has_read_;
+  std::optional<std::set<std::string>> decided_;
 };
 
 }  // namespace

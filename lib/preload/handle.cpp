@@ -103,8 +103,10 @@ const char* Handle::bind(const PreloadCall& call, Use& use) {
     use.input_bytes = problem.input_bytes();
     use.output_bytes = problem.output_bytes();
     use.destroys_input = problem.inplace || problem.overwrite;
-    use.workload = &context_->workload(problem);
-    return nullptr;
+    use.workload = context_->workload(problem);
+    return use.workload != nullptr
+               ? nullptr
+               : "after many problems that were not tuned, a likely miss is not looked up at once";
   } catch (const CacheMiss&) {
     throw;
   } catch (const std::exception& error) {

@@ -44,6 +44,8 @@ class Workload {
 
   const std::string& text() const noexcept { return text_; }
 
+  bool is_adaptive_miss() const noexcept { return finding_.mode == Mode::adaptive && !finding_.choice; }
+
   /// 0 while cuFFT is to run it. Otherwise it names the choice in force, and rises with each new one.
   int edition() const noexcept { return edition_; }
   /// If true, a call is counted and goes to cuFFT without a Sample.
@@ -73,7 +75,6 @@ class Workload {
   bool review_adaptively(cudaStream_t stream);
   void read_timer();
   void improve(cudaStream_t stream);
-  bool is_launch_bound(double call_ms) const;
   double unsaved_ms() const;
   void save_usage_over(double least_ms);
   void tune(cudaStream_t stream);
@@ -101,14 +102,8 @@ class Workload {
   int samples_ = 0;
   double call_ms_ = 0;  ///< the least seen: waiting for the host only ever adds
   std::uint64_t saved_calls_ = 0;
-  double saved_ms_ = 0;  ///< by this process and by earlier ones
-
-  // For the mode `adaptive`.
-  bool is_improving_ = false;
-  std::optional<TuneResult> held_back_;  ///< a winner that would not help while launches bound the program
-  std::uint64_t timed_call_ = 0;
-  bool is_behind_ = false;  ///< the GPU, on the call that is being timed
-  int backlogs_ = 0;        ///< timed calls in a row on which it was
+  double saved_ms_ = 0;        ///< by this process and by earlier ones
+  bool is_improving_ = false;  ///< in the mode `adaptive`
 };
 
 }  // namespace fftune::detail::preload

@@ -55,6 +55,16 @@ TEST_F(StoreTest, OtherBatchesComeNearestFirstAndNeverFromAnotherLength) {
   EXPECT_THAT(batches, ElementsAre(180, 40, 1000));
 }
 
+TEST_F(StoreTest, ListsWhatHasAWinnerUnlessThereIsTooMuch) {
+  Store store(options());
+  EXPECT_THAT(store.decided_problems(1).value(), IsEmpty());
+  store.save(record_of(key_of(8, 40)));
+  store.add_miss(key_of(9), "not tuned");
+  EXPECT_EQ(store.decided_problems(1), (std::set{key_of(8, 40).problem, key_of(8, 40).family}));
+  store.save(record_of(key_of(10)));
+  EXPECT_EQ(store.decided_problems(1), std::nullopt);
+}
+
 TEST_F(StoreTest, NarrowingsAndVersionsAreKeptApart) {
   Store store(options());
   std::vector<Record> records(3, record_of(key_of(8)));

@@ -166,6 +166,24 @@ TEST_F(Serving, AnAdaptiveSearchIsLookedAtUntilItsWinnerServes) {
   EXPECT_EQ(std::tuple(tally.served_calls, tally.saved_ms, tally.tuning_ms), std::tuple(101, 909, 125));
 }
 
+TEST_F(Serving, AfterManyMissesALikelyMissIsLookedUpAtItsSecondCall) {
+  gpu.finding.mode = Mode::adaptive;
+  const auto plan_of = [&](int length) {
+    auto handle = std::make_unique<Handle>(gpu, 1);
+    PreloadGeometry own = geometry();
+    own.n[0] = length;
+    handle->planned(own, &*context);
+    return handle;
+  };
+  for (int length = 1; length <= 30; ++length) EXPECT_EQ(run(*plan_of(length)), kByCufft);
+  EXPECT_EQ(gpu.misses, Context::kMissesToWait);
+  EXPECT_EQ(context->tallies().size(), 30U);
+  EXPECT_EQ(run(*plan_of(30)), kByCufft);
+  EXPECT_EQ(gpu.misses, Context::kMissesToWait + 1);
+  gpu.finding = {winner("strategy=block", 1, 10), "", false, Mode::adaptive, 1};
+  EXPECT_EQ(run(*plan_of(31)), kByUs) << "what the cache has is served at once";
+}
+
 TEST_F(Serving, AnUnfinishedSearchGoesOnWhileItsWinnerServes) {
   gpu.finding = {winner("strategy=passes", 5, 10), "", false, Mode::adaptive, 1, true};
   const auto handle = plan();
@@ -173,28 +191,13 @@ TEST_F(Serving, AnUnfinishedSearchGoesOnWhileItsWinnerServes) {
   EXPECT_EQ(std::tuple(gpu.misses, gpu.last_recipe, gpu.live_plans), std::tuple(0, "strategy=block", 1));
 }
 
-TEST_F(Serving, BriefCallsAreLeftAloneUntilTheGpuFallsBehind) {
+TEST_F(Serving, BriefCallsAreTunedAndServedToo) {
   gpu.cufft_ms = 0.02;
   gpu.search_ms = 0;
   gpu.sweep_result = winner("strategy=block", 0.01, 0.02);
-  for (const bool is_cached : {false, true}) {
-    gpu.finding.mode = Mode::adaptive;
-    if (is_cached) gpu.finding.miss = "";
-    gpu.timings = gpu.looks_at_search = 0;
-    EXPECT_EQ(calls_until_served(), 1000);
-    EXPECT_EQ(gpu.looks_at_search, 0);
-    EXPECT_LT(gpu.timings, 10);
-    bool is_served = false;
-    for (int call = 0; call < 1000 && !is_served; ++call) {
-      const int timings = gpu.timings;
-      is_served = run(*plan()) == kByUs;
-      gpu.is_behind = true;
-      for (int later = 0; gpu.timings > timings && later < 8; ++later) run(*plan());
-      gpu.is_behind = false;
-    }
-    EXPECT_TRUE(is_served);
-    start_another_process();
-  }
+  gpu.finding.mode = Mode::adaptive;
+  EXPECT_LT(calls_until_served(), 1000);
+  EXPECT_LE(gpu.timings, 4);
 }
 
 TEST_F(Serving, ModesMeanWhatTheyMeanElsewhere) {

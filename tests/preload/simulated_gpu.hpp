@@ -32,7 +32,6 @@ struct SimulatedGpu final : Backend {
   std::function<void()> on_build = [] {};
   std::function<void()> on_execute = [] {};
 
-  bool is_behind = false;  ///< so that no timer can be read
   /// An adaptive search gives its winner after this much use.
   double search_ms = 500;
 
@@ -93,9 +92,7 @@ struct SimulatedGpu final : Backend {
     }
     void start_timer(cudaStream_t /*stream*/) override { ++gpu_.timings; }
     void stop_timer(cudaStream_t /*stream*/) override {}
-    std::optional<double> read_timer() override {
-      return gpu_.is_behind ? std::nullopt : std::optional(gpu_.cufft_ms);
-    }
+    std::optional<double> read_timer() override { return gpu_.cufft_ms; }
 
    private:
     SimulatedGpu& gpu_;
@@ -105,6 +102,7 @@ struct SimulatedGpu final : Backend {
   bool is_capturing(cudaStream_t /*stream*/) override { return capturing; }
   bool has_pending_error() noexcept override { return pending_error; }
   std::size_t allowance() override { return allowed_bytes; }
+  bool may_be_cached(const Problem& /*problem*/) override { return finding.choice.has_value(); }
   void flush() noexcept override {}
   std::unique_ptr<Subject> subject(const Problem& /*problem*/) override {
     return std::make_unique<Entry>(*this);
