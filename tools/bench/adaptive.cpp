@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +23,7 @@
 #include "fft/strategies/cufft/api.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "fftune/plan.hpp"
+#include "runtime/tuner.hpp"
 #include "tune/rules.hpp"
 
 namespace fftune::detail {
@@ -28,15 +31,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kUsage = R"(usage: fftune-bench-adaptive first LIST [EVERY]
-       fftune-bench-adaptive loop LIST SECONDS [EVERY [SWEEP_SECONDS]]
+constexpr const char* kUsage = R"(usage: fftune-bench-adaptive first LIST [ROUNDS]
+       fftune-bench-adaptive loop LIST SECONDS [MORE_SECONDS EVERY]
        fftune-bench-adaptive shapes [COUNT [ROUNDS]]
+       fftune-bench-adaptive caches LIST CACHE CACHE...
 
   first   the time to a first result in a new process: on cuFFT, under fftune exec, and from a Plan
-  loop    the recipe in force after looping, beside that of a sweep (10 s), which the usual cache may hold
-  shapes  COUNT (500) shapes used once each, in the same three ways: the median of ROUNDS (3)
+  loop    the recipe in force after looping, beside that of a sweep of 10 s, which the usual cache may hold;
+          every so-manyth problem loops on until MORE_SECONDS, unless its search ends first
+  shapes  COUNT (500) shapes used once each, in the same three ways as first
+  caches  the winners in each cache, timed in turn with those in the first
 
-With EVERY, only every so-manyth problem of the list is taken.
+Times in new processes are the median of ROUNDS (3).
 )";
 
 class EmptyCache {
@@ -57,14 +63,13 @@ class EmptyCache {
   std::string folder_ = fs::temp_directory_path() / "fftune-bench-XXXXXX";
 };
 
-std::vector<Problem> read_list(const std::string& path, int every) {
+std::vector<Problem> read_list(const std::string& path) {
   std::ifstream file(path);
-  if (!file || every < 1) throw InputError("cannot read " + path + ", or EVERY is not positive");
+  if (!file) throw InputError("cannot read " + path);
   std::vector<Problem> problems;
-  int index = 0;
   for (std::string line; std::getline(file, line);) {
     line.resize(std::min(line.size(), line.find('#')));
-    if (line.find_first_not_of(" \t") != std::string::npos && index++ % every == 0)
+    if (line.find_first_not_of(" \t") != std::string::npos)
       problems.push_back(canonical(Problem::parse(line)));
   }
   return problems;
@@ -146,37 +151,39 @@ double ms_in_new_process(Way way, const std::string& work) {
   return std::stod(output);
 }
 
-void bench_first(const std::vector<Problem>& problems) {
+std::array<double, 3> ms_in_each_way(const std::string& work, int rounds) {
+  // The driver keeps on disk what cuFFT has it compile. The preload asks for nothing more.
+  for (const Way way : {kCufft, kPlan}) ms_in_new_process(way, work);
+  std::array<std::vector<double>, 3> ms;
+  for (int round = 0; round < rounds; ++round) {
+    for (const Way way : {kCufft, kPreload, kPlan}) ms.at(way).push_back(ms_in_new_process(way, work));
+  }
+  return {median_of(ms[kCufft]), median_of(ms[kPreload]), median_of(ms[kPlan])};
+}
+
+void bench_first(const std::vector<Problem>& problems, int rounds) {
   fmt::print("{:>9} {:>9} {:>9}  problem (ms to a first result, and ms more than cuFFT)\n", "cuFFT",
              "preload", "Plan");
   std::array<double, 3> worst{};
   for (const Problem& problem : problems) {
-    const std::string work = "problem '" + problem.text() + "'";
-    ms_in_new_process(kCufft, work);  // the driver keeps on disk what cuFFT has it compile
-    const double cufft = ms_in_new_process(kCufft, work);
-    const double preload = ms_in_new_process(kPreload, work) - cufft;
-    const double plan = ms_in_new_process(kPlan, work) - cufft;
-    worst = {0, std::max(worst[kPreload], preload), std::max(worst[kPlan], plan)};
-    fmt::print("{:9.1f} {:+9.1f} {:+9.1f}  {}\n", cufft, preload, plan, problem.text());
+    const auto [cufft, preload, plan] = ms_in_each_way("problem '" + problem.text() + "'", rounds);
+    worst = {0, std::max(worst[kPreload], preload - cufft), std::max(worst[kPlan], plan - cufft)};
+    fmt::print("{:9.1f} {:+9.1f} {:+9.1f}  {}\n", cufft, preload - cufft, plan - cufft, problem.text());
     std::fflush(stdout);
   }
   fmt::print("{:>9} {:+9.1f} {:+9.1f}\n", "worst", worst[kPreload], worst[kPlan]);
 }
 
 void bench_shapes(int count, int rounds) {
-  const std::string work = fmt::format("shapes {}", count);
-  ms_in_new_process(kCufft, work);
-  std::array<std::vector<double>, 3> ms;
-  for (int round = 0; round < rounds; ++round) {
-    for (const Way way : {kCufft, kPreload, kPlan}) ms.at(way).push_back(ms_in_new_process(way, work));
-  }
-  const double cufft = median_of(ms[kCufft]);
+  const auto [cufft, preload, plan] = ms_in_each_way(fmt::format("shapes {}", count), rounds);
   fmt::print("{} shapes, once each: cuFFT {:.0f} ms; under the preload {:+.1f}%; as Plans {:+.1f}%\n", count,
-             cufft, 100 * (median_of(ms[kPreload]) / cufft - 1), 100 * (median_of(ms[kPlan]) / cufft - 1));
+             cufft, 100 * (preload / cufft - 1), 100 * (plan / cufft - 1));
 }
 
+/// A loop so far.
 struct Looped {
   Recipe recipe;
+  double seconds = 0;
   double calls = 0;
   double first_takeover_seconds = NAN;
   double longest_call_ms = 0;
@@ -187,11 +194,11 @@ void set_any_filter(AnyPlan& plan, TrialArrays& arrays) {
   if (convolves(arrays.problem())) plan.set_filter(arrays.write_filter(), arrays.stream());
 }
 
-/// It waits for the GPU after every few calls, as a program's steps do.
-Looped loop(TrialArrays& arrays, double seconds) {
+/// How it stood at each of the moments. It waits for the GPU after every few calls, as a program's steps do.
+std::vector<Looped> loop(TrialArrays& arrays, const std::vector<double>& moments) {
   constexpr int kCallsInAStep = 16;
   const EmptyCache cache;
-  Options options;
+  Options options = on_a_gpu({});
   options.mode = Mode::adaptive;
   options.cache = cache.file();
   options.site_cache.emplace();
@@ -199,63 +206,117 @@ Looped loop(TrialArrays& arrays, double seconds) {
   Plan plan(core_of(arrays.problem()), options, arrays.stream());
   set_any_filter(plan, arrays);
   const Recipe first = plan.result().recipe;
-  Looped looped;
-  for (; steady_seconds() - start < seconds; looped.calls += kCallsInAStep) {
-    for (int call = 0; call < kCallsInAStep; ++call) {
-      const ArrayPair pair = arrays.next();
-      const double ms = host_time_ms([&] { plan.execute(pair.in, pair.out, arrays.stream()); });
-      looped.longest_call_ms = std::max(looped.longest_call_ms, ms);
+  Looped now;
+  const auto loop_until = [&](double seconds) {
+    for (; now.seconds < seconds; now.calls += kCallsInAStep) {
+      for (int call = 0; call < kCallsInAStep; ++call) {
+        const ArrayPair pair = arrays.next();
+        const double ms = host_time_ms([&] { plan.execute(pair.in, pair.out, arrays.stream()); });
+        now.longest_call_ms = std::max(now.longest_call_ms, ms);
+      }
+      check(cudaStreamSynchronize(arrays.stream()), "the loop");
+      now.seconds = steady_seconds() - start;
+      if (std::isnan(now.first_takeover_seconds) && plan.result().recipe != first)
+        now.first_takeover_seconds = now.seconds;
     }
-    check(cudaStreamSynchronize(arrays.stream()), "the loop");
-    if (std::isnan(looped.first_takeover_seconds) && plan.result().recipe != first)
-      looped.first_takeover_seconds = steady_seconds() - start;
+    now.recipe = plan.result().recipe;
+    return now;
+  };
+  std::vector<Looped> stood{loop_until(moments.front())};
+  if (moments.size() == 1) return stood;
+  for (bool has_ended = false; !has_ended && now.seconds < moments.back();) {
+    has_ended = reason_to_sweep(*tunable_for(arrays.problem(), options), options).empty();
+    loop_until(std::min(now.seconds + 0.5, moments.back()));  // even if it has, for the last takeover
   }
-  looped.recipe = plan.result().recipe;
-  return looped;
+  stood.push_back(now);
+  return stood;
 }
 
-double ms_of(const Recipe& recipe, TrialArrays& arrays) {
+/// They are timed in turn.
+std::vector<double> ms_of(const std::vector<Recipe>& recipes, TrialArrays& arrays) {
   const Options options = on_a_gpu({});
   const FullProblem& problem = arrays.problem();
-  PlanCore core(problem, planner_for(options).make(problem, recipe), options, true, nullptr, true);
-  set_any_filter(core, arrays);
-  return time_alone(arrays, [&](const void* in, void* out, cudaStream_t stream) {
-    core.execute(in, out, problem.batch, stream);
-  });
+  std::vector<Contender::Run> runs;
+  for (const Recipe& recipe : recipes) {
+    const auto core = std::make_shared<PlanCore>(problem, planner_for(options).make(problem, recipe), options,
+                                                 true, nullptr, true);
+    set_any_filter(*core, arrays);
+    runs.emplace_back([core, batch = problem.batch](const void* in, void* out, cudaStream_t stream) {
+      core->execute(in, out, batch, stream);
+    });
+  }
+  return time_in_turn(arrays, runs);
 }
 
-void bench_loop(const std::vector<Problem>& problems, double seconds, double sweep_seconds) {
-  fmt::print("{:>9} {:>9} {:>9} {:>6} {:>9} {:>9} {:>9}\n", "cuFFT us", "swept us", "looped us", "ratio",
-             "first s", "pause ms", "work done");
-  double log_ratio = 0;
-  double log_work = 0;
-  for (const Problem& problem : problems) {
+double geometric_mean(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) sum += std::log(value);
+  return std::exp(sum / static_cast<double>(values.size()));
+}
+
+void bench_loop(const std::vector<Problem>& problems, double seconds, double more_seconds, int every) {
+  fmt::print("{:>7} {:>9} {:>9} {:>9} {:>6} {:>9} {:>9} {:>9}\n", "after s", "cuFFT us", "swept us",
+             "looped us", "ratio", "first s", "pause ms", "work done");
+  std::array<std::vector<double>, 2> ratios;
+  std::array<std::vector<double>, 2> works;
+  for (int index = 0; const Problem& problem : problems) {
     const Stream stream;
     TrialArrays arrays(problem, stream.get(), nullptr,
                        TrialArrays::copies_for(problem, limits_of(0).l2_bytes));
+    std::vector<double> moments{seconds};
+    if (every > 0 && index++ % every == 0) moments.push_back(more_seconds);
     // First, so that it finds no kernel compiled. Only the sweep may start from a shipped winner.
     auto shipped = std::exchange(cache::shipped_texts(), {});
-    const Looped looped = loop(arrays, seconds);
+    const std::vector<Looped> stood = loop(arrays, moments);
     cache::shipped_texts() = std::move(shipped);
     Options options;
     options.mode = Mode::tune;
-    options.time_limit = sweep_seconds;
-    const Recipe swept = Plan(problem, options).result().recipe;
-    const double cufft_ms = ms_of(planner_for(on_a_gpu({})).plain({problem}), arrays);
-    const double swept_ms = ms_of(swept, arrays);
-    const double looped_ms = ms_of(looped.recipe, arrays);
-    const double work = looped.calls * cufft_ms / (1e3 * seconds);
-    log_ratio += std::log(looped_ms / swept_ms);
-    log_work += std::log(work);
-    fmt::print("{:9.1f} {:9.1f} {:9.1f} {:6.3f} {:9.2f} {:9.1f} {:9.2f}  {}\n", 1e3 * cufft_ms,
-               1e3 * swept_ms, 1e3 * looped_ms, looped_ms / swept_ms, looped.first_takeover_seconds,
-               looped.longest_call_ms, work, problem.text());
+    options.time_limit = 10;
+    std::vector<Recipe> recipes{planner_for(on_a_gpu({})).plain({problem}),
+                                Plan(problem, options).result().recipe};
+    for (const Looped& looped : stood) recipes.push_back(looped.recipe);
+    const std::vector<double> ms = ms_of(recipes, arrays);
+    for (std::size_t i = 0; i < stood.size(); ++i) {
+      const Looped& looped = stood[i];
+      ratios.at(i).push_back(ms[2 + i] / ms[1]);
+      works.at(i).push_back(looped.calls * ms[0] / (1e3 * looped.seconds));
+      fmt::print("{:7.1f} {:9.1f} {:9.1f} {:9.1f} {:6.3f} {:9.2f} {:9.1f} {:9.2f}  {}\n", looped.seconds,
+                 1e3 * ms[0], 1e3 * ms[1], 1e3 * ms[2 + i], ratios.at(i).back(),
+                 looped.first_takeover_seconds, looped.longest_call_ms, works.at(i).back(), problem.text());
+    }
     std::fflush(stdout);
   }
-  const auto count = static_cast<double>(problems.size());
-  fmt::print(
-      "after {} s, geometric means: {:.3f} of the sweep's time; {:.2f} of cuFFT's calls made meanwhile\n",
-      seconds, std::exp(log_ratio / count), std::exp(log_work / count));
+  for (std::size_t i = 0; i < ratios.size() && !ratios.at(i).empty(); ++i) {
+    fmt::print(
+        "after {} s, geometric means of {}: {:.3f} of the sweep's time; {:.2f} of cuFFT's calls made "
+        "meanwhile\n",
+        i == 0 ? seconds : more_seconds, ratios.at(i).size(), geometric_mean(ratios.at(i)),
+        geometric_mean(works.at(i)));
+  }
+}
+
+/// The winners of the problems in several caches, each as a multiple of the time of the first cache's.
+void bench_caches(const std::vector<Problem>& problems, std::span<const std::string> caches) {
+  std::vector<std::vector<double>> ratios(caches.size());
+  for (const Problem& problem : problems) {
+    std::vector<Recipe> recipes;
+    for (const std::string& cache : caches) {
+      Options options;
+      options.mode = Mode::strict;
+      options.cache = cache;
+      const Plan plan(problem, options);
+      recipes.push_back(plan.result().recipe);
+    }
+    const Stream stream;
+    TrialArrays arrays(problem, stream.get(), nullptr,
+                       TrialArrays::copies_for(problem, limits_of(0).l2_bytes));
+    const std::vector<double> ms = ms_of(recipes, arrays);
+    fmt::print("{:9.1f} us", 1e3 * ms[0]);
+    for (std::size_t i = 1; i < ms.size(); ++i) fmt::print(" {:6.3f}", ratios[i].emplace_back(ms[i] / ms[0]));
+    fmt::print("  {}\n", problem.text());
+  }
+  for (std::size_t i = 1; i < caches.size(); ++i)
+    fmt::print("{}: {:.3f} in the geometric mean\n", caches[i], geometric_mean(ratios[i]));
 }
 
 bool run_bench(const std::vector<std::string>& words) {
@@ -267,9 +328,11 @@ bool run_bench(const std::vector<std::string>& words) {
   };
   const std::string what = words.empty() ? "" : words[0];
   if (what == "first" && words.size() >= 2) {
-    bench_first(read_list(words[1], count(2, 1)));
+    bench_first(read_list(words[1]), count(2, 3));
   } else if (what == "loop" && words.size() >= 3) {
-    bench_loop(read_list(words[1], count(3, 1)), number(2, 0), number(4, 10));
+    bench_loop(read_list(words[1]), number(2, 0), number(3, 0), count(4, 0));
+  } else if (what == "caches" && words.size() >= 4) {
+    bench_caches(read_list(words[1]), std::span(words).subspan(2));
   } else if (what == "shapes") {
     bench_shapes(count(1, 500), count(2, 3));
   } else if (what == "once" && words.size() == 4) {
