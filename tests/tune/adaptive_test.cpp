@@ -292,9 +292,11 @@ TEST_F(Adaptive, TheSearchGoesOnlyAsDeepAsUsePaysFor) {
     const double most = Pace::kEarlyShare * std::min(seconds, Pace::kEarlyUse) +
                         (Pace::kLastingShare + Pace::kShareOfSavings * saving) * seconds;
     EXPECT_LE(static_cast<double>(world.timed.size()) * kLeastPerCandidate, most);
+    EXPECT_LE(improver->seconds_spent(), most);
+    EXPECT_GT(improver->seconds_spent(), Pace::kLastingShare * seconds);
     EXPECT_GT(world.timed.size(), std::exchange(timed, world.timed.size()));
   }
-  EXPECT_LT(timed, 200U);
+  EXPECT_LT(timed, 150U);
   EXPECT_LE(world.compiling, std::thread::hardware_concurrency() / 2 + 1);
 }
 

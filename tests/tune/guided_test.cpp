@@ -135,7 +135,8 @@ TEST_F(EarlyEnds, WhatIsSlowToPrepareWaitsForTheFirstKernels) {
 TEST_F(EarlyEnds, ASlowCompilerSearchesAsWidely) {
   Guided work;
   work.compile_seconds = 0.4;
-  EXPECT_GE(tune(work).trials, 3 + StoppingRule().fruitless_kernels);
+  constexpr int kProposedBeforeTheGain = 3;
+  EXPECT_EQ(tune(work).trials, 3 + kProposedBeforeTheGain + StoppingRule().informed_kernels);
 }
 
 TEST_F(EarlyEnds, TheVariableIsAGivenLimitToo) {
