@@ -34,24 +34,31 @@ class Round {
   /// Its kernels are there already.
   void know(const Design& design) {
     texts_.insert(recipe_of(design).text());
-    for (const Range range : ranges_of(design.variants)) kernels_.insert(kernel_name(design, range));
+    note_kernels(design);
   }
 
   /// Leaves out a design that is known, or that would start after `most` passes.
   void add(const Design& design, std::size_t most) {
-    std::size_t passes = 0;
-    for (const Range range : ranges_of(design.variants))
-      passes += kernels_.contains(kernel_name(design, range)) ? 0 : range.count;
-    if (spent_ >= most || texts_.contains(recipe_of(design).text())) return;
-    spent_ += passes;
-    know(design);
-    recipes_.push_back(recipe_of(design));
+    if (spent_ >= most) return;
+    Recipe recipe = recipe_of(design);
+    if (!texts_.insert(recipe.text()).second) return;
+    spent_ += note_kernels(design);
+    recipes_.push_back(std::move(recipe));
   }
 
   std::size_t spent() const { return spent_; }
   std::vector<Recipe> take() { return std::move(recipes_); }
 
  private:
+  /// Gives the passes in those that are new.
+  std::size_t note_kernels(const Design& design) {
+    std::size_t passes = 0;
+    for (const Range range : ranges_of(design.variants)) {
+      if (kernels_.insert(kernel_name(design, range)).second) passes += range.count;
+    }
+    return passes;
+  }
+
   static std::string kernel_name(const Design& design, Range range) {
     Recipe words;
     for (std::size_t pass = range.first; pass < range.first + range.count; ++pass) {
