@@ -21,6 +21,9 @@ struct DeviceLimits {
   double clocks_per_ms = 0;         ///< of an SM, at most; 0 if unknown
   int f32_lanes = 128;              ///< single-precision results for each SM and clock
   int f32_per_f64 = 2;              ///< how many times slower double-precision arithmetic is
+
+  /// Whether a kernel may start before the one ahead of it on its stream has ended.
+  bool can_overlap_launches() const { return compute_capability >= 90; }
 };
 
 /// The driver takes about a millisecond to give a clock, and only a search needs them.

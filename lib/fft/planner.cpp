@@ -147,7 +147,7 @@ std::vector<Recipe> Planner::offers(const Task& task) {
 std::vector<Recipe> Planner::first(const Task& task) {
   std::vector<Recipe> recipes = offers(task);
   recipes.insert(recipes.begin(), plain(task));
-  return wrapped(task, std::move(recipes), {});
+  return wrapped(task, std::move(recipes));
 }
 
 std::vector<Recipe> Planner::next(const Task& task, std::span<const Timing> timings) {
@@ -166,14 +166,13 @@ std::vector<Recipe> Planner::next(const Task& task, std::span<const Timing> timi
     if (best->time_ms > slack * timings.front().time_ms) continue;
     std::ranges::move(strategy->refine(task, own, *this), std::back_inserter(recipes));
   }
-  return wrapped(task, std::move(recipes), timings);
+  return wrapped(task, std::move(recipes));
 }
 
-std::vector<Recipe> Planner::wrapped(const Task& task, std::vector<Recipe> recipes,
-                                     std::span<const Timing> timings) {
+std::vector<Recipe> Planner::wrapped(const Task& task, std::vector<Recipe> recipes) {
   for (const Strategy* strategy : strategies_for(task.problem)) {
     for (const Recipe& recipe : std::exchange(recipes, {})) {
-      for (Recipe& variant : strategy->wrap(task, recipe, timings, *this)) {
+      for (Recipe& variant : strategy->wrap(task, recipe, *this)) {
         if (std::ranges::count(recipes, variant) == 0) recipes.push_back(std::move(variant));
       }
     }

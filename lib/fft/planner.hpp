@@ -76,7 +76,7 @@ class Planner {
   };
 
   std::vector<Recipe> offers(const Task& task);
-  std::vector<Recipe> wrapped(const Task& task, std::vector<Recipe> recipes, std::span<const Timing> timings);
+  std::vector<Recipe> wrapped(const Task& task, std::vector<Recipe> recipes);
 
   std::span<const Strategy* const> strategies_;
   std::map<std::string, Leaf> leaves_;  ///< by problem and recipe

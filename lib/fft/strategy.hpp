@@ -87,8 +87,7 @@ class Strategy {
   }
 
   /// Wrappers only: what to try in place of a recipe that any strategy has proposed.
-  virtual std::vector<Recipe> wrap(const Task& /*task*/, const Recipe& recipe,
-                                   std::span<const Timing> /*timings*/, Planner& /*planner*/) const {
+  virtual std::vector<Recipe> wrap(const Task& /*task*/, const Recipe& recipe, Planner& /*planner*/) const {
     return {recipe};
   }
   /// The recipe, cut down until it fits the task's budget, or else as far as it goes. It may be any

@@ -74,7 +74,7 @@ unsigned grid_of(const KernelSpec& spec, const kernels::Arguments& arguments) {
 bool may_overlap(const Launch& launch, const Pass& pass, const detail::DeviceLimits& limits) {
   const bool reads_constants = pass.pipeline || pass.spectrum.table == kernels::kUserFilter ||
                                pass.out.filter.table == kernels::kUserFilter;
-  return limits.compute_capability >= 90 && launch.range.count == 1 &&
+  return limits.can_overlap_launches() && launch.range.count == 1 &&
          (launch.range.first > 0 || !reads_constants);
 }
 

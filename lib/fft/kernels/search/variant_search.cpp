@@ -106,7 +106,7 @@ bool reads_short_runs(const Pass& pass, const Variant& variant, const DeviceLimi
 }
 
 bool can_overlap(const Pass& pass, const DeviceLimits& limits) {
-  return limits.compute_capability >= 90 && !is_joined(pass);
+  return limits.can_overlap_launches() && !is_joined(pass);
 }
 
 class VariantMaker {

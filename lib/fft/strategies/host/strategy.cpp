@@ -101,8 +101,7 @@ class HostStrategy final : public Strategy {
     return recipes;
   }
 
-  std::vector<Recipe> wrap(const Task& task, const Recipe& recipe, std::span<const Timing> /*timings*/,
-                           Planner& planner) const override {
+  std::vector<Recipe> wrap(const Task& task, const Recipe& recipe, Planner& planner) const override {
     std::vector<Recipe> recipes;
     for (Recipe& one : with_narrowed(task, recipe, {"tile", "streams", "threads"}, planner)) {
       if (!one.has("host")) one.erase("threads");

@@ -23,8 +23,6 @@ constexpr std::array<std::pair<std::size_t, std::int64_t>, 2> kL2Seeds{{{6, 2}, 
 Recipe launched(Recipe recipe, bool overlaps) {
   return recipe.set("launch", overlaps ? "overlap" : "direct");
 }
-bool overlaps(const Recipe& recipe) { return says(recipe, "launch", "overlap"); }
-bool can_overlap(const Planner& planner) { return planner.limits.compute_capability >= 90; }
 
 void add_l2_seeds(const Task& task, const Recipe& inner, std::size_t count, Planner& planner,
                   std::vector<Recipe>& seeds) {
@@ -32,7 +30,7 @@ void add_l2_seeds(const Task& task, const Recipe& inner, std::size_t count, Plan
   if (2 * array_bytes(task.problem) <= l2_bytes && planner.memory(task, inner) <= task.budget) return;
   for (const auto& [fraction, streams] : std::span(kL2Seeds).first(count)) {
     const Recipe seed = in_tiles(task, inner, l2_bytes / fraction, streams, planner);
-    if (is_worth_timing(task, seed)) seeds.push_back(launched(seed, can_overlap(planner)));
+    if (is_worth_timing(task, seed)) seeds.push_back(launched(seed, planner.limits.can_overlap_launches()));
   }
 }
 
@@ -69,7 +67,7 @@ class TilesStrategy final : public Strategy {
       const std::int64_t tile = best["tile"];
       vary(best, "tile", Tiling::of(task.problem, best).length(), {tile + tile / 6 * 2, tile - tile / 8 * 2},
            recipes);
-      if (can_overlap(planner)) recipes.push_back(launched(best, !overlaps(best)));
+      if (planner.limits.can_overlap_launches()) recipes.push_back(launched(best, !uses_overlap(best)));
     }
     std::erase_if(recipes, [&](const Recipe& recipe) { return !is_worth_timing(task, recipe); });
     for (const Strategy* strategy : planner.strategies_for(task.problem)) {
@@ -83,15 +81,14 @@ class TilesStrategy final : public Strategy {
   }
 
   /// Adds tiles to what could not be timed whole, and gives all the tiles that the user asked for.
-  std::vector<Recipe> wrap(const Task& task, const Recipe& recipe, std::span<const Timing> /*timings*/,
-                           Planner& planner) const override {
+  std::vector<Recipe> wrap(const Task& task, const Recipe& recipe, Planner& planner) const override {
     std::vector<Recipe> wanted{recipe};
     if (!claims(recipe) && planner.memory(task, recipe) > task.room)
       add_l2_seeds(task, recipe, 1, planner, wanted);
     std::vector<Recipe> recipes;
     for (const Recipe& each : wanted) {
       for (const Recipe& one : with_narrowed(task, each, {"tile", "streams"}, planner))
-        recipes.push_back(claims(one) ? launched(one, overlaps(one)) : one);
+        recipes.push_back(claims(one) ? launched(one, uses_overlap(one)) : one);
     }
     return recipes;
   }

@@ -13,6 +13,7 @@ namespace fftune::detail {
 inline constexpr std::array<std::string_view, 4> kTileWords{"tile", "along", "streams", "launch"};
 
 inline bool uses_graph(const Recipe& recipe) { return says(recipe, "launch", "graph"); }
+inline bool uses_overlap(const Recipe& recipe) { return says(recipe, "launch", "overlap"); }
 
 /// Slices `first` to `first + count` of the tiled dimension, in one member unless the batch is that
 /// dimension.

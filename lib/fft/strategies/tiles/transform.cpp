@@ -35,7 +35,7 @@ std::shared_ptr<TiledTransform> TiledTransform::make(const FullProblem& problem,
                                                      Planner& planner) {
   const Tiling tiling = Tiling::of(problem, recipe);
   const bool graph = uses_graph(recipe);
-  const bool overlaps = says(recipe, "launch", "overlap");
+  const bool overlaps = uses_overlap(recipe);
   if (recipe.has("launch") && !graph && !overlaps && recipe.word("launch") != "direct") {
     throw InputError("launch is direct, overlap or graph");
   }
