@@ -31,10 +31,14 @@ bool holds(const Transform& tree, const Transform& leaf) {
 
 }  // namespace
 
+double copy_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
+  constexpr double kShareOfPeakRate = 0.9;
+  if (bytes_moved(problem) < l2_multiple * limits.l2_bytes || limits.peak_bytes_per_ms <= 0) return 0;
+  return static_cast<double>(bytes_moved(problem)) / (kShareOfPeakRate * limits.peak_bytes_per_ms);
+}
+
 bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits) {
-  const bool beyond_l2 = bytes_moved(problem) > 16 * limits.l2_bytes;
-  return beyond_l2 && limits.peak_bytes_per_ms > 0 &&
-         static_cast<double>(bytes_moved(problem)) / time_ms >= 0.88 * limits.peak_bytes_per_ms;
+  return time_ms < 1.023 * copy_ms(problem, limits, 16);
 }
 
 std::size_t Task::charge(Footprint own) const {

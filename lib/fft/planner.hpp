@@ -84,7 +84,10 @@ class Planner {
   std::int64_t loads_ = 0;
 };
 
-/// A plain copy reaches about 90% of the memory's peak rate, so nothing is left to search for.
+/// What a plain copy of the problem's bytes takes. It is 0 if the memory's rate is unknown, or if the bytes
+/// are fewer than `l2_multiple` times the L2 cache, which then helps.
+double copy_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple);
+/// Whether it runs as fast as a copy, so that nothing is left to search for.
 bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits);
 
 }  // namespace fftune::detail

@@ -323,13 +323,9 @@ Planner planner_for(const Options& options, Clocks clocks) {
 }
 
 double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
-  // What a plain copy reaches of the memory's peak rate.
-  constexpr double kCopyShare = 0.9;
   // Strides and pipelines may touch less memory than their elements would take.
   const bool is_plain = is_bare(problem) && is_on_device(problem) && problem.istrides.empty();
-  if (!is_plain || bytes_moved(problem) < l2_multiple * limits.l2_bytes || limits.peak_bytes_per_ms <= 0)
-    return 0;
-  return static_cast<double>(bytes_moved(problem)) / (kCopyShare * limits.peak_bytes_per_ms);
+  return is_plain ? copy_ms(problem, limits, l2_multiple) : 0;
 }
 
 bool is_patient(const Recipe& recipe) {

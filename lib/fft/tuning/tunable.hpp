@@ -101,8 +101,7 @@ class FftTunable : public Tunable, public OmitsDefaults, public Guide {
 
 /// With every strategy, for the GPU of Options::device, which is an ordinal.
 Planner planner_for(const Options& options, Clocks clocks = Clocks::wanted);
-/// The time of a copy, if nothing could be faster; else 0. L2 is of some help up to `l2_multiple` times its
-/// size.
+/// copy_ms(), if nothing could be faster; else 0.
 double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple);
 /// Whether some part of it waits for cuFFT's patient JIT.
 bool is_patient(const Recipe& recipe);

@@ -98,11 +98,21 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
 /// Every number of repeats that can be asked for is a multiple of this.
 std::int64_t smallest_piece(const CufftLayout& layout) { return layout.may_bounce() ? 1 : layout.repeats(1); }
 
-// Asking about a patient plan takes as long as making it, so it must make do with the usual plan's area.
+/// The worst case that cuFFT's manual gives: eight complex numbers for each point.
+std::size_t most_work_bytes(const CufftLayout& layout, std::int64_t repeats) {
+  std::size_t bytes = 8 * (2 * scalar_bytes(layout.fft.precision)) * static_cast<std::size_t>(repeats);
+  for (const long long length : layout.n) bytes *= static_cast<std::size_t>(length);
+  return bytes;
+}
+
+/// For the whole batch, and for the smallest piece, which can stand in for all others.
 std::size_t work_area_bytes(CufftLayout layout) {
+  // Asking about a patient plan takes as long as making it, so it must make do with the usual plan's area.
   layout.is_patient = false;
-  return aligned_size(
-      std::max(work_size(layout, layout.repeat.length), work_size(layout, smallest_piece(layout))));
+  const std::size_t whole = work_size(layout, layout.repeat.length);
+  const std::int64_t least = smallest_piece(layout);
+  if (whole >= most_work_bytes(layout, least)) return aligned_size(whole);
+  return aligned_size(std::max(whole, work_size(layout, least)));
 }
 
 template <typename In, typename Out, typename... Direction>
