@@ -1,7 +1,6 @@
 #include "device/jit.hpp"
 
 #include <fmt/core.h>
-#include <nvrtc.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -12,11 +11,8 @@
 #include <vector>
 
 #include "device/cuda.hpp"
+#include "device/nvrtc.hpp"
 #include "fftune/error.hpp"
-
-// Weak for the reason that device/cuda.hpp gives.
-extern "C" [[gnu::weak]] decltype(nvrtcSetFlowCallback)
-    nvrtcSetFlowCallback;  // NOLINT(readability-redundant-declaration)
 
 namespace fftune::detail {
 namespace {
@@ -40,12 +36,9 @@ int target_for(int compute_capability) {
   return best;
 }
 
-struct DestroyProgram {
-  void operator()(nvrtcProgram program) const noexcept { nvrtcDestroyProgram(&program); }
-};
-using ProgramOwner = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
+using ProgramOwner = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, std::function<void(nvrtcProgram)>>;
 
-ProgramOwner create_program(const JitSource& source) {
+ProgramOwner create_program(const Nvrtc& nvrtc, const JitSource& source) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const SourceFile& header : source.headers) {
@@ -53,21 +46,42 @@ ProgramOwner create_program(const JitSource& source) {
     texts.push_back(header.text);
   }
   nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, source.text.c_str(), "fftune.cu", static_cast<int>(names.size()),
-                                 texts.data(), names.data()));
-  return ProgramOwner(program);
+  check_nvrtc(nvrtc.create(&program, source.text.c_str(), "fftune.cu", static_cast<int>(names.size()),
+                           texts.data(), names.data()));
+  return {program, [&nvrtc](nvrtcProgram own) { nvrtc.destroy(&own); }};
 }
 
-std::string compiler_log(nvrtcProgram program) {
+std::string compiler_log(const Nvrtc& nvrtc, nvrtcProgram program) {
   std::size_t size = 0;
-  check_nvrtc(nvrtcGetProgramLogSize(program, &size));
+  check_nvrtc(nvrtc.get_log_size(program, &size));
   std::string log(size, '\0');
-  check_nvrtc(nvrtcGetProgramLog(program, log.data()));
+  check_nvrtc(nvrtc.get_log(program, log.data()));
   return log.substr(0, log.find('\0'));
 }
 
 int is_cancelled(void* flag, void* /*reserved*/) {
   return static_cast<std::atomic<bool>*>(flag)->load() ? 1 : 0;
+}
+
+std::string compile_with(const Nvrtc& nvrtc, const JitSource& source, const std::atomic<bool>& cancelled) {
+  const ProgramOwner program = create_program(nvrtc, source);
+  check_nvrtc(
+      nvrtc.set_flow_callback(program.get(), is_cancelled, const_cast<std::atomic<bool>*>(&cancelled)));
+  const std::string target = "-arch=sm_" + std::to_string(target_for(source.compute_capability));
+  std::vector<const char*> options(kLanguageOptions.begin(), kLanguageOptions.end());
+  options.push_back(target.c_str());
+  // NVRTC's own cache would fill with the variants that lost.
+  if (nvrtc_version() >= std::pair(12, 9)) options.push_back("-no-cache");
+  const nvrtcResult result = nvrtc.compile(program.get(), static_cast<int>(options.size()), options.data());
+  if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION) {
+    throw DeviceError(kCompileFailure + compiler_log(nvrtc, program.get()));
+  }
+  check_nvrtc(result);
+  std::size_t size = 0;
+  check_nvrtc(nvrtc.get_cubin_size(program.get(), &size));
+  std::string cubin(size, '\0');
+  check_nvrtc(nvrtc.get_cubin(program.get(), cubin.data()));
+  return cubin;
 }
 
 }  // namespace
@@ -108,24 +122,9 @@ std::string jit_key(const JitSource& source) {
 
 std::string compile(const JitSource& source, const std::atomic<bool>& cancelled) {
   if (const auto reason = why_nothing_compiles(source.compute_capability)) throw DeviceError(*reason);
-  const ProgramOwner program = create_program(source);
-  check_nvrtc(nvrtcSetFlowCallback(program.get(), is_cancelled, const_cast<std::atomic<bool>*>(&cancelled)));
-  const std::string target = "-arch=sm_" + std::to_string(target_for(source.compute_capability));
-  std::vector<const char*> options(kLanguageOptions.begin(), kLanguageOptions.end());
-  options.push_back(target.c_str());
-  // NVRTC's own cache would fill with the variants that lost.
-  if (nvrtc_version() >= std::pair(12, 9)) options.push_back("-no-cache");
-  const nvrtcResult result =
-      nvrtcCompileProgram(program.get(), static_cast<int>(options.size()), options.data());
-  if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION) {
-    throw DeviceError(kCompileFailure + compiler_log(program.get()));
-  }
-  check_nvrtc(result);
-  std::size_t size = 0;
-  check_nvrtc(nvrtcGetCUBINSize(program.get(), &size));
-  std::string cubin(size, '\0');
-  check_nvrtc(nvrtcGetCUBIN(program.get(), cubin.data()));
-  return cubin;
+  const NvrtcLease lease(
+      [&](const Nvrtc& nvrtc) { compile_with(nvrtc, {"", {}, source.compute_capability}, false); });
+  return compile_with(lease.get(), source, cancelled);
 }
 
 LoadedKernel::LoadedKernel(const std::string& cubin, const char* name) {

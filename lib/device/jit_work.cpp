@@ -33,7 +33,7 @@ using Stage = WorkState::Stage;
 /// stopped.
 constexpr int kSpareNiceness = 10;
 
-/// Leaves a core to the thread that times kernels. Each compile takes a few hundred megabytes.
+/// Leaves a core to the thread that times kernels. Each compile takes tens of megabytes.
 int most_workers() {
   cpu_set_t allowed;
   const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -83,7 +83,7 @@ WorkPool& work_pool() {
 
 /// Set once the thread's ExitGuard is gone. Static destructors run after that, and may make plans.
 thread_local bool is_exiting = false;
-thread_local bool uses_spare_cores = false;
+thread_local bool is_on_spare_cores = false;
 
 /// A compiler that still runs while exit() destroys its statics would crash. The exiting thread's own
 /// variables are destroyed before any static.
@@ -116,7 +116,9 @@ std::shared_ptr<BackgroundWork> BackgroundWork::named(const std::string& key, Fu
   return work;
 }
 
-void BackgroundWork::use_spare_cores() noexcept { uses_spare_cores = true; }
+void BackgroundWork::use_spare_cores() noexcept { is_on_spare_cores = true; }
+
+bool BackgroundWork::uses_spare_cores() noexcept { return is_on_spare_cores; }
 
 void BackgroundWork::wait_until_quiet() noexcept {
   std::unique_lock lock(work_pool().mutex);
@@ -153,7 +155,8 @@ void BackgroundWork::start() {
   pool.queue.push_back(state_);
   if (pool.workers >= most_workers()) return;
   try {
-    std::thread([&pool, yields = uses_spare_cores] {
+    std::thread([&pool, yields = is_on_spare_cores] {
+      is_on_spare_cores = yields;
       if (yields) std::ignore = nice(kSpareNiceness);  // on Linux, of this thread alone
       pool.drain();
     }).detach();

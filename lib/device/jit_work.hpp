@@ -20,6 +20,8 @@ class BackgroundWork {
 
   /// From now on, workers that this thread starts have a low priority.
   static void use_spare_cores() noexcept;
+  /// Whether this thread has called that, or works for one that has.
+  static bool uses_spare_cores() noexcept;
   /// Waits until no work is left, but at most for five seconds.
   static void wait_until_quiet() noexcept;
 

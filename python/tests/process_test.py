@@ -143,7 +143,7 @@ def test_a_terminal_shows_a_sweep_and_ctrl_c_stops_it() -> None:
         while b"360x420" not in shown:
             shown += os.read(terminal, 1000)
         child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=60)[0] == "stopped 0 (2+0j)\n", os.read(terminal, 9000)
+        assert (child.communicate(timeout=60)[0], child.returncode) == ("stopped 0 (2+0j)\n", 0), shown
     os.close(terminal)
     assert b"trials" in shown
     assert [row["complete"] for row in fftune.cache.rows()] in ([], [False])

@@ -1,13 +1,20 @@
 #include "device/jit.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
+#include <deque>
+#include <future>
 #include <set>
 #include <thread>
 
+#include "device/host_room.hpp"
 #include "device/jit_work.hpp"
+#include "device/nvrtc.hpp"
 #include "fftune/error.hpp"
 
 namespace fftune::detail {
@@ -42,6 +49,82 @@ TEST(Jit, NamesAGenerationThatItCannotCompileFor) {
   EXPECT_THAT(why_nothing_compiles(990), testing::Optional(testing::HasSubstr("sm_990")));
   EXPECT_THAT([] { compile({kEmptyKernel, {}, 990}, false); },
               testing::ThrowsMessage<DeviceError>(testing::HasSubstr("sm_990")));
+}
+
+/// How many libraries serve so many compiles at once. `rehearse` does nothing, so this spoils the process.
+int libraries_for(int compiles) {
+  std::deque<NvrtcLease> leases;
+  std::set<decltype(Nvrtc::compile)> libraries;
+  while (std::ssize(leases) < compiles)
+    libraries.insert(leases.emplace_back([](const Nvrtc&) {}).get().compile);
+  return static_cast<int>(libraries.size());
+}
+
+class NvrtcInANewProcess : public testing::Test {
+ protected:
+  void SetUp() override {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    if (available_ram().value_or(0) < (std::size_t{5} << 30)) GTEST_SKIP() << "there is no room for copies";
+  }
+};
+
+TEST_F(NvrtcInANewProcess, IsCopiedOnlyForManyCompilesThatSomeoneWaitsFor) {
+  EXPECT_EXIT(_exit(libraries_for(5)), testing::ExitedWithCode(1), "");
+  EXPECT_EXIT(_exit(libraries_for(6)), testing::ExitedWithCode(2), "");
+  EXPECT_EXIT(_exit(libraries_for(40)), testing::ExitedWithCode(3), "");
+  EXPECT_EXIT((BackgroundWork::use_spare_cores(), _exit(libraries_for(40))), testing::ExitedWithCode(1), "");
+}
+
+TEST_F(NvrtcInANewProcess, IsNotCopiedUnderALimitOnFiles) {
+  const rlimit small{1 << 20, 1 << 20};
+  EXPECT_EXIT((setrlimit(RLIMIT_FSIZE, &small), _exit(libraries_for(40))), testing::ExitedWithCode(1), "");
+}
+
+void compile_many_at_once_and_exit() {
+  struct sigaction action{};
+  action.sa_sigaction = [](int, siginfo_t*, void*) {};
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGTERM, &action, nullptr);
+  rlimit before{};
+  getrlimit(RLIMIT_STACK, &before);
+
+  std::array<std::future<std::string>, 16> compiles;
+  for (auto& one : compiles)
+    one = std::async(std::launch::async, [] { return compile({kEmptyKernel, {}, 90}, false); });
+  std::set<std::string> cubins;
+  for (auto& one : compiles) cubins.insert(one.get());
+  EXPECT_THROW(compile({"#error", {}, 90}, false), DeviceError);
+
+  struct sigaction after{};
+  sigaction(SIGTERM, nullptr, &after);
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  fmt::print(stderr, "cubins {}, handler {}, flags {}, stack {}", cubins.size(),
+             after.sa_sigaction == action.sa_sigaction,
+             (after.sa_flags & (SA_SIGINFO | SA_RESTART)) == SA_SIGINFO, stack.rlim_cur == before.rlim_cur);
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST_F(NvrtcInANewProcess, GivesOneResultAndLeavesSignalsAndLimitsAlone) {
+  EXPECT_EXIT(compile_many_at_once_and_exit(), testing::ExitedWithCode(0),
+              "cubins 1, handler true, flags true, stack true");
+}
+
+void compile_before_and_during_exit() {
+  std::atexit([] {
+    try {
+      compile({kEmptyKernel, {}, 90}, false);
+    } catch (const DeviceError& error) {
+      std::fputs(error.what(), stderr);
+    }
+  });
+  compile({kEmptyKernel, {}, 90}, false);
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST(JitAtExit, FailsWithAMessage) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(compile_before_and_during_exit(), testing::ExitedWithCode(0), "the process is exiting");
 }
 
 void abandon_slow_work_at_exit() {

@@ -15,7 +15,7 @@ fftune_layer(passes
           lower/leg.cpp lower/pass.cpp lower/primes.cpp lower/program.cpp lower/reduction.cpp lower/route.cpp
           lower/schedule.cpp lower/source.cpp lower/tables.cpp lower/text.cpp lower/user_source.cpp lower/variant.cpp
           search/join_search.cpp search/model.cpp search/route_search.cpp search/search.cpp search/variant_search.cpp
-          ../../device/jit.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp
+          ../../device/jit.cpp ../../device/nvrtc.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp
   LINK fftune_problem fftune_tune fftune_device CUDA::nvrtc)
 target_include_directories(fftune_passes SYSTEM PRIVATE ${FFTUNE_XXHASH_INCLUDE_DIR})
 if(CMAKE_BUILD_TYPE STREQUAL "Quick" AND FFTUNE_BUILD_TESTS AND NOT FFTUNE_SANITIZE)

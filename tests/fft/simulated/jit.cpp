@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -27,8 +26,6 @@ struct CUlib_st {
 
 namespace fftune::test::simulated {
 namespace {
-
-std::atomic<int> compiled = 0;
 
 /// As in kernel_entry.hpp.
 struct Entry {
@@ -75,8 +72,6 @@ cudaError_t launch_entry(const void* function, dim3 grid, dim3 block, void** par
 
 }  // namespace
 
-int compiles() { return compiled; }
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -86,7 +81,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* text, const ch
 }
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) { return delete *program, NVRTC_SUCCESS; }
 nvrtcResult nvrtcSetFlowCallback(nvrtcProgram, int (*)(void*, void*), void*) { return NVRTC_SUCCESS; }
-nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) { return ++compiled, NVRTC_SUCCESS; }
+nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) { return NVRTC_SUCCESS; }
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, std::size_t* bytes) {
   return *bytes = program->text.size() + 1, NVRTC_SUCCESS;
 }

@@ -42,8 +42,6 @@ std::size_t cufft_plans_made();
 /// Those that have called the runtime.
 std::set<std::thread::id> threads();
 void forget_threads();
-/// Programs that NVRTC was asked to compile.
-int compiles();
 
 /// The thread's current context. A stream takes work only from threads that are in its own.
 CUcontext& context();
