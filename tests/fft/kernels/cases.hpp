@@ -99,6 +99,10 @@ inline constexpr KernelCase kConvolutionCases[] = {
 };
 
 inline constexpr KernelCase kTwinCases[] = {
+    // The kernel that first_item() guards against.
+    {"r2c 3x2273 batch=2",
+     "route=twins,line fft1=bluestein2273:24x16x12 ept1=32 fpb1=1 block1=160 resident1=3 reuse1=1 fft2=3 "
+     "ept2=3 fpb2=32 block2=32"},
     {"r2c 7x15 batch=3", "route=twins,line fft1=5x3 ept1=5 fpb1=8 block1=32 fft2=7 ept2=7 fpb2=32 block2=32"},
     {"r2c f64 3x4x23 inplace norm=ortho",
      "route=twins,plane fft1=rader23:11x2 ept1=11 fpb1=4 block1=32 stage_in1=1 fft2=4,3 ept2=4 fpb2=8 "

@@ -61,9 +61,12 @@ struct Item {
   FFTUNE_INLINE Access<true> sink() const { return {tile, line}; }
 };
 
-template <class Config>
+/// A loop never counts from an index that the steps share. The counter could take over its register, and
+/// ptxas 13.0 may then work out a later step's addresses from the counter's last value.
+template <class Config, bool StartsLoop>
 FFTUNE_INLINE unsigned first_item() {
-  const unsigned index = Config::kernel.blocking.reuse ? thread_index() : fresh_thread_index();
+  const bool is_shared = Config::kernel.blocking.reuse && !StartsLoop;
+  const unsigned index = is_shared ? thread_index() : fresh_thread_index();
   assume(index < Config::kernel.blocking.threads);
   return index;
 }
@@ -121,11 +124,11 @@ FFTUNE_INLINE void run_items(const Tile<Config>& tile) {
   constexpr int last_start = (rounds - 1) / together * together;
   constexpr int guarded = Work::kItems / threads - last_start;
   if constexpr (together == rounds) {
-    run_rounds<Work, rounds, guarded>(tile, first_item<Config>());
+    run_rounds<Work, rounds, guarded>(tile, first_item<Config, false>());
   } else {
     // More copies of the code would crowd the instruction cache.
     FFTUNE_ROLLED
-    for (unsigned first = first_item<Config>(); first < Work::kItems; first += together * threads) {
+    for (unsigned first = first_item<Config, true>(); first < Work::kItems; first += together * threads) {
       run_rounds<Work, together, (guarded > 1 ? guarded : 1)>(tile, first);
     }
   }
@@ -136,7 +139,8 @@ template <class Work, class Config>
 FFTUNE_INLINE void prefetch_input(Tile<Config> tile) {
   tile.prefetches = true;
   FFTUNE_ROLLED
-  for (unsigned item = first_item<Config>(); item < Work::kItems; item += Config::kernel.blocking.threads) {
+  for (unsigned item = first_item<Config, true>(); item < Work::kItems;
+       item += Config::kernel.blocking.threads) {
     typename Tile<Config>::Value unused[Work::kValues];
     Work{{tile, item}}.load(unused);
   }
