@@ -58,8 +58,10 @@ NvrtcSlots& nvrtc_slots() {
 }
 
 Nvrtc linked_nvrtc() {
-  return {nvrtcCreateProgram,     nvrtcDestroyProgram, nvrtcSetFlowCallback, nvrtcCompileProgram,
-          nvrtcGetProgramLogSize, nvrtcGetProgramLog,  nvrtcGetCUBINSize,    nvrtcGetCUBIN};
+  // Only a call is bound late. With its address taken, a program that mold linked would need it to start.
+  const auto set_callback = [](auto... arguments) { return nvrtcSetFlowCallback(arguments...); };
+  return {nvrtcCreateProgram,     nvrtcDestroyProgram, set_callback,      nvrtcCompileProgram,
+          nvrtcGetProgramLogSize, nvrtcGetProgramLog,  nvrtcGetCUBINSize, nvrtcGetCUBIN};
 }
 
 bool has_room_for_a_copy() {
@@ -93,23 +95,26 @@ std::optional<Nvrtc> copied_nvrtc() {
   if (!std::filesystem::path(file.dli_fname).filename().string().starts_with("libnvrtc")) return {};
   void* const library = load_copy_of(file.dli_fname);
   if (library == nullptr) return {};
-  const auto find = [library]<class Function>(Function* /*own*/, const char* name) {
-    return reinterpret_cast<Function*>(dlsym(library, name));
+  const auto find = [library]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
   };
   // The file may have been replaced since it was loaded.
-  std::array<int, 2> ours{};
-  std::array<int, 2> its{};
-  const auto get_version = find(nvrtcVersion, "nvrtcVersion");
-  nvrtcVersion(&ours[0], &ours[1]);
-  if (get_version == nullptr || get_version(&its[0], &its[1]) != NVRTC_SUCCESS || its != ours) return {};
-  return Nvrtc{find(nvrtcCreateProgram, "nvrtcCreateProgram"),
-               find(nvrtcDestroyProgram, "nvrtcDestroyProgram"),
-               find(nvrtcSetFlowCallback, "nvrtcSetFlowCallback"),
-               find(nvrtcCompileProgram, "nvrtcCompileProgram"),
-               find(nvrtcGetProgramLogSize, "nvrtcGetProgramLogSize"),
-               find(nvrtcGetProgramLog, "nvrtcGetProgramLog"),
-               find(nvrtcGetCUBINSize, "nvrtcGetCUBINSize"),
-               find(nvrtcGetCUBIN, "nvrtcGetCUBIN")};
+  decltype(&nvrtcVersion) get_version = nullptr;
+  find(get_version, "nvrtcVersion");
+  std::pair<int, int> version;
+  if (get_version == nullptr || get_version(&version.first, &version.second) != NVRTC_SUCCESS ||
+      version != nvrtc_version())
+    return {};
+  Nvrtc copy{};
+  find(copy.create, "nvrtcCreateProgram");
+  find(copy.destroy, "nvrtcDestroyProgram");
+  find(copy.set_flow_callback, "nvrtcSetFlowCallback");
+  find(copy.compile, "nvrtcCompileProgram");
+  find(copy.get_log_size, "nvrtcGetProgramLogSize");
+  find(copy.get_log, "nvrtcGetProgramLog");
+  find(copy.get_cubin_size, "nvrtcGetCUBINSize");
+  find(copy.get_cubin, "nvrtcGetCUBIN");
+  return copy;
 }
 
 /// While NVRTC 12.8 to 13.0 parses its first program, SIGINT and SIGTERM end the process. It then puts the
@@ -168,8 +173,7 @@ NvrtcLease::~NvrtcLease() {
   NvrtcSlots& slots = nvrtc_slots();
   const std::scoped_lock lock(slots.mutex);
   --slots.all[index_].compiles;
-  // NVRTC lifts this limit while it parses. It leaves it so after an error, or beside a copy that does the
-  // same.
+  // NVRTC lifts this limit while it parses, and leaves it so after an error or a race with a copy.
   rlimit now{};
   if (--slots.compiles == 0 && getrlimit(RLIMIT_STACK, &now) == 0 && now.rlim_cur == now.rlim_max)
     setrlimit(RLIMIT_STACK, &slots.stack);
