@@ -21,6 +21,7 @@
 #include "device/host_room.hpp"
 #include "device/jit.hpp"
 #include "device/jit_work.hpp"
+#include "device/symbol.hpp"
 #include "fftune/error.hpp"
 
 // Weak for the reason that device/cuda.hpp gives.
@@ -45,10 +46,13 @@ struct NvrtcSlots {
   std::mutex mutex;
   std::array<NvrtcSlot, kMostLibraries> all;  ///< the first is the library that we are linked to
   std::size_t open = 1;
-  int compiles = 0;
-  rlimit stack{};  ///< from before those compiles
+  rlimit stack{};  ///< from when it was last idle
   std::mutex rehearsing;
   std::atomic<bool> has_exited = false;  ///< NVRTC's static objects are being destroyed
+
+  bool is_idle() const {
+    return std::ranges::all_of(all, [](const NvrtcSlot& slot) { return slot.compiles == 0; });
+  }
 };
 
 /// Never destroyed: a compile may still be ending when the process exits.
@@ -95,25 +99,21 @@ std::optional<Nvrtc> copied_nvrtc() {
   if (!std::filesystem::path(file.dli_fname).filename().string().starts_with("libnvrtc")) return {};
   void* const library = load_copy_of(file.dli_fname);
   if (library == nullptr) return {};
-  const auto find = [library]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-  };
   // The file may have been replaced since it was loaded.
   decltype(&nvrtcVersion) get_version = nullptr;
-  find(get_version, "nvrtcVersion");
   std::pair<int, int> version;
-  if (get_version == nullptr || get_version(&version.first, &version.second) != NVRTC_SUCCESS ||
-      version != nvrtc_version())
+  if (!find_function(library, get_version, "nvrtcVersion") ||
+      get_version(&version.first, &version.second) != NVRTC_SUCCESS || version != nvrtc_version())
     return {};
   Nvrtc copy{};
-  find(copy.create, "nvrtcCreateProgram");
-  find(copy.destroy, "nvrtcDestroyProgram");
-  find(copy.set_flow_callback, "nvrtcSetFlowCallback");
-  find(copy.compile, "nvrtcCompileProgram");
-  find(copy.get_log_size, "nvrtcGetProgramLogSize");
-  find(copy.get_log, "nvrtcGetProgramLog");
-  find(copy.get_cubin_size, "nvrtcGetCUBINSize");
-  find(copy.get_cubin, "nvrtcGetCUBIN");
+  find_function(library, copy.create, "nvrtcCreateProgram");
+  find_function(library, copy.destroy, "nvrtcDestroyProgram");
+  find_function(library, copy.set_flow_callback, "nvrtcSetFlowCallback");
+  find_function(library, copy.compile, "nvrtcCompileProgram");
+  find_function(library, copy.get_log_size, "nvrtcGetProgramLogSize");
+  find_function(library, copy.get_log, "nvrtcGetProgramLog");
+  find_function(library, copy.get_cubin_size, "nvrtcGetCUBINSize");
+  find_function(library, copy.get_cubin, "nvrtcGetCUBIN");
   return copy;
 }
 
@@ -145,7 +145,7 @@ std::size_t take_slot() {
   NvrtcSlots& slots = nvrtc_slots();
   if (slots.has_exited) throw DeviceError(std::string(kCompileFailure) + "the process is exiting");
   const std::scoped_lock lock(slots.mutex);
-  if (slots.compiles++ == 0) getrlimit(RLIMIT_STACK, &slots.stack);
+  if (slots.is_idle()) getrlimit(RLIMIT_STACK, &slots.stack);
   const std::span open = std::span(slots.all).first(slots.open);
   auto index =
       static_cast<std::size_t>(std::ranges::min_element(open, {}, &NvrtcSlot::compiles) - open.begin());
@@ -175,7 +175,7 @@ NvrtcLease::~NvrtcLease() {
   --slots.all[index_].compiles;
   // NVRTC lifts this limit while it parses, and leaves it so after an error or a race with a copy.
   rlimit now{};
-  if (--slots.compiles == 0 && getrlimit(RLIMIT_STACK, &now) == 0 && now.rlim_cur == now.rlim_max)
+  if (slots.is_idle() && getrlimit(RLIMIT_STACK, &now) == 0 && now.rlim_cur == now.rlim_max)
     setrlimit(RLIMIT_STACK, &slots.stack);
 }
 

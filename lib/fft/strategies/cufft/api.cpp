@@ -5,6 +5,7 @@
 #include <string>
 
 #include "device/cuda.hpp"
+#include "device/symbol.hpp"
 #include "fftune/error.hpp"
 
 namespace fftune::detail {
@@ -28,8 +29,8 @@ void* open_cufft() {
 
 template <typename Function>
 void bind_cufft(Function& function, const char* name) {
-  function = reinterpret_cast<Function>(dlsym(cufft_library(), name));
-  if (function == nullptr) throw DeviceError(std::string("the cuFFT library has no ") + name);
+  if (!find_function(cufft_library(), function, name))
+    throw DeviceError(std::string("the cuFFT library has no ") + name);
 }
 
 CufftApi load_cufft_api() {
@@ -38,8 +39,7 @@ CufftApi load_cufft_api() {
   bind_cufft(api.create, "cufftCreate");
   bind_cufft(api.destroy, "cufftDestroy");
   bind_cufft(api.set_auto_allocation, "cufftSetAutoAllocation");
-  api.set_property =
-      reinterpret_cast<decltype(api.set_property)>(dlsym(cufft_library(), "cufftSetPlanPropertyInt64"));
+  find_function(cufft_library(), api.set_property, "cufftSetPlanPropertyInt64");
   bind_cufft(api.get_size, "cufftGetSizeMany64");
   bind_cufft(api.make_plan, "cufftMakePlanMany64");
   bind_cufft(api.set_stream, "cufftSetStream");
