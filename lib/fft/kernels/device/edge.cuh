@@ -131,9 +131,8 @@ struct EdgeAccess {
       return {};
     }
     if constexpr (Both && (kPort.streaming || kPort.wide) && sizeof(Stored) == sizeof(Real)) {
-      const auto* value = reinterpret_cast<const Value*>(first);
       return widen_both<Real>(
-          cast_bits<Complex<Stored>>(kPort.wide ? load_wide<kPort.streaming>(value) : load_streaming(value)));
+          cast_bits<Complex<Stored>>(PortAccess<Config, PhaseIndex, Output>::load_value(first)));
     } else if constexpr (kPort.intermediate) {
       return Both ? load_global(reinterpret_cast<const Value*>(first)) : Value{load_global(first), 0};
     } else {

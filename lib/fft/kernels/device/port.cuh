@@ -78,6 +78,13 @@ struct PortAccess {
     }
   }
 
+  /// From device memory, with the port's hints to the caches.
+  static FFTUNE_INLINE Value load_value(const void* address) {
+    const auto* value = static_cast<const Value*>(address);
+    if constexpr (kPort.wide) return load_wide<kPort.streaming>(value);
+    return kPort.streaming ? load_streaming(value) : *value;
+  }
+
  private:
   static constexpr int kMailbox = Config::kernel.blocking.mailbox;
 
@@ -277,12 +284,6 @@ struct PortAccess {
     for (int d = 0; d < kMaxDigits; ++d) strides |= map.member[d];
     return kPort.axis_stride != 1 || strides % 2 != 0 ||
            reinterpret_cast<unsigned long long>(array) % sizeof(Value) != 0;
-  }
-
-  static FFTUNE_INLINE Value load_value(const void* address) {
-    const auto* value = static_cast<const Value*>(address);
-    if constexpr (kPort.wide) return load_wide<kPort.streaming>(value);
-    return kPort.streaming ? load_streaming(value) : *value;
   }
 
   template <bool SplitPairs>

@@ -25,18 +25,12 @@ struct TwinAccess {
 
   template <class Points>
   FFTUNE_INLINE void after_read(const Points& points, Value* v) const {
-    Value parts[2][Points::kCount];
-    split(v, parts);
-    for_both(parts, [&](const Single& port, Value* part) { port.after_read(points, part); });
-    join(parts, v);
+    change_both<Points::kCount>(v, [&](const Single& port, Value* part) { port.after_read(points, part); });
   }
 
   template <class Points>
   FFTUNE_INLINE void before_write(const Points& points, Value* v) const {
-    Value parts[2][Points::kCount];
-    split(v, parts);
-    for_both(parts, [&](const Single& port, Value* part) { port.before_write(points, part); });
-    join(parts, v);
+    change_both<Points::kCount>(v, [&](const Single& port, Value* part) { port.before_write(points, part); });
   }
 
   template <class Points>
@@ -51,6 +45,14 @@ struct TwinAccess {
   FFTUNE_INLINE void for_both(Value (&parts)[2][Count], Action action) const {
     action(Single{tile, line}, parts[0]);
     action(Single{tile, line.twin()}, parts[1]);
+  }
+
+  template <int Count, class Action>
+  FFTUNE_INLINE void change_both(Value* v, Action action) const {
+    Value parts[2][Count];
+    split(v, parts);
+    for_both(parts, action);
+    join(parts, v);
   }
 
   template <int Count>

@@ -179,7 +179,7 @@ std::vector<KernelSpec> for_any_alignment(std::span<const KernelSpec> specs) {
 }
 
 std::size_t ticket_offset(std::span<const KernelSpec> specs) {
-  constexpr std::size_t kAlignment = 16;
+  constexpr std::size_t kAlignment = kernels::kTicketBytes;
   return kernels::ceil_div(std::ranges::max_element(specs, {}, &KernelSpec::shared_bytes)->shared_bytes,
                            kAlignment) *
          kAlignment;
