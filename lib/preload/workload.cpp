@@ -17,6 +17,10 @@ constexpr double kServingCostMs = 0.003;
 constexpr double kLeastGain = 0.02;
 /// A call this short is mostly launch cost, which no recipe removes.
 constexpr double kShortCallMs = 0.01;
+/// Serving brief calls slows a program that is bound by its launches. It is not bound by them if the GPU is
+/// several calls behind, time after time.
+constexpr std::uint64_t kCallsBehind = 4;
+constexpr int kBacklogs = 3;
 constexpr int kAdaptiveSamples = 4;
 /// A recipe twice as fast as cuFFT saves the sweep's time over this many times that time.
 constexpr double kUsagePerSweep = 2;
@@ -63,16 +67,21 @@ Workload::Workload(Backend& backend, const Problem& problem, const std::atomic<s
   }
   finding_.choice ? adopt(*finding_.choice) : leave_to_cufft(finding_.miss);
   is_improving_ = mode == Mode::adaptive && (is_miss || finding_.is_unfinished) && finding_.time_limit > 0;
-  if (is_improving_) next_review_ = kFirstTimedCall;
+  if (is_improving_ || held_back_) next_review_ = kFirstTimedCall;
   if (!is_miss || mode != Mode::tune) return;
   saved_ms_ = subject_->usage();
   next_review_ = 1;
 }
 
 void Workload::adopt(const TuneResult& choice) {
+  held_back_.reset();
   const std::string reason = reason_to_decline(choice, finding_.is_narrowed);
   if (!reason.empty()) return leave_to_cufft(reason);
   const bool is_asked_for = choice.source == Source::pinned || finding_.is_narrowed;
+  if (finding_.mode == Mode::adaptive && !is_asked_for && is_launch_bound(choice.baseline_ms)) {
+    held_back_ = choice;
+    return leave_to_cufft("its calls are brief, so a faster recipe is used only once the GPU falls behind");
+  }
   log(LogLevel::info,
       fmt::format("{}: served by {} ({})", text_, choice.recipe.text(), to_string(choice.source)));
   const Footprint needs = subject_->footprint(choice.recipe);
@@ -148,9 +157,15 @@ void Workload::tune(cudaStream_t stream) {
 void Workload::read_timer() {
   if (!is_timing_) return;
   const std::optional<double> ms = subject_->read_timer();
+  if (!ms && calls_ >= timed_call_ + kCallsBehind && !std::exchange(is_behind_, true)) ++backlogs_;
   if (!ms) return;
   call_ms_ = samples_++ == 0 ? *ms : std::min(call_ms_, *ms);
   is_timing_ = false;
+  if (!std::exchange(is_behind_, false) && backlogs_ < kBacklogs) backlogs_ = 0;
+}
+
+bool Workload::is_launch_bound(double call_ms) const {
+  return call_ms < 1000 * Pace::kBriefCall && backlogs_ < kBacklogs;
 }
 
 void Workload::improve(cudaStream_t stream) {
@@ -164,17 +179,24 @@ bool Workload::review_adaptively(cudaStream_t stream) {
   if (backend_.has_pending_error()) return false;
   const bool is_capturing = backend_.is_capturing(stream);
   if (!is_capturing) read_timer();
+  if (!is_capturing && held_back_ && backlogs_ >= kBacklogs) adopt(TuneResult(*held_back_));
   if (is_improving_ && samples_ > 0 && call_ms_ < kShortCallMs) {
     is_improving_ = false;
     log(LogLevel::info, text_ + ": its calls are too short to gain from tuning");
   }
   // A search is told of captures too, so that it keeps away from the next.
-  if (is_improving_ && samples_ > 0) improve(stream);
+  if (is_improving_ && samples_ > 0 && !is_launch_bound(call_ms_)) improve(stream);
   if (is_capturing) return false;
 
   save_usage_over(kUsageWorthSavingMs);
-  next_review_ = is_improving_ ? calls_ + Pace::calls_per_review({calls_, call_ms_ / 1000}) : kNever;
-  return is_improving_ && !is_timing_ && samples_ < kAdaptiveSamples;
+  const bool watches = held_back_ || (is_improving_ && is_launch_bound(call_ms_));
+  const bool times = !is_timing_ && (watches || (is_improving_ && samples_ < kAdaptiveSamples)) &&
+                     (samples_ < kAdaptiveSamples || calls_ > timed_call_ + kMostCallsPerReview);
+  if (times) timed_call_ = calls_;
+  const std::uint64_t calls =
+      times && watches && samples_ > 0 ? kCallsBehind : Pace::calls_per_review({calls_, call_ms_ / 1000});
+  next_review_ = is_improving_ || held_back_ ? calls_ + calls : kNever;
+  return times;
 }
 
 bool Workload::review(cudaStream_t stream) {

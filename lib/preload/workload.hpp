@@ -75,6 +75,7 @@ class Workload {
   bool review_adaptively(cudaStream_t stream);
   void read_timer();
   void improve(cudaStream_t stream);
+  bool is_launch_bound(double call_ms) const;
   double unsaved_ms() const;
   void save_usage_over(double least_ms);
   void tune(cudaStream_t stream);
@@ -102,8 +103,14 @@ class Workload {
   int samples_ = 0;
   double call_ms_ = 0;  ///< the least seen: waiting for the host only ever adds
   std::uint64_t saved_calls_ = 0;
-  double saved_ms_ = 0;        ///< by this process and by earlier ones
-  bool is_improving_ = false;  ///< in the mode `adaptive`
+  double saved_ms_ = 0;  ///< by this process and by earlier ones
+
+  // For the mode `adaptive`.
+  bool is_improving_ = false;
+  std::optional<TuneResult> held_back_;  ///< a winner that would not help while launches bound the program
+  std::uint64_t timed_call_ = 0;
+  bool is_behind_ = false;  ///< the GPU, on the call that is being timed
+  int backlogs_ = 0;        ///< timed calls in a row on which it was
 };
 
 }  // namespace fftune::detail::preload

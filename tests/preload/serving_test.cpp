@@ -191,13 +191,28 @@ TEST_F(Serving, AnUnfinishedSearchGoesOnWhileItsWinnerServes) {
   EXPECT_EQ(std::tuple(gpu.misses, gpu.last_recipe, gpu.live_plans), std::tuple(0, "strategy=block", 1));
 }
 
-TEST_F(Serving, BriefCallsAreTunedAndServedToo) {
+TEST_F(Serving, BriefCallsAreLeftAloneUntilTheGpuFallsBehind) {
   gpu.cufft_ms = 0.02;
   gpu.search_ms = 0;
   gpu.sweep_result = winner("strategy=block", 0.01, 0.02);
-  gpu.finding.mode = Mode::adaptive;
-  EXPECT_LT(calls_until_served(), 1000);
-  EXPECT_LE(gpu.timings, 4);
+  for (const bool is_cached : {false, true}) {
+    gpu.finding.mode = Mode::adaptive;
+    if (is_cached) gpu.finding.miss = "";
+    gpu.timings = gpu.looks_at_search = 0;
+    EXPECT_EQ(calls_until_served(), 1000);
+    EXPECT_EQ(gpu.looks_at_search, 0);
+    EXPECT_LT(gpu.timings, 10);
+    bool is_served = false;
+    for (int call = 0; call < 1000 && !is_served; ++call) {
+      const int timings = gpu.timings;
+      is_served = run(*plan()) == kByUs;
+      gpu.is_behind = true;
+      for (int later = 0; gpu.timings > timings && later < 8; ++later) run(*plan());
+      gpu.is_behind = false;
+    }
+    EXPECT_TRUE(is_served);
+    start_another_process();
+  }
 }
 
 TEST_F(Serving, ModesMeanWhatTheyMeanElsewhere) {

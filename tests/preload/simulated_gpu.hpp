@@ -32,6 +32,7 @@ struct SimulatedGpu final : Backend {
   std::function<void()> on_build = [] {};
   std::function<void()> on_execute = [] {};
 
+  bool is_behind = false;  ///< so that no timer can be read
   /// An adaptive search gives its winner after this much use.
   double search_ms = 500;
 
@@ -92,7 +93,9 @@ struct SimulatedGpu final : Backend {
     }
     void start_timer(cudaStream_t /*stream*/) override { ++gpu_.timings; }
     void stop_timer(cudaStream_t /*stream*/) override {}
-    std::optional<double> read_timer() override { return gpu_.cufft_ms; }
+    std::optional<double> read_timer() override {
+      return gpu_.is_behind ? std::nullopt : std::optional(gpu_.cufft_ms);
+    }
 
    private:
     SimulatedGpu& gpu_;
