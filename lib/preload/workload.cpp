@@ -17,10 +17,6 @@ constexpr double kServingCostMs = 0.003;
 constexpr double kLeastGain = 0.02;
 /// A call this short is mostly launch cost, which no recipe removes.
 constexpr double kShortCallMs = 0.01;
-/// Serving brief calls slows a program that is bound by its launches. It is not bound by them if the GPU is
-/// several calls behind, time after time.
-constexpr std::uint64_t kCallsBehind = 4;
-constexpr int kBacklogs = 3;
 constexpr int kAdaptiveSamples = 4;
 /// A recipe twice as fast as cuFFT saves the sweep's time over this many times that time.
 constexpr double kUsagePerSweep = 2;
@@ -127,7 +123,7 @@ void Workload::count_served(const TuneResult& by) noexcept {
   if (by.time_ms > 0 && by.baseline_ms > 0) gained_ms_ += by.baseline_ms - by.time_ms;
 }
 
-double Workload::unsaved_ms() const { return static_cast<double>(calls_ - saved_calls_) * call_ms_; }
+double Workload::unsaved_ms() const { return static_cast<double>(calls_ - saved_calls_) * meter_.call_ms(); }
 
 void Workload::save_usage_over(double least_ms) {
   const double ms = unsaved_ms();
@@ -154,22 +150,15 @@ void Workload::tune(cudaStream_t stream) {
   adopt(result);
 }
 
-void Workload::read_timer() {
-  if (!is_timing_) return;
-  const std::optional<double> ms = subject_->read_timer();
-  if (!ms && calls_ >= timed_call_ + kCallsBehind && !std::exchange(is_behind_, true)) ++backlogs_;
-  if (!ms) return;
-  call_ms_ = samples_++ == 0 ? *ms : std::min(call_ms_, *ms);
-  is_timing_ = false;
-  if (!std::exchange(is_behind_, false) && backlogs_ < kBacklogs) backlogs_ = 0;
-}
+bool Workload::is_too_short() const { return meter_.samples() > 0 && meter_.call_ms() < kShortCallMs; }
 
+// Serving brief calls slows a program that is bound by its launches.
 bool Workload::is_launch_bound(double call_ms) const {
-  return call_ms < 1000 * Pace::kBriefCall && backlogs_ < kBacklogs;
+  return call_ms < 1000 * Pace::kBriefCall && !meter_.has_seen_backlog();
 }
 
 void Workload::improve(cudaStream_t stream) {
-  const Improvement found = subject_->improve({calls_, call_ms_ / 1000}, held_bytes_, stream);
+  const Improvement found = subject_->improve({calls_, meter_.call_ms() / 1000}, held_bytes_, stream);
   is_improving_ = found.goes_on;
   tuning_ms_ = 1000 * found.seconds_spent;
   if (found.choice) adopt(*found.choice);
@@ -178,24 +167,31 @@ void Workload::improve(cudaStream_t stream) {
 bool Workload::review_adaptively(cudaStream_t stream) {
   if (backend_.has_pending_error()) return false;
   const bool is_capturing = backend_.is_capturing(stream);
-  if (!is_capturing) read_timer();
-  if (!is_capturing && held_back_ && backlogs_ >= kBacklogs) adopt(TuneResult(*held_back_));
-  if (is_improving_ && samples_ > 0 && call_ms_ < kShortCallMs) {
+  if (!is_capturing) meter_.read(calls_);
+  if (!is_capturing && held_back_ && meter_.has_seen_backlog()) adopt(TuneResult(*held_back_));
+  if (is_improving_ && is_too_short()) {
     is_improving_ = false;
     log(LogLevel::info, text_ + ": its calls are too short to gain from tuning");
   }
   // A search is told of captures too, so that it keeps away from the next.
-  if (is_improving_ && samples_ > 0 && !is_launch_bound(call_ms_)) improve(stream);
+  if (is_improving_ && meter_.samples() > 0 && !is_launch_bound(meter_.call_ms())) improve(stream);
   if (is_capturing) return false;
-
   save_usage_over(kUsageWorthSavingMs);
-  const bool watches = held_back_ || (is_improving_ && is_launch_bound(call_ms_));
-  const bool times = !is_timing_ && (watches || (is_improving_ && samples_ < kAdaptiveSamples)) &&
-                     (samples_ < kAdaptiveSamples || calls_ > timed_call_ + kMostCallsPerReview);
-  if (times) timed_call_ = calls_;
-  const std::uint64_t calls =
-      times && watches && samples_ > 0 ? kCallsBehind : Pace::calls_per_review({calls_, call_ms_ / 1000});
-  next_review_ = is_improving_ || held_back_ ? calls_ + calls : kNever;
+  return schedule_review();
+}
+
+bool Workload::schedule_review() {
+  if (!is_improving_ && !held_back_) {
+    next_review_ = kNever;
+    return false;
+  }
+  const bool awaits_backlog = held_back_ || is_launch_bound(meter_.call_ms());
+  const bool is_due = meter_.samples() < kAdaptiveSamples ||
+                      (awaits_backlog && calls_ > meter_.timed_call() + kMostCallsPerReview);
+  const bool times = is_due && !meter_.is_timing();
+  const bool checks_backlog = times && awaits_backlog && meter_.samples() > 0;
+  next_review_ = calls_ + (checks_backlog ? Meter::kCallsBehind
+                                          : Pace::calls_per_review({calls_, meter_.call_ms() / 1000}));
   return times;
 }
 
@@ -204,19 +200,19 @@ bool Workload::review(cudaStream_t stream) {
   const std::uint64_t calls = calls_;
   if (backend_.has_pending_error() || backend_.is_capturing(stream)) return false;
   next_review_ = calls + std::clamp<std::uint64_t>(calls / 4, 1, kMostCallsPerReview);
-  read_timer();
+  meter_.read(calls);
   if (finding_.mode == Mode::retune ||
       saved_ms_ + unsaved_ms() >= kUsagePerSweep * 1000 * finding_.time_limit) {
     tune(stream);
     return false;
   }
-  if (samples_ > 0 && call_ms_ < kShortCallMs) {
+  if (is_too_short()) {
     next_review_ = kNever;
     log(LogLevel::info, text_ + ": its calls are too short to gain from tuning");
     return false;
   }
   save_usage_over(kUsageWorthSavingMs);
-  return !is_timing_ && calls >= kFirstTimedCall;
+  return !meter_.is_timing() && calls >= kFirstTimedCall;
 }
 
 Workload::Sample::Sample(Workload& workload, cudaStream_t stream) : workload_(workload), stream_(stream) {
@@ -226,7 +222,7 @@ Workload::Sample::Sample(Workload& workload, cudaStream_t stream) : workload_(wo
   if (!lock || workload.next_review_ == kNever) return;
   try {
     if (!workload.review(stream)) return;
-    workload.subject_->start_timer(stream);
+    workload.meter_.start(workload.calls_, stream);
     lock_ = std::move(lock);
   } catch (const std::exception& error) {
     workload.give_up(error.what());
@@ -236,8 +232,7 @@ Workload::Sample::Sample(Workload& workload, cudaStream_t stream) : workload_(wo
 Workload::Sample::~Sample() {
   if (!lock_) return;
   try {
-    workload_.subject_->stop_timer(stream_);
-    workload_.is_timing_ = true;
+    workload_.meter_.stop(stream_);
   } catch (const std::exception& error) {
     workload_.give_up(error.what());
   }

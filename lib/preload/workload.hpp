@@ -8,6 +8,7 @@
 #include <string>
 
 #include "preload/backend.hpp"
+#include "preload/meter.hpp"
 
 namespace fftune::detail::preload {
 
@@ -73,7 +74,9 @@ class Workload {
   /// Whether to time the execution that is about to start.
   bool review(cudaStream_t stream);
   bool review_adaptively(cudaStream_t stream);
-  void read_timer();
+  /// Sets the next review, and says whether to time this call.
+  bool schedule_review();
+  bool is_too_short() const;
   void improve(cudaStream_t stream);
   bool is_launch_bound(double call_ms) const;
   double unsaved_ms() const;
@@ -99,18 +102,13 @@ class Workload {
 
   std::mutex mutex_;  ///< guards the rest
   int editions_ = 0;
-  bool is_timing_ = false;
-  int samples_ = 0;
-  double call_ms_ = 0;  ///< the least seen: waiting for the host only ever adds
+  Meter meter_{*subject_};
   std::uint64_t saved_calls_ = 0;
   double saved_ms_ = 0;  ///< by this process and by earlier ones
 
   // For the mode `adaptive`.
   bool is_improving_ = false;
   std::optional<TuneResult> held_back_;  ///< a winner that would not help while launches bound the program
-  std::uint64_t timed_call_ = 0;
-  bool is_behind_ = false;  ///< the GPU, on the call that is being timed
-  int backlogs_ = 0;        ///< timed calls in a row on which it was
 };
 
 }  // namespace fftune::detail::preload
