@@ -1,7 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+
+#include "device/jit.hpp"
+#include "device/jit_work.hpp"
 
 namespace fftune::detail {
 
@@ -19,5 +23,15 @@ class CubinStore {
     if (!find(key)) put(key, cubin);
   }
 };
+
+/// The work that gives the source's code: from the store, which may be null, or else from the compiler.
+inline std::shared_ptr<BackgroundWork> cubin_work(JitSource source, std::shared_ptr<CubinStore> store) {
+  const std::string key = jit_key(source);
+  return BackgroundWork::named(
+      key, [key, source = std::move(source), store = std::move(store)](const auto& cancelled) {
+        std::optional<std::string> stored = store ? store->find(key) : std::nullopt;
+        return stored ? std::move(*stored) : compile(source, cancelled);
+      });
+}
 
 }  // namespace fftune::detail

@@ -208,12 +208,8 @@ std::vector<Timing> Planner::timings_of(const Strategy& strategy, std::span<cons
 }
 
 std::shared_ptr<BackgroundWork> Planner::cubin_of(JitSource source) {
-  const std::string key = jit_key(source);
-  return compiles_[key] = BackgroundWork::named(
-             key, [key, source = std::move(source), store = cubins](const auto& cancelled) {
-               std::optional<std::string> stored = store ? store->find(key) : std::nullopt;
-               return stored ? std::move(*stored) : compile(source, cancelled);
-             });
+  const std::shared_ptr<BackgroundWork> work = cubin_work(std::move(source), cubins);
+  return compiles_[work->key()] = work;
 }
 
 void Planner::prefetch(const Transform::Children& transforms) {

@@ -78,12 +78,7 @@ Footprint KernelTransform::footprint() const {
 }
 
 KernelTransform::Work KernelTransform::cubin_of(Specs specs) const {
-  const JitSource source{kernel_source(specs), passes::kernel_files(), compute_capability_};
-  const std::string key = jit_key(source);
-  return BackgroundWork::named(key, [key, source, store = store_](const auto& cancelled) {
-    std::optional<std::string> stored = store ? store->find(key) : std::nullopt;
-    return stored ? std::move(*stored) : compile(source, cancelled);
-  });
+  return cubin_work({kernel_source(specs), passes::kernel_files(), compute_capability_}, store_);
 }
 
 void KernelTransform::name_work() {
