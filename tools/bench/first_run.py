@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROUNDS = 7
+ROUNDS = 15
 SECONDS_PER_SAMPLE = 0.02
 # A program waits for the GPU now and then.
 CALLS_PER_WAIT = 10
