@@ -23,13 +23,14 @@ Journal::~Journal() {
 
 void Journal::add(cache::Store& store, cache::Note note) {
   const std::scoped_lock lock(mutex_);
+  // The writer needs waking only for the first note, and a wake-up costs as much as a lookup.
+  if (waiting_.empty()) changed_.notify_one();
   waiting_[&store].push_back(std::move(note));
   try {
     if (!writer_.joinable()) writer_ = std::thread([this] { write_until_closed(); });
   } catch (const std::system_error&) {
     // At the limit of threads, the note waits for a flush.
   }
-  changed_.notify_one();
 }
 
 void Journal::flush() noexcept {
