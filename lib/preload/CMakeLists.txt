@@ -4,7 +4,7 @@ string(REGEX MATCH "[0-9]+" cufft_major "${cufft_major}")
 set(FFTUNE_CUFFT_MAJOR ${cufft_major} CACHE INTERNAL "")
 
 fftune_layer(serving
-  SOURCES context.cpp cuda_backend.cpp engine.cpp handle.cpp meter.cpp translate.cpp workload.cpp
+  SOURCES context.cpp cuda_backend.cpp engine.cpp handle.cpp handles.cpp meter.cpp translate.cpp workload.cpp
   LINK fftune_fft)
 
 if(FFTUNE_SANITIZE)

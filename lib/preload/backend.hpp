@@ -95,8 +95,8 @@ class Backend {
   virtual std::size_t allowance() = 0;
   virtual std::unique_ptr<Subject> subject(const Problem& problem) = 0;
   /// False only if the cache had nothing that could serve it when this was first asked. Far quicker than a
-  /// lookup.
-  virtual bool may_be_cached(const Problem& problem) = 0;
+  /// lookup. `text` is the problem's.
+  virtual bool may_be_cached(const Problem& problem, const std::string& text) = 0;
   /// Writes what the subjects have recorded.
   virtual void flush() noexcept = 0;
 };

@@ -12,7 +12,7 @@ Workload* Context::workload(const Problem& problem) {
   if (entry->second) return entry->second.get();
   const bool may_wait = is_new && misses_in_a_row_ >= kMissesToWait;
   lock.unlock();  // the lookup reads the disk
-  if (may_wait && !backend_.may_be_cached(problem)) return nullptr;
+  if (may_wait && !backend_.may_be_cached(problem, text)) return nullptr;
   auto made = std::make_unique<Workload>(backend_, problem, held_bytes_);
   lock.lock();
   misses_in_a_row_ = made->is_adaptive_miss() ? misses_in_a_row_ + 1 : 0;

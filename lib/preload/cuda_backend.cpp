@@ -172,12 +172,14 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaSubject>(problem);
   }
 
-  bool may_be_cached(const Problem& problem) override {
+  bool may_be_cached(const Problem& problem, const std::string& text) override {
     constexpr std::int64_t kMostKeys = 5000;
     std::call_once(has_read_, [&] { decided_ = store_for(resolve({})).decided_problems(kMostKeys); });
+    if (!decided_ || decided_->contains(text)) return true;
+    if (decided_->empty() || problem.batch == 1) return false;
     Problem member = problem;
     member.batch = 1;
-    return !decided_ || decided_->contains(problem.text()) || decided_->contains(member.text());
+    return decided_->contains(member.text());
   }
 
   void flush() noexcept override { process_journal().flush(); }

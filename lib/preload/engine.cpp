@@ -1,14 +1,13 @@
-// The hooks that the shim calls: the table of handles and contexts. No exception leaves them.
+// The hooks that the shim calls, over the handles and the contexts. No exception leaves them.
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <unordered_map>
 
 #include "device/cuda.hpp"
 #include "fftune/export.hpp"
-#include "preload/handle.hpp"
+#include "preload/handles.hpp"
 #include "preload/report.h"
 #include "runtime/adaptive/relay.hpp"
 #include "runtime/config/log.hpp"
@@ -17,32 +16,15 @@
 namespace fftune::detail::preload {
 namespace {
 
-class HandleTable {
+class Engine {
  public:
   /// Never destroyed: programs destroy their plans from static destructors.
-  static HandleTable& instance() {
-    static HandleTable& table = *new HandleTable;
-    return table;
+  static Engine& instance() {
+    static Engine& engine = *new Engine;
+    return engine;
   }
 
-  void create(cufftHandle id) {
-    auto handle = std::make_shared<Handle>(*backend_, id);
-    const std::scoped_lock lock(mutex_);
-    handles_[id].swap(handle);
-  }
-
-  void destroy(cufftHandle id) {
-    std::shared_ptr<Handle> handle;  // destroyed outside the lock
-    const std::scoped_lock lock(mutex_);
-    if (auto node = handles_.extract(id)) handle = std::move(node.mapped());
-  }
-
-  /// Null for a handle that we have not seen.
-  std::shared_ptr<Handle> find(cufftHandle id) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = handles_.find(id);
-    return found == handles_.end() ? nullptr : found->second;
-  }
+  Handles& handles() noexcept { return handles_; }
 
   Context* current_context() {
     const std::uint64_t id = backend_->context();
@@ -57,7 +39,7 @@ class HandleTable {
   void close() noexcept { is_open_ = false; }
 
  private:
-  HandleTable() {
+  Engine() {
     append_to_report(FFTUNE_REPORT_PLANNED "\n");
     std::atexit([] { instance().finish(); });
     try {
@@ -89,49 +71,49 @@ class HandleTable {
   const std::unique_ptr<Backend> backend_ = cuda_backend();
   std::atomic<bool> is_open_ = true;
   std::atomic<std::uint64_t> calls_ = 0;
-  std::mutex mutex_;
-  std::unordered_map<cufftHandle, std::shared_ptr<Handle>> handles_;
+  Handles handles_{*backend_};
+  std::mutex mutex_;  ///< guards the contexts
   std::map<std::uint64_t, Context> contexts_;
 };
 
 /// After a failure we may have missed a change to some plan, so none is served any more.
 template <class Work>
-void with_table(Work work) noexcept {
-  HandleTable& table = HandleTable::instance();
+void with_engine(Work work) noexcept {
+  Engine& engine = Engine::instance();
   try {
-    if (table.is_open()) work(table);
+    if (engine.is_open()) work(engine);
   } catch (const std::exception& error) {
-    table.close();
+    engine.close();
     log(LogLevel::warn, error.what());
   }
 }
 
 template <auto Method, class Value>
 void tell_handle(cufftHandle id, Value value) noexcept {
-  with_table([&](HandleTable& table) {
-    if (const auto handle = table.find(id)) ((*handle).*Method)(value);
+  with_engine([&](Engine& engine) {
+    if (Handle* handle = engine.handles().find(id)) ((*handle).*Method)(value);
   });
 }
 
 void on_created(cufftHandle id) noexcept {
-  with_table([&](HandleTable& table) { table.create(id); });
+  with_engine([&](Engine& engine) { engine.handles().create(id); });
 }
 
 void on_planned(cufftHandle id, const PreloadGeometry* geometry) noexcept {
-  with_table([&](HandleTable& table) {
-    if (const auto handle = table.find(id)) handle->planned(*geometry, table.current_context());
+  with_engine([&](Engine& engine) {
+    if (Handle* handle = engine.handles().find(id)) handle->planned(*geometry, engine.current_context());
   });
 }
 
 void on_destroying(cufftHandle id) noexcept {
-  with_table([&](HandleTable& table) { table.destroy(id); });
+  with_engine([&](Engine& engine) { engine.handles().destroy(id); });
 }
 
 cufftResult on_execute(const PreloadCall* call) noexcept {
   std::optional<cufftResult> status;
-  HandleTable::instance().count_call();
-  with_table([&](HandleTable& table) {
-    if (const auto handle = table.find(call->handle)) status = handle->execute(*call);
+  Engine::instance().count_call();
+  with_engine([&](Engine& engine) {
+    if (Handle* handle = engine.handles().find(call->handle)) status = handle->execute(*call);
   });
   return status ? *status : call->run_on_cufft(call);
 }

@@ -33,11 +33,24 @@ void Handle::release() {
   }
 }
 
+void Handle::reset(cufftHandle id) {
+  const std::scoped_lock lock(mutex_);
+  release();
+  geometry_.reset();
+  context_ = nullptr;
+  exclusion_ = last_reason_ = nullptr;
+  stream_ = nullptr;
+  work_area_ = nullptr;
+  allocates_ = true;
+  id_ = id;
+}
+
 void Handle::planned(const PreloadGeometry& geometry, Context* context) {
   const std::scoped_lock lock(mutex_);
   release();
   geometry_ = geometry;
   context_ = context;
+  is_traced_ = is_logged(LogLevel::trace);
   work_area_ = nullptr;  // one given earlier was not sized for this plan
 }
 
@@ -47,11 +60,13 @@ void Handle::exclude(const char* reason) {
 }
 
 void Handle::set_stream(cudaStream_t stream) {
+  if (stream_ == stream) return;
   const std::scoped_lock lock(mutex_);
   stream_ = stream;
 }
 
 void Handle::set_work_area(void* area) {
+  if (work_area_ == area && !allocates_) return;
   const std::scoped_lock lock(mutex_);
   work_area_ = area;
   if (geometry_) allocates_ = false;
@@ -67,7 +82,7 @@ cufftResult Handle::execute(const PreloadCall& call) {
   if (exclusion_ != nullptr) return pass_on(call, exclusion_);
   if (!geometry_) return pass_on(call, "it was not made by a call that we know");
   Use& use = uses_[(call.in == call.out ? 2 : 0) + (is_complex_inverse(call, *geometry_) ? 1 : 0)];
-  if (use.workload != nullptr && use.workload->lets_pass()) return pass_on(call, kNotServed);
+  if (use.workload != nullptr && !is_traced_ && use.workload->lets_pass()) return call.run_on_cufft(&call);
   try {
     if (const char* reason = admit(call, use)) return pass_on(call, reason);
   } catch (const CacheMiss& error) {
@@ -92,24 +107,25 @@ const char* Handle::admit(const PreloadCall& call, Use& use) {
 }
 
 const char* Handle::bind(const PreloadCall& call, Use& use) {
-  std::string subject = fmt::format("cuFFT plan {}", id_);
+  std::optional<Problem> problem;
   LogLevel level = LogLevel::info;
   try {
-    const Problem problem = problem_of(*geometry_, call.in == call.out, is_complex_inverse(call, *geometry_));
-    subject = problem.text();
+    problem = problem_of(*geometry_, call.in == call.out, is_complex_inverse(call, *geometry_));
     if (context_ == nullptr) throw DeviceError("there is no usable GPU");
     if (backend_.has_pending_error()) return "a CUDA error is pending";
     level = LogLevel::warn;
-    use.input_bytes = problem.input_bytes();
-    use.output_bytes = problem.output_bytes();
-    use.destroys_input = problem.inplace || problem.overwrite;
-    use.workload = context_->workload(problem);
-    return use.workload != nullptr
-               ? nullptr
-               : "after many problems that were not tuned, a likely miss is not looked up at once";
+    Workload* const workload = context_->workload(*problem);
+    if (workload == nullptr)
+      return "after many problems that were not tuned, a likely miss is not looked up at once";
+    use.input_bytes = problem->input_bytes();
+    use.output_bytes = problem->output_bytes();
+    use.destroys_input = problem->inplace || problem->overwrite;
+    use.workload = workload;
+    return nullptr;
   } catch (const CacheMiss&) {
     throw;
   } catch (const std::exception& error) {
+    const std::string subject = problem ? problem->text() : fmt::format("cuFFT plan {}", id());
     const std::string message = fmt::format("{}: left to cuFFT: {}", subject, error.what());
     level == LogLevel::warn ? warn_once(message) : log(level, message);
     use.is_declined = true;
@@ -172,7 +188,7 @@ std::optional<cufftResult> Handle::serve(const PreloadCall& call, Use& use) {
   }
   use.workload->count_served(use.lease.plan->result());
   if (is_logged(LogLevel::trace)) {
-    log(LogLevel::trace, fmt::format("cuFFT plan {}: ran {} as {}", id_, use.workload->text(),
+    log(LogLevel::trace, fmt::format("cuFFT plan {}: ran {} as {}", id(), use.workload->text(),
                                      use.lease.plan->result().recipe.text()));
   }
   return CUFFT_SUCCESS;
@@ -181,7 +197,7 @@ std::optional<cufftResult> Handle::serve(const PreloadCall& call, Use& use) {
 cufftResult Handle::pass_on(const PreloadCall& call, const char* reason) {
   const bool is_news = reason != kNotServed && std::exchange(last_reason_, reason) != reason;
   const LogLevel level = is_news ? LogLevel::info : LogLevel::trace;
-  if (is_logged(level)) log(level, fmt::format("cuFFT plan {}: left to cuFFT: {}", id_, reason));
+  if (is_logged(level)) log(level, fmt::format("cuFFT plan {}: left to cuFFT: {}", id(), reason));
   return call.run_on_cufft(&call);
 }
 

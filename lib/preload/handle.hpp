@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -13,11 +15,16 @@ namespace fftune::detail::preload {
 /// Shadows one cuFFT plan, and gives each of its executions to a plan of ours or to cuFFT.
 class Handle {
  public:
+  static constexpr cufftHandle kNoPlan = std::numeric_limits<cufftHandle>::min();
+
   Handle(Backend& backend, cufftHandle id) : backend_(backend), id_(id) {}
   ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
+  cufftHandle id() const noexcept { return id_; }
+  /// Forgets its plan, and shadows a new one.
+  void reset(cufftHandle id);
   /// `context` is null if the thread has none.
   void planned(const PreloadGeometry& geometry, Context* context);
   void exclude(const char* reason);
@@ -49,15 +56,16 @@ class Handle {
   cufftResult pass_on(const PreloadCall& call, const char* reason);
 
   Backend& backend_;
-  cufftHandle id_;
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< guards the rest; what is atomic may be read without it
+  std::atomic<cufftHandle> id_;
   std::optional<PreloadGeometry> geometry_;
   Context* context_ = nullptr;
   const char* exclusion_ = nullptr;
   const char* last_reason_ = nullptr;
-  cudaStream_t stream_ = nullptr;
-  void* work_area_ = nullptr;
-  bool allocates_ = true;  ///< cuFFT holds the work area
+  std::atomic<cudaStream_t> stream_ = nullptr;
+  std::atomic<void*> work_area_ = nullptr;
+  std::atomic<bool> allocates_ = true;  ///< cuFFT holds the work area
+  bool is_traced_ = false;              ///< kept here, since the log is in another library
   std::array<Use, 4> uses_;
 };
 

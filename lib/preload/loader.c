@@ -117,6 +117,6 @@ static void load_engine(void) {
 
 const struct PreloadHooks* preload_engine(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_engine);
+  if (__atomic_load_n(&hooks, __ATOMIC_ACQUIRE) == NULL) pthread_once(&once, load_engine);
   return hooks;
 }

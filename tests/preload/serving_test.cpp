@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <thread>
 
-#include "preload/handle.hpp"
+#include "preload/handles.hpp"
 #include "preload/simulated_gpu.hpp"
 #include "preload/translate.hpp"
 #include "runtime/journal.hpp"
@@ -182,6 +183,43 @@ TEST_F(Serving, AfterManyMissesALikelyMissIsLookedUpAtItsSecondCall) {
   EXPECT_EQ(gpu.misses, Context::kMissesToWait + 1);
   gpu.finding = {winner("strategy=block", 1, 10), "", false, Mode::adaptive, 1};
   EXPECT_EQ(run(*plan_of(31)), kByUs) << "what the cache has is served at once";
+}
+
+TEST_F(Serving, EachPlanFindsItsOwnHandleWhileOthersComeAndGo) {
+  Handles handles(gpu);
+  const auto use_plans = [&](cufftHandle id) {
+    for (int round = 0; round < 1000; ++round) {
+      handles.create(id);
+      const Handle* handle = handles.find(id);
+      ASSERT_NE(handle, nullptr);
+      ASSERT_EQ(handle->id(), id);
+      ASSERT_EQ(handles.find(id), handle);
+      handles.destroy(id);
+      ASSERT_EQ(handles.find(id), nullptr);
+    }
+  };
+  const std::jthread same_entry(use_plans, 1 + static_cast<int>(Handles::kRecent));
+  const std::jthread negative(use_plans, -1);
+  use_plans(1);
+}
+
+TEST_F(Serving, AReusedHandleKeepsNothingOfItsLastPlan) {
+  cache_a_winner();
+  Handles handles(gpu);
+  handles.create(1);
+  Handle& handle = *handles.find(1);
+  handle.set_auto_allocation(false);
+  handle.planned(geometry(256), &*context);
+  handle.exclude("it has a callback");
+  EXPECT_EQ(run(handle), kByCufft);
+  handles.destroy(1);
+  handles.create(2);
+  ASSERT_EQ(handles.find(2), &handle);
+  EXPECT_EQ(run(handle), kByCufft) << "it is not planned yet";
+  handle.planned(geometry(256), &*context);
+  EXPECT_EQ(run(handle), kByUs);
+  handle.set_work_area(nullptr);
+  EXPECT_EQ(run(handle), kByCufft) << "the program has taken its work area away";
 }
 
 TEST_F(Serving, AnUnfinishedSearchGoesOnWhileItsWinnerServes) {

@@ -105,7 +105,9 @@ struct SimulatedGpu final : Backend {
   bool is_capturing(cudaStream_t /*stream*/) override { return capturing; }
   bool has_pending_error() noexcept override { return pending_error; }
   std::size_t allowance() override { return allowed_bytes; }
-  bool may_be_cached(const Problem& /*problem*/) override { return finding.choice.has_value(); }
+  bool may_be_cached(const Problem& /*problem*/, const std::string& /*text*/) override {
+    return finding.choice.has_value();
+  }
   void flush() noexcept override {}
   std::unique_ptr<Subject> subject(const Problem& /*problem*/) override {
     return std::make_unique<Entry>(*this);
