@@ -11,8 +11,8 @@
 
 namespace fftune::detail::preload {
 
-/// The Handle of each cuFFT plan. PyTorch makes three calls for one transform, and locks in each would show
-/// in a loop that its launches bound. So a Handle is reused, never freed, and is mostly found without a lock.
+/// The Handle of each cuFFT plan. PyTorch makes three calls for each transform, so a Handle is mostly found
+/// without a lock. That is safe because Handles are reused and never freed.
 class Handles {
  public:
   static constexpr std::size_t kRecent = 1024;
