@@ -228,6 +228,14 @@ TEST(Pace, OnceNothingIsPromisingOnlySavingsPayForMuch) {
   }
 }
 
+TEST(Pace, SavingsPayForLittleOnceTheWinnerIsNearTheFloor) {
+  const auto turn = [](double headroom) {
+    return Pace().turn_seconds({500, 0.001}, {.headroom = headroom, .saving = 0.5, .is_promising = false});
+  };
+  EXPECT_EQ(turn(0.51), 0);
+  EXPECT_GT(turn(0.7), 0);
+}
+
 TEST(Pace, WhatBriefCallsSavePaysForNothing) {
   const detail::Prospect halved{.saving = 0.5, .is_promising = false};
   EXPECT_GT(Pace().turn_seconds({5000, 100e-6}, halved), 0);

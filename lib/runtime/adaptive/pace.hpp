@@ -40,11 +40,12 @@ class Pace {
   /// How long a turn that starts now may go on taking candidates; 0 if none may start.
   double turn_seconds(Usage use, Prospect prospect = {}) {
     const auto calls = static_cast<double>(use.calls - std::exchange(calls_, use.calls));
-    if (use.call_seconds >= kBriefCall) saved_ += calls * use.call_seconds * prospect.saving;
+    const double still_to_gain = std::max(prospect.headroom - prospect.saving, 0.0);
+    if (use.call_seconds >= kBriefCall)
+      earned_ += calls * use.call_seconds * std::min(kShareOfSavings * prospect.saving, still_to_gain);
     loan_ = prospect.is_promising ? prospect.headroom * kEarlyShare * std::min(use.seconds(), kEarlyUse)
                                   : std::min(loan_, spent_);
-    const double left =
-        loan_ + prospect.headroom * kLastingShare * use.seconds() + kShareOfSavings * saved_ - spent_;
+    const double left = loan_ + prospect.headroom * kLastingShare * use.seconds() + earned_ - spent_;
     const double shortest = shortest_turn(use);
     if (use.calls < kFewestCalls || left < shortest) return 0;
     return std::min(left, std::max(kUsualTurn, shortest));
@@ -74,7 +75,7 @@ class Pace {
   }
 
   std::uint64_t calls_ = 0;  ///< whose savings are counted
-  double saved_ = 0;
+  double earned_ = 0;        ///< by those savings
   double loan_ = 0;
   double spent_ = 0;
   double overhead_ = 0;
