@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"by default all: {', '.join(STEPS)}")
     parser.add_argument("--seconds", type=float, default=5, help="of the first loop of each step")
     parser.add_argument("--tuned", metavar="FILE", help="keeps the cache that is tuned ahead")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.steps) - set(STEPS):
         parser.error(f"there is no step {', '.join(sorted(unknown))}")
     names = arguments.steps or list(STEPS)
