@@ -329,6 +329,18 @@ TEST_F(Adaptive, ALaterProcessGoesOnFromTheStoredTrials) {
   EXPECT_FALSE(world.timed.contains(15));
 }
 
+TEST_F(Adaptive, ShortProcessesTogetherFindALateWinner) {
+  for (std::int64_t width = 2; width < 100; ++width) world.ms[width] = 1.1;
+  world.ms[20] = 0.95;
+  world.ms[40] = 0.5;
+  world.compile_seconds = 0.02;
+  for (int process = 0; process < 10; ++process) {
+    start_process();
+    use_for(1);
+  }
+  EXPECT_THAT(world.takeovers, testing::ElementsAre(20, 40));
+}
+
 TEST_F(Adaptive, StoppingCancelsWhatAnEarlierSweepLeftCompiling) {
   ImprovableTiles work(world);
   work.prefetch({tile(2)});

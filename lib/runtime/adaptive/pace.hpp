@@ -19,7 +19,7 @@ struct Usage {
 struct Prospect {
   double headroom = 1;  ///< the share that any recipe could save
   double saving = 0;    ///< the share that the one in force does
-  /// It has tried little yet, or has found something faster that is not in force yet.
+  /// It has tried little yet, or has something faster to bring into force, or its first trials to store.
   bool is_promising = true;
 };
 

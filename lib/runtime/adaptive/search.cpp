@@ -18,7 +18,7 @@ constexpr double kNewsShare = 0.96;
 constexpr int kTrialsAfterNews = 4;
 /// If so many gain nothing, the rest are not likely to.
 constexpr int kPromisingTrials = 10;
-/// A sweep is stored after so many trials, and the next after twice as many, since the process may end.
+/// A later sweep is stored after so many trials, and the next after twice as many, since the process may end.
 constexpr int kFirstTrialsToStore = 24;
 /// Compiling has only spare cores. If all of the wait counted, a busy machine would store a search that had
 /// timed next to nothing as one that had had its whole time limit.
@@ -92,6 +92,7 @@ bool AdaptiveSearch::sweep_once() {
   }
   const Verdict after = fresh_verdict(*request);
   consider(*request, after, sweep);
+  is_promising_ = trials_ < kPromisingTrials;
   if (sweep.provisional && !sweep.interrupted && !after.shortfall.empty()) postpone_search(*request);
   return sweep.interrupted;
 }
@@ -134,13 +135,17 @@ void AdaptiveSearch::note_trial(const Progress& progress) {
     best_seen_ms_ = best_ms;
     if (news_at_trial_ == 0) news_at_trial_ = progress.trials;
   }
-  is_promising_ = trials_ < kPromisingTrials || best_ms < kNewsShare * in_force_.time_ms;
   if (news_at_trial_ > 0 && progress.trials >= news_at_trial_ + kTrialsAfterNews) interrupt();
+  // A short process may never earn more than its first trials, and each later one would repeat them.
+  const bool has_stored = seconds_swept_ > 0;
+  const bool is_due = progress.trials >= (has_stored ? trials_to_store_ : kPromisingTrials);
   // Not before the last winner was timed again, or a slower one would be stored in its place.
-  if (progress.trials >= trials_to_store_ && kNewsShare * best_ms <= in_force_.time_ms) {
-    trials_to_store_ *= 2;
+  if (is_due && kNewsShare * best_ms <= in_force_.time_ms) {
+    if (has_stored) trials_to_store_ *= 2;
     interrupt();
   }
+  is_promising_ = trials_ < kPromisingTrials || best_ms < kNewsShare * in_force_.time_ms ||
+                  (is_interrupted_ && !has_stored);
 }
 
 void AdaptiveSearch::interrupt() { is_interrupted_ = may_interrupt_; }
