@@ -174,8 +174,9 @@ class Summary(PreloadTest):
     def test_the_status_and_signals_are_still_the_programs(self) -> None:
         self.on_a_terminal("sh", "-c", "exit 7", status=7)
         self.on_a_terminal("sh", "-c", "echo; exec sleep 50", status=-signal.SIGTERM, send=signal.SIGTERM)
-        script = "trap 'exit 5' USR1; echo; while :; do sleep 0.05; done"
-        self.on_a_terminal("sh", "-c", script, status=5, send=signal.SIGUSR1)
+        for number in (signal.SIGUSR1, signal.SIGALRM, signal.SIGXCPU, signal.SIGRTMIN):
+            script = f"trap 'exit 5' {number:d}; echo; while :; do sleep 0.05; done"
+            self.on_a_terminal("sh", "-c", script, status=5, send=number)
         self.assertNotIn("saw no", self.on_a_terminal("no-such-program", status=127))
 
 

@@ -17,9 +17,9 @@ namespace fftune::cli {
 int run_in_child(const std::function<int()>& work) {
   sigset_t watched;
   sigset_t before;
-  sigemptyset(&watched);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
-    sigaddset(&watched, signal);
+  sigfillset(&watched);
+  // The shell must see this process stop and go on with its child.
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&watched, signal);
   pthread_sigmask(SIG_BLOCK, &watched, &before);
   // While SIGCHLD is ignored, a child leaves no status.
   const auto on_child = std::signal(SIGCHLD, SIG_DFL);
@@ -35,8 +35,9 @@ int run_in_child(const std::function<int()>& work) {
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t sent{};
     const int signal = sigwaitinfo(&watched, &sent);
-    // The terminal sends its keys to the child too, but a hang-up only to the leader of the session.
-    const bool has_it = sent.si_code == SI_KERNEL && signal != SIGHUP;
+    // The terminal sends its keys and its size to the child too, but a hang-up only to the session's leader.
+    const bool has_it =
+        sent.si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH);
     if (signal > 0 && signal != SIGCHLD && !has_it) kill(child, signal);
   }
   return status;
