@@ -43,8 +43,7 @@ void Context::give_back(Lease lease) {
 bool Context::charge(Lease& lease, std::size_t bytes) {
   if (bytes == lease.bytes()) return true;
   std::unique_lock lock(mutex_);
-  if (!allowance_) allowance_ = backend_.allowance();
-  const auto fits = [&] { return held_bytes_ - lease.bytes() + bytes <= *allowance_; };
+  const auto fits = [&] { return held_bytes_ - lease.bytes() + bytes <= allowance(); };
   if (!fits()) {
     std::list<Lease> doomed = surplus(0);
     lock.unlock();
@@ -55,6 +54,16 @@ bool Context::charge(Lease& lease, std::size_t bytes) {
   held_bytes_ += bytes;
   lease.charge = {&held_bytes_, Refund{bytes}};
   return true;
+}
+
+bool Context::has_room_instead(const Lease& lease, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  return held_bytes_ - (lease.was_captured ? 0 : lease.bytes()) + bytes <= allowance();
+}
+
+std::size_t Context::allowance() {
+  if (!allowance_) allowance_ = backend_.allowance();
+  return *allowance_;
 }
 
 std::list<Lease> Context::surplus(std::size_t most_bytes) {

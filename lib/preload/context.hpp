@@ -49,11 +49,14 @@ class Context {
   void give_back(Lease lease);
   /// Makes `bytes` the lease's share of the allowance, at the cost of idle plans. False if there is no room.
   bool charge(Lease& lease, std::size_t bytes);
+  /// Whether a plan of so many bytes would fit in the place of the lease's.
+  bool has_room_instead(const Lease& lease, std::size_t bytes);
   void save_usage() noexcept;
   /// By the text of each problem.
   std::map<std::string, Tally> tallies();
 
  private:
+  std::size_t allowance();
   std::list<Lease> surplus(std::size_t most_bytes);
 
   Backend& backend_;

@@ -142,7 +142,9 @@ const char* Handle::make_ready(Use& use) {
     const bool is_capturing = backend_.is_capturing(stream_);
     const bool can_borrow = work_area_ != nullptr && is_aligned_to(work_area_, kDeviceAlignment);
     const WorkArea area = can_borrow ? WorkArea{work_area_, geometry_->work_bytes} : WorkArea{};
-    if (!is_capturing && lease.edition != edition) context_->give_back(std::exchange(lease, {}));
+    const bool is_outdated = lease.plan && !is_capturing && lease.edition != edition;
+    if (is_outdated && context_->has_room_instead(lease, area.leaves(workload.footprint())))
+      context_->give_back(std::exchange(lease, {}));
     if (!lease.plan) lease = context_->take(workload);
     if (!lease.plan && is_capturing) return "it was first run under capture";
     if (const char* reason = lease.plan ? nullptr : build(use, edition, area)) return reason;

@@ -1,4 +1,4 @@
-fftune_tests(preload_tests SOURCES serving_test.cpp LINK fftune_serving)
+fftune_tests(preload_tests LABEL cpu-threads SOURCES serving_test.cpp LINK fftune_serving)
 
 if(NOT TARGET libfftune_preload OR NOT TARGET fftune_command)
   return()

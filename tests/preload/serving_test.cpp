@@ -3,10 +3,12 @@
 #include <array>
 #include <thread>
 
+#include "fft/tuning/tunable.hpp"
 #include "preload/handles.hpp"
 #include "preload/simulated_gpu.hpp"
 #include "preload/translate.hpp"
 #include "runtime/journal.hpp"
+#include "runtime/lookup/stores.hpp"
 
 namespace fftune::detail::preload {
 namespace {
@@ -89,6 +91,31 @@ TEST(Translating, LeavesInvalidCallsToCufft) {
   EXPECT_TRUE(objects(CUFFT_C2C, CUFFT_C2C, 0, CUFFT_FORWARD));
   EXPECT_TRUE(objects(CUFFT_R2C, CUFFT_R2C, 4, CUFFT_FORWARD));
   EXPECT_TRUE(objects(CUFFT_D2Z, CUFFT_D2Z, 8, CUFFT_FORWARD));
+}
+
+TEST(CudaBackend, AProblemMayBeCachedIfAnyBatchOfItIs) {
+  setenv("FFTUNE_CACHE", ":memory:", 1);
+  const auto problem = Problem::parse("r2c 96 batch=8");
+  const Key key = FftTunable({problem}, {}).key();
+  cache::Record record;
+  record.key.device = {"a GPU", "sm_90", 132, 1024, ""};
+  record.key.kind = "fft";
+  record.key.problem = key.problem;
+  record.key.family = key.family;
+  record.winners = {{"strategy=cufft", 1, 0, 0}};
+  store_for(resolve({})).save(record);
+
+  const std::unique_ptr<Backend> backend = cuda_backend();
+  const auto may_be_cached = [&](const char* words) {
+    const auto asked = Problem::parse(words);
+    return backend->may_be_cached(asked, asked.text());
+  };
+  EXPECT_TRUE(may_be_cached("r2c 96 batch=8"));
+  EXPECT_TRUE(may_be_cached("r2c 96 batch=9"));
+  EXPECT_TRUE(may_be_cached("r2c 96"));
+  EXPECT_FALSE(may_be_cached("r2c 98 batch=8"));
+  EXPECT_FALSE(may_be_cached("c2c 96"));
+  unsetenv("FFTUNE_CACHE");
 }
 
 TEST(Journal, WritesLaterOrWhenFlushed) {
@@ -227,6 +254,18 @@ TEST_F(Serving, AnUnfinishedSearchGoesOnWhileItsWinnerServes) {
   const auto handle = plan();
   for (int call = 0; call < 60; ++call) ASSERT_EQ(run(*handle), kByUs);
   EXPECT_EQ(std::tuple(gpu.misses, gpu.last_recipe, gpu.live_plans), std::tuple(0, "strategy=block", 1));
+}
+
+TEST_F(Serving, AWinnerThatExceedsTheAllowanceLeavesTheLastOneServing) {
+  gpu.finding = {winner("strategy=passes", 5, 10), "", false, Mode::adaptive, 1, true};
+  gpu.allowed_bytes = 1000;
+  gpu.needs.tables = 600;
+  const auto handle = plan();
+  ASSERT_EQ(run(*handle), kByUs);
+  gpu.needs.scratch = 600;
+  for (int call = 0; call < 60; ++call) ASSERT_EQ(run(*handle), kByUs);
+  EXPECT_EQ(gpu.finding.choice.value().recipe.text(), "strategy=block");
+  EXPECT_EQ(gpu.last_recipe, "strategy=passes");
 }
 
 TEST_F(Serving, BriefCallsAreLeftAloneUntilTheGpuFallsBehind) {

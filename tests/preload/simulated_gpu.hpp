@@ -49,11 +49,13 @@ struct SimulatedGpu final : Backend {
 
   class Plan final : public TunedPlan {
    public:
-    explicit Plan(SimulatedGpu& gpu) : gpu_(gpu), result_(gpu.finding.choice.value()) { ++gpu_.live_plans; }
+    explicit Plan(SimulatedGpu& gpu) : gpu_(gpu), result_(gpu.finding.choice.value()), needs_(gpu.needs) {
+      ++gpu_.live_plans;
+    }
     ~Plan() override { --gpu_.live_plans; }
 
     const TuneResult& result() const override { return result_; }
-    Footprint footprint() const override { return gpu_.needs; }
+    Footprint footprint() const override { return needs_; }
     void use(WorkArea area) override { gpu_.last_area = area; }
     void execute(const void* /*in*/, void* /*out*/, cudaStream_t stream) override {
       gpu_.on_execute();
@@ -64,6 +66,7 @@ struct SimulatedGpu final : Backend {
    private:
     SimulatedGpu& gpu_;
     TuneResult result_;
+    Footprint needs_;
   };
 
   class Entry final : public Subject {
