@@ -39,6 +39,8 @@ endfunction()
 
 binding_test(preload.shim shim_test.py cpu CLIENTS=${CMAKE_CURRENT_BINARY_DIR})
 binding_test(preload.cufft cufft_test.py gpu)
+# Its search compiles at a low priority, and must find a winner within seconds.
+set_tests_properties(preload.cufft PROPERTIES RUN_SERIAL ON)
 binding_test(preload.torch arrays_test.py gpu LIBRARY=torch)
 binding_test(preload.cupy arrays_test.py gpu LIBRARY=cupy)
 binding_test(capi.cpu ../capi/capi_test.py cpu LIBRARY=$<TARGET_FILE:libfftune>)
