@@ -7,10 +7,16 @@ from places import NAMES, Place, place_named
 import fftune
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--mode", default="", help="a value of FFTUNE_MODE; by default it is unset, as for users"
+    )
+
+
 @pytest.fixture(autouse=True)
-def untuned(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
-    """Plans run their defaults unless a test says otherwise, and the user's cache is left alone."""
-    monkeypatch.setenv("FFTUNE_MODE", "off")
+def fresh(request: pytest.FixtureRequest, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+    """Each test starts with no plans and an empty cache, and the user's cache is left alone."""
+    monkeypatch.setenv("FFTUNE_MODE", request.config.getoption("mode"))
     monkeypatch.setenv("FFTUNE_CACHE", str(tmp_path / "cache.db"))
     monkeypatch.delenv("FFTUNE_SITE_CACHE", raising=False)
     yield

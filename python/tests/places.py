@@ -24,6 +24,22 @@ def noise(*shape: int, dtype: Any = np.float32) -> Any:
     return np.asarray(real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
+def check_values(actual: Any, expected: Any, tolerance: float | None = None) -> None:
+    """Bounds the error of the whole and of each element. Integers are exact, and so is what is finite."""
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if expected.dtype.kind in "biu":
+        np.testing.assert_array_equal(actual, expected)
+        return
+    finite = np.isfinite(expected)
+    np.testing.assert_array_equal(np.isfinite(actual), finite)
+    tolerance = tolerance or 30 * float(np.finfo(expected.dtype).eps)
+    actual, wide = actual[finite], expected[finite].astype(np.result_type(expected, np.float64))
+    norm = np.linalg.norm(wide)
+    assert np.linalg.norm(actual - wide) <= tolerance * norm
+    # An FFT's rounding errors follow the typical element, so a small one is not relatively accurate.
+    np.testing.assert_allclose(actual, wide, tolerance, float(tolerance * norm / np.sqrt(max(wide.size, 1))))
+
+
 class Place(NamedTuple):
     put: Callable[[Any], Any]
     get: Callable[[Any], Any]
@@ -32,11 +48,7 @@ class Place(NamedTuple):
         """`actual` is an array of this place, with the shape and type of `expected` and nearly its values."""
         own = self.put(np.zeros(1, np.float32))
         assert (type(actual), actual.device) == (type(own), own.device)
-        actual = self.get(actual)
-        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-        tolerance = tolerance or 30 * float(np.finfo(expected.dtype).eps)
-        wide = expected.astype(np.result_type(expected, np.float64)).ravel()
-        assert np.linalg.norm(actual.ravel() - wide) <= tolerance * np.linalg.norm(wide)
+        check_values(self.get(actual), expected, tolerance)
 
 
 def place_named(name: str) -> Place:
