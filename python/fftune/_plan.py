@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import numbers
 import weakref
@@ -60,12 +61,31 @@ def _strides(layout: Layout, leading: int) -> list[int] | None:
     return None if batch is None or min(batch, *rest) < 0 else [batch, *rest]
 
 
-def _folded(shape: Shape, leading: Shape, rank: int) -> Shape:
-    """An operand's shape with the axes of the batch as one. If they cannot be, the library refuses it."""
-    count = max(len(shape) - rank, 0)
-    if math.prod(shape[:count]) == 1:
-        return tuple(shape[count:])
-    return (math.prod(leading), *shape[count:]) if tuple(shape[:count]) == leading else tuple(shape)
+def _significant(shape: Shape) -> Shape:
+    """Without the axes of length 1 at its start, which broadcasting would add."""
+    return tuple(itertools.dropwhile(lambda length: length == 1, shape))
+
+
+def _folded(name: str, shape: Shape, leading: Shape, rank: int) -> Shape:
+    """A named array's shape with the axes of the batch as one."""
+    count, batch = max(len(shape) - rank, 0), math.prod(leading)
+    own = _significant(shape[:count])
+    if own not in ((), (batch,), _significant(leading)):
+        raise InputError(
+            f"{name} has the leading axes {tuple(shape[:count])}, and so does not broadcast to the batch; "
+            f"it needs none, or all of the input's {leading}"
+        )
+    return (batch, *shape[count:]) if own else tuple(shape[count:])
+
+
+def _check_filter_axes(own: Shape, members: Shape) -> None:
+    """Member b takes filter b mod N. Filters on several axes must not look as if they broadcast otherwise."""
+    own = _significant(own)
+    if len(own) > 1 and own != members[-len(own) :] and sum(length > 1 for length in members) > 1:
+        raise InputError(
+            f"the filters lie along axes of {own}, which are not the last of the members' {members}; "
+            f"broadcast them to that shape and say filters={math.prod(members)}, or reorder the input's axes"
+        )
 
 
 class Plan:
@@ -197,8 +217,8 @@ class Plan:
         description, device = self._description, layouts[_INPUT][3]
         for name, layout in layouts.items():
             check_same_device(device, layout[3], name)
-        self._check_filter(layouts.get(_FILTER))
         leading, strides = self._input_geometry(layouts[_INPUT])
+        self._check_filter(layouts.get(_FILTER), leading)
         operands = {name: layout for name, layout in layouts.items() if name not in (_INPUT, _OUTPUT)}
         copied = [name for name, layout in operands.items() if not _layout.is_packed(*layout[:2])]
         words, out_shape = self._words, self._output_shape(leading)
@@ -215,7 +235,8 @@ class Plan:
 
         rank = len(description.input_shape) - 1
         named = [
-            (name, word, _folded(shape, leading, rank)) for name, (shape, _, word, _) in operands.items()
+            (name, word, shape if name == _FILTER else _folded(name, shape, leading, rank))
+            for name, (shape, _, word, _) in operands.items()
         ]
         arrays = tuple(array for array in named if array[0] != _FILTER)
         _core.Description(words, *self._expressions, arrays, scalars)  # refuses a type that has no size
@@ -231,10 +252,14 @@ class Plan:
         call = _engines.Call(library, engine, out_shape, description.output_type, device)
         return _Binding(call, tuple(copied), tuple(written), extents)
 
-    def _check_filter(self, layout: Layout | None) -> None:
-        wanted = self._description.filter_shape
+    def _check_filter(self, layout: Layout | None, leading: Shape) -> None:
+        wanted, axes = self._description.filter_shape, self._description.axes
         if wanted and layout:
-            _leading(_FILTER, layout, wanted, self._description.filter_type)
+            others = [
+                n for axis, n in enumerate(self._description.input_shape[1:]) if axes and axis not in axes
+            ]
+            own = _leading(_FILTER, layout, wanted, self._description.filter_type)
+            _check_filter_axes(own, (*leading, *others))
         elif wanted:
             raise InputError(f"the plan needs a filter of the shape {tuple(wanted)} as its second argument")
         elif layout:

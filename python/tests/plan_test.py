@@ -74,6 +74,26 @@ def test_filters_change_on_every_call(place: Place) -> None:
         place.check(spectra(place.put(x), place.put(bins)), scipy.fft.irfft(scipy.fft.rfft(x) * bins.conj()))
 
 
+def test_filters_broadcast_as_written_or_are_refused(place: Place) -> None:
+    x, h = noise(4, 4, 16, dtype=np.complex64), noise(4, 16, dtype=np.complex64)
+    for words in ("16 batch=16", "4x16 axes=1 batch=4"):
+        plan = Plan(f"conv {words} filter=spectrum filters=4")
+        for filters in (h, h[None]):
+            place.check(plan(place.put(x), place.put(filters)), scipy.fft.ifft(scipy.fft.fft(x) * h))
+        for filters in (h[:, None], h.reshape(2, 2, 16)):
+            with pytest.raises(InputError, match=r"not the last of the members' \(4, 4\)"):
+                plan(place.put(x), place.put(filters))
+    each = np.broadcast_to(h[:, None], x.shape)
+    actual = Plan("conv 16 batch=16 filter=spectrum filters=16")(place.put(x), place.put(each))
+    place.check(actual, scipy.fft.ifft(scipy.fft.fft(x) * h[:, None]))
+
+
+@pytest.mark.parametrize("shape", [(4, 1, 16), (1, 4, 16), (4, 16), (2, 8, 16), (16, 1, 16)])
+def test_a_named_array_along_a_part_of_the_batch_is_refused(shape: tuple[int, ...]) -> None:
+    with pytest.raises(InputError, match=r"does not broadcast to the batch.*\(4, 4\)"):
+        Plan("r2c 16 batch=16", load="x * w")(noise(4, 4, 16), w=noise(*shape))
+
+
 def test_bare_convolution(place: Place) -> None:
     x, h = noise(3, 16), noise(16)
     expected = scipy.fft.irfft(scipy.fft.rfft(x) * scipy.fft.rfft(h))
