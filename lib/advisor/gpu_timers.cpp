@@ -22,7 +22,7 @@ double gpu_batch_ms(Runnable& runnable, const Problem& problem, const Options& o
                      TrialArrays::copies_for(problem, limits_of(options.device).l2_bytes));
   if (convolves(problem)) runnable.set_filter(arrays.write_filter(), stream.get());
   const auto run = [&](const void* in, void* out, cudaStream_t on) { runnable.execute(in, out, on); };
-  return time_in_turn(arrays, {run}).front();
+  return race_times_ms(arrays, {run}).front();
 }
 
 class PlanTimer final : public TunedTimer<Plan> {
@@ -66,7 +66,7 @@ class CufftTimer final : public LibraryTimer {
 
   Timed time(const Problem& problem, std::size_t /*workspace_limit*/, Effort /*effort*/) override {
     std::optional<PlainCufft> plain;
-    const double plan_ms = host_time_ms([&] { plain.emplace(as_cufft_runs(problem)); });
+    const double plan_ms = wall_time_ms([&] { plain.emplace(as_cufft_runs(problem)); });
     return {gpu_batch_ms(*plain, as_cufft_runs(problem), options_), plan_ms, least_workspace(problem),
             kRecipe};
   }

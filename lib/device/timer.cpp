@@ -28,7 +28,7 @@ std::optional<double> TimingEvents::elapsed_ms() const {
   return ms;
 }
 
-double host_time_ms(const std::function<void()>& work) {
+double wall_time_ms(const std::function<void()>& work) {
   const double start = steady_seconds();
   work();
   return 1e3 * (steady_seconds() - start);

@@ -28,7 +28,7 @@ struct TimingEvents {
   std::optional<double> elapsed_ms() const;
 };
 
-double host_time_ms(const std::function<void()>& work);
+double wall_time_ms(const std::function<void()>& work);
 
 /// Seconds on a clock that never goes back.
 double steady_seconds() noexcept;

@@ -9,37 +9,26 @@
 #include "host/tunable.hpp"
 #include "problem/extras.hpp"
 #include "problem/pipeline_access.hpp"
+#include "tune/interleave.hpp"
 
 namespace fftune::detail::host {
 namespace {
 
 using Job = std::function<void()>;
 
-/// Milliseconds a call, over enough calls to dwarf the clock's own cost.
-double sample_ms(const Job& job) {
-  constexpr double kLeastMs = 0.2;
-  for (int calls = 1;; calls *= 4) {
-    const double total = host_time_ms([&] {
-      for (int call = 0; call < calls; ++call) job();
-    });
-    if (total >= kLeastMs) return total / calls;
-  }
-}
-
 std::vector<double> interleaved_medians(const std::vector<Job>& jobs) {
-  constexpr int kLeastRounds = 3;
-  constexpr int kMostRounds = 51;
-  const double deadline = steady_seconds() + 1;
-  std::vector<std::vector<double>> samples(jobs.size());
-  for (int round = 0; round < kLeastRounds || (round < kMostRounds && steady_seconds() < deadline); ++round) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) samples[i].push_back(sample_ms(jobs[i]));
+  std::vector<Sampler> samplers;
+  samplers.reserve(jobs.size());
+  for (const Job& job : jobs) {
+    samplers.emplace_back([&job](std::int64_t runs) {
+      return wall_time_ms([&] {
+        for (std::int64_t run = 0; run < runs; ++run) job();
+      });
+    });
   }
-  std::vector<double> medians;
-  for (std::vector<double>& times : samples) {
-    std::ranges::sort(times);
-    medians.push_back(times[times.size() / 2]);
-  }
-  return medians;
+  return interleaved_medians_ms(
+      samplers,
+      {.total_ms = 1000, .fewest_rounds = 3, .most_rounds = 51, .sample_ms = 0.4, .most_runs = 4096});
 }
 
 Job job_of(HostPlan& plan, const Arrays& arrays) {

@@ -100,7 +100,7 @@ void Workload::give_up(const std::string& failure) noexcept {
 
 std::unique_ptr<TunedPlan> Workload::build(WorkArea area, cudaStream_t stream) {
   std::unique_ptr<TunedPlan> plan;
-  build_ms_ = host_time_ms([&] { plan = subject_->build(footprint(), area, stream); });
+  build_ms_ = wall_time_ms([&] { plan = subject_->build(footprint(), area, stream); });
   // With less memory free than at the lookup, the plan may have taken another recipe.
   const std::string reason = reason_to_decline(plan->result(), finding_.is_narrowed);
   if (reason.empty()) return plan;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tune/interleave.hpp"
 #include "tune/rules.hpp"
 
 namespace fftune::detail {
@@ -11,62 +12,23 @@ constexpr std::size_t kFastestFinalists = 4;
 constexpr int kFewestRounds = 2;
 constexpr int kMostRounds = 8;
 
-class Finals {
- public:
-  Finals(Runner& runner, const std::vector<Candidate*>& finalists, const Candidate* reference)
-      : runner_(runner), reference_(reference) {
-    for (Candidate* candidate : finalists) entrants_.push_back({candidate, {}});
-  }
-
-  double round_cost() const {
-    double seconds = 0;
-    for (const Entrant& entrant : entrants_) seconds += runner_.revisit_cost(*entrant.candidate);
-    return seconds;
-  }
-
-  void run_round() {
-    for (Entrant& entrant : entrants_) {
-      if (!runner_.must_stop()) visit(entrant);
-    }
-    std::erase_if(entrants_, [](const Entrant& entrant) { return !entrant.candidate->has_time(); });
-    // The other way round next time, so that a steady trend favours no one and one prepare is saved.
-    std::ranges::reverse(entrants_);
-  }
-
-  /// Drops those that have lost; true if the order of the rest is known.
-  bool settle() {
-    if (entrants_.empty()) return true;
-    const auto time_of = [](const Entrant& entrant) { return entrant.candidate->time_ms; };
-    const Candidate& leader = *std::ranges::min_element(entrants_, {}, time_of)->candidate;
-    std::erase_if(entrants_, [&](const Entrant& entrant) {
-      return entrant.candidate != reference_ && beats(leader, *entrant.candidate);
-    });
-    return std::ranges::all_of(entrants_, [&](const Entrant& entrant) {
-      return entrant.candidate == &leader || is_settled(leader, *entrant.candidate);
-    });
-  }
-
-  const std::vector<double>& reference_medians() const { return reference_medians_; }
-
- private:
-  struct Entrant {
-    Candidate* candidate;
-    std::vector<double> samples;
-  };
-
-  void visit(Entrant& entrant) {
-    const std::vector<double> samples = runner_.revisit(*entrant.candidate);
-    if (samples.empty()) return;
-    if (entrant.candidate == reference_) reference_medians_.push_back(median_of(samples));
-    entrant.samples.insert(entrant.samples.end(), samples.begin(), samples.end());
-    summarize(entrant.samples, *entrant.candidate);
-  }
-
-  Runner& runner_;
-  const Candidate* reference_;
-  std::vector<Entrant> entrants_;
-  std::vector<double> reference_medians_;
+struct Finalist {
+  Candidate* candidate;
+  std::vector<double> samples;
 };
+
+/// Drops those that have lost; true if the order of the rest is known.
+bool settle(std::vector<Finalist>& field, const Candidate* reference) {
+  if (field.empty()) return true;
+  const auto time_of = [](const Finalist& one) { return one.candidate->time_ms; };
+  const Candidate& leader = *std::ranges::min_element(field, {}, time_of)->candidate;
+  std::erase_if(field, [&](const Finalist& one) {
+    return one.candidate != reference && beats(leader, *one.candidate);
+  });
+  return std::ranges::all_of(field, [&](const Finalist& one) {
+    return one.candidate == &leader || is_settled(leader, *one.candidate);
+  });
+}
 
 }  // namespace
 
@@ -88,15 +50,28 @@ std::vector<Candidate*> pick_finalists(std::vector<Candidate*> timed) {
 std::vector<double> hold_finals(Runner& runner, const std::vector<Candidate*>& finalists,
                                 const Candidate* reference, double seconds) {
   const double keep_back = runner.seconds_left() - seconds;
-  Finals finals(runner, finalists, reference);
-  for (int round = 1; round <= kMostRounds && !runner.must_stop(); ++round) {
+  std::vector<Finalist> field;
+  field.reserve(finalists.size());
+  for (Candidate* candidate : finalists) field.push_back({candidate, {}});
+  std::vector<double> reference_medians;
+  const auto visit = [&](Finalist& one) {
+    if (runner.must_stop()) return;
+    const std::vector<double> samples = runner.revisit(*one.candidate);
+    if (samples.empty()) return;
+    if (one.candidate == reference) reference_medians.push_back(median_of(samples));
+    one.samples.insert(one.samples.end(), samples.begin(), samples.end());
+    summarize(one.samples, *one.candidate);
+  };
+  interleave(field, visit, [&](int rounds) {
+    std::erase_if(field, [](const Finalist& one) { return !one.candidate->has_time(); });
+    if (rounds >= kFewestRounds && settle(field, reference)) return false;
+    double cost = 0;
+    for (const Finalist& one : field) cost += runner.revisit_cost(*one.candidate);
     // The first estimate may include one-off costs, such as loading a library, so it gets some slack.
-    const double cost = round == 1 ? finals.round_cost() / 2 : finals.round_cost();
-    if (runner.seconds_left() - cost < keep_back) break;
-    finals.run_round();
-    if (round >= kFewestRounds && finals.settle()) break;
-  }
-  return finals.reference_medians();
+    if (rounds == 0) cost /= 2;
+    return rounds < kMostRounds && !runner.must_stop() && runner.seconds_left() - cost >= keep_back;
+  });
+  return reference_medians;
 }
 
 }  // namespace fftune::detail

@@ -13,7 +13,7 @@ namespace {
 
 class HostInstruments : public Instruments {
  public:
-  double time_ms(const std::function<void()>& work) override { return host_time_ms(work); }
+  double time_ms(const std::function<void()>& work) override { return wall_time_ms(work); }
   double now() override { return steady_seconds(); }
   void sleep(double seconds) override { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 };

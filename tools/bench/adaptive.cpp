@@ -117,7 +117,7 @@ void use_once(const std::vector<Problem>& problems, bool by_plan) {
   const DeviceBuffer out(bytes);
   check(cudaMemset(in.data(), 0, bytes), "cudaMemset");
   check(cudaDeviceSynchronize(), "cudaMemset");
-  const double ms = host_time_ms([&] {
+  const double ms = wall_time_ms([&] {
     for (const Problem& problem : problems) {
       void* const target = problem.inplace ? in.data() : out.data();
       if (!by_plan) {
@@ -211,7 +211,7 @@ std::vector<Looped> loop(TrialArrays& arrays, const std::vector<double>& moments
     for (; now.seconds < seconds; now.calls += kCallsInAStep) {
       for (int call = 0; call < kCallsInAStep; ++call) {
         const ArrayPair pair = arrays.next();
-        const double ms = host_time_ms([&] { plan.execute(pair.in, pair.out, arrays.stream()); });
+        const double ms = wall_time_ms([&] { plan.execute(pair.in, pair.out, arrays.stream()); });
         now.longest_call_ms = std::max(now.longest_call_ms, ms);
       }
       check(cudaStreamSynchronize(arrays.stream()), "the loop");
@@ -245,7 +245,7 @@ std::vector<double> ms_of(const std::vector<Recipe>& recipes, TrialArrays& array
       core->execute(in, out, batch, stream);
     });
   }
-  return time_in_turn(arrays, runs);
+  return race_times_ms(arrays, runs);
 }
 
 double geometric_mean(const std::vector<double>& values) {

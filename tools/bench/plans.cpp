@@ -101,7 +101,7 @@ CheckedTime time_and_check(TrialArrays& arrays, int runs, const std::function<vo
   std::vector<double> samples;
   const auto timed_run = [&](ArrayPair pair) {
     check(cudaDeviceSynchronize(), "filling the array");
-    samples.push_back(host_time_ms([&] {
+    samples.push_back(wall_time_ms([&] {
       run(pair.in);
       check(cudaDeviceSynchronize(), "transforming");
     }));

@@ -133,7 +133,7 @@ class FileRun {
                                  output.data(), operands_.operands()};
       if (filter_)
         plan.set_filter(filter_->data_as(dtype_of(detail::filter_type(job.problem)), output_path_));
-      const double run_ms = detail::host_time_ms([&] { transform_arrays(plan, job.problem, arrays); });
+      const double run_ms = detail::wall_time_ms([&] { transform_arrays(plan, job.problem, arrays); });
       show_status("writing " + output_path_);
       output.commit(stop_if_interrupted);
       clear_status();

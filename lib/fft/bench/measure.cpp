@@ -1,7 +1,6 @@
 #include "fft/bench/measure.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <memory>
 #include <utility>
@@ -16,25 +15,26 @@
 #include "fft/tuning/verifier.hpp"
 #include "fftune/plan.hpp"
 #include "runtime/config/log.hpp"
-#include "tune/rules.hpp"
+#include "tune/interleave.hpp"
 
 namespace fftune::detail {
 namespace {
 
-/// Shorter runs are repeated back to back, as in a program's loop.
-constexpr double kBenchSampleMs = 0.5;
-constexpr double kBenchMs = 200;
-constexpr int kFewestRounds = 3;
-constexpr int kMostRounds = 21;
-
-/// Times several ways to do one thing in turn, on the same arrays.
+/// Times several ways to do one thing on the same arrays.
 class Race {
  public:
   explicit Race(TrialArrays& arrays) : arrays_(arrays) {}
 
   /// run() writes the median to `time_ms`.
   void enter(std::function<void(ArrayPair)> run, double& time_ms) {
-    entrants_.push_back({std::move(run), &time_ms});
+    times_ms_.push_back(&time_ms);
+    samplers_.emplace_back([this, own = std::move(run)](std::int64_t runs) {
+      arrays_.reserve(runs);
+      check(cudaStreamSynchronize(arrays_.stream()), "filling the arrays");
+      return timer_.time_ms(arrays_.stream(), [&] {
+        for (std::int64_t i = 0; i < runs; ++i) own(arrays_.next());
+      });
+    });
   }
   void enter(Contender::Run run, double& time_ms) {
     enter([this, own = std::move(run)](ArrayPair pair) { own(pair.in, pair.out, arrays_.stream()); },
@@ -42,48 +42,21 @@ class Race {
   }
 
   void run() {
-    double round_ms = 0;
-    for (Entrant& entrant : entrants_) round_ms += warm_up(entrant);
-    const auto rounds = static_cast<int>(std::clamp<double>(kBenchMs / round_ms, kFewestRounds, kMostRounds));
-    for (int round = 0; round < rounds; ++round) {
-      for (std::size_t turn = 0; turn < entrants_.size(); ++turn) {
-        // Nobody always follows the same neighbour.
-        Entrant& entrant = entrants_[round % 2 == 0 ? turn : entrants_.size() - 1 - turn];
-        entrant.samples.push_back(sample(entrant));
-      }
-    }
-    for (const Entrant& entrant : entrants_) *entrant.time_ms = median_of(entrant.samples);
+    const Sampling sampling{.total_ms = 200,
+                            .fewest_rounds = 3,
+                            .most_rounds = 21,
+                            .sample_ms = 0.5,
+                            .most_runs = std::min<std::int64_t>(256, arrays_.most_runs()),
+                            .warm_runs = arrays_.copies()};
+    const std::vector<double> medians = interleaved_medians_ms(samplers_, sampling);
+    for (std::size_t i = 0; i < medians.size(); ++i) *times_ms_[i] = medians[i];
   }
 
  private:
-  struct Entrant {
-    std::function<void(ArrayPair)> run;
-    double* time_ms;
-    std::int64_t repeats = 1;
-    std::vector<double> samples = {};
-  };
-
-  /// Gives the time of one sample.
-  double warm_up(Entrant& entrant) {
-    double time_ms = sample(entrant);
-    for (int run = 0; run < arrays_.copies() && time_ms < kBenchMs; ++run) time_ms = sample(entrant);
-    const double repeats = std::clamp<double>(kBenchSampleMs / time_ms, 1, 256);
-    entrant.repeats = std::min(static_cast<std::int64_t>(repeats), arrays_.most_runs());
-    return time_ms * static_cast<double>(entrant.repeats);
-  }
-
-  double sample(const Entrant& entrant) {
-    arrays_.reserve(entrant.repeats);
-    check(cudaStreamSynchronize(arrays_.stream()), "filling the arrays");
-    const double time_ms = timer_.time_ms(arrays_.stream(), [&] {
-      for (std::int64_t run = 0; run < entrant.repeats; ++run) entrant.run(arrays_.next());
-    });
-    return time_ms / static_cast<double>(entrant.repeats);
-  }
-
   TrialArrays& arrays_;
   GpuTimer timer_;
-  std::vector<Entrant> entrants_;
+  std::vector<Sampler> samplers_;
+  std::vector<double*> times_ms_;
 };
 
 const void* filter_for(TrialArrays& arrays) {
@@ -194,7 +167,7 @@ void race_bare(Race& race, TrialArrays& arrays, Plan& plan, const std::vector<Co
 
 }  // namespace
 
-std::vector<double> time_in_turn(TrialArrays& arrays, const std::vector<Contender::Run>& runs) {
+std::vector<double> race_times_ms(TrialArrays& arrays, const std::vector<Contender::Run>& runs) {
   std::vector<double> times_ms(runs.size());
   Race race(arrays);
   for (std::size_t i = 0; i < runs.size(); ++i) race.enter(runs[i], times_ms[i]);

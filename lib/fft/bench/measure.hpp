@@ -44,7 +44,7 @@ struct Measurement {
   std::vector<ContenderResult> contenders;
 };
 
-/// Makes the plan, checks it on arrays of the whole size, and times it in turn with the baseline, the floor
+/// Makes the plan, checks it on arrays of the whole size, and times it beside the baseline, the floor
 /// and the contenders, at addresses that it has not seen. The memory limit binds the plan alone. Throws
 /// OutOfMemory if the arrays do not fit. A pipeline is checked against the baseline, and no contender runs
 /// it.
@@ -52,6 +52,6 @@ Measurement measure(const FullProblem& problem, const Options& options,
                     const std::vector<Contender>& contenders = {});
 
 /// The median time of each, measured in the same way. They run on the arrays' stream.
-std::vector<double> time_in_turn(TrialArrays& arrays, const std::vector<Contender::Run>& runs);
+std::vector<double> race_times_ms(TrialArrays& arrays, const std::vector<Contender::Run>& runs);
 
 }  // namespace fftune::detail

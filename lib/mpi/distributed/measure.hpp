@@ -7,7 +7,7 @@
 
 namespace fftune::mpi::detail {
 
-/// Collective: the median milliseconds of each job on the slowest rank. They are timed in turn, for about
+/// Collective: the median milliseconds of each job on the slowest rank. They are interleaved, for about
 /// `seconds` in all.
 std::vector<double> median_times_ms(MPI_Comm ranks, const std::vector<std::function<void()>>& jobs,
                                     double seconds);
