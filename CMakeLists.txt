@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fftune VERSION 0.1.0 DESCRIPTION "Autotuning runtime for FFTs and CUDA kernels" LANGUAGES C CXX)
+project(fftune VERSION 0.2.0 DESCRIPTION "Autotuning runtime for FFTs and CUDA kernels" LANGUAGES C CXX)
 
 option(FFTUNE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FFTUNE_BUILD_TOOLS "Build the fftune command and the preload library" ${PROJECT_IS_TOP_LEVEL})

@@ -75,7 +75,7 @@ typedef struct fftune_plan_info {
   size_t scratch_bytes; /* the part of workspace_bytes that a borrowed workspace can hold */
 } fftune_plan_info;
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 FFTUNE_API const char* fftune_version(void);
 
 /* The message of this thread's last failure, valid until its next one. Never null. */

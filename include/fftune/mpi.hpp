@@ -41,7 +41,7 @@ Value combine_ranks(const Functor& functor, const std::vector<char>& all, std::s
 
 /// Calls `work`, which may make plans and launch kernels but must not communicate, and gives its result.
 /// Among ranks that want the same key on equal devices at the same point in it, one tunes and stores, and all
-/// run that recipe. Ranks that share a device time in turn.
+/// run that recipe. Ranks that share a device time one after another.
 template <class Work>
 auto together(MPI_Comm ranks, Work work) {
   if constexpr (std::is_void_v<decltype(work())>) {

@@ -72,6 +72,9 @@ class FFTUNE_API Tunable {
   virtual std::optional<Recipe> borrow(const Recipe& recipe, std::int64_t /*its_batch*/) const {
     return recipe;
   }
+  /// For recipes that leave out default values: the recipe with all written out, so that a user can narrow to
+  /// them. It may come from a cache, so give an invalid one back as it is.
+  virtual Recipe with_defaults(const Recipe& recipe) const { return recipe; }
 
   /// Bytes that prepare() would allocate.
   virtual std::size_t memory(const Recipe& /*recipe*/) const { return 0; }
@@ -95,6 +98,25 @@ class FFTUNE_API Tunable {
   }
   /// The whole workload over the part that apply() runs while tuning.
   virtual double time_scale(const Recipe& /*recipe*/) const { return 1; }
+
+  // Hints on where a sweep's time is best spent.
+
+  /// Whether its likeliest winners come first, so that a run of poor ones says something of the rest.
+  virtual bool suits_stopping_rule() const { return false; }
+  /// No recipe can be faster than this; 0 if that is not known.
+  virtual double floor_ms() const { return 0; }
+  /// Of the time limit, for one of several sweeps that make one plan.
+  virtual double time_share() const { return 1; }
+  /// Other families whose winners are worth trying, most alike first.
+  virtual std::vector<std::string> related_families() const { return {}; }
+  /// What a search should time in place of an earlier winner.
+  virtual Recipe candidate_for(const Recipe& seed) const { return seed; }
+  /// Asked of a refinement that waits to be timed. Timings come fastest first.
+  virtual bool could_win(const Recipe& /*recipe*/, const std::vector<Timing>& /*timings*/) const {
+    return true;
+  }
+  /// Whether preparing it holds the sweep up. As a refinement, it then waits for the first kernels' times.
+  virtual bool is_slow_to_prepare(const Recipe& /*recipe*/) const { return false; }
 
   /// Per call, for the profile.
   virtual double flops() const { return 0; }

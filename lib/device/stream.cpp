@@ -59,14 +59,14 @@ void Event::block(cudaStream_t stream) const {
 
 void Event::synchronize() const { check(cudaEventSynchronize(get()), "cudaEventSynchronize"); }
 
-Graph::Graph(cudaStream_t stream, const std::function<void()>& enqueue) {
+CudaGraph::CudaGraph(cudaStream_t stream, const std::function<void()>& enqueue) {
   const CapturedGraph captured = capture_graph(stream, enqueue);
   cudaGraphExec_t graph = nullptr;
   check(cudaGraphInstantiate(&graph, captured.get()), "cudaGraphInstantiate");
   graph_.reset(graph);
 }
 
-void Graph::launch(cudaStream_t stream) const {
+void CudaGraph::launch(cudaStream_t stream) const {
   check(cudaGraphLaunch(graph_.get(), stream), "cudaGraphLaunch");
 }
 

@@ -52,11 +52,11 @@ class Event {
 };
 
 /// An instantiated CUDA graph.
-class Graph {
+class CudaGraph {
  public:
   /// Captures what `enqueue` puts on `stream`, which must not be the legacy stream. The capture is ended even
   /// if `enqueue` throws.
-  Graph(cudaStream_t stream, const std::function<void()>& enqueue);
+  CudaGraph(cudaStream_t stream, const std::function<void()>& enqueue);
 
   void launch(cudaStream_t stream) const;
 

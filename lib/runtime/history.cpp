@@ -9,7 +9,6 @@
 #include "cache/shipped.hpp"
 #include "device/jit.hpp"
 #include "runtime/lookup/policy.hpp"
-#include "tune/guide.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -173,9 +172,7 @@ void History::seed_from_relatives(const cache::Lookup& lookup) {
   // These are less sure, and each delays the tunable's own first choice, so they only fill up to a few.
   const auto room = [&] { return kSeedsOfAKind - std::min(kSeedsOfAKind, seeds_.size()); };
   add_seeds(winners_in(request_, store.find_on_similar_devices(key)), room());
-  const Guide* guide = guide_of(request_.tunable);
-  if (guide == nullptr) return;
-  for (const std::string& family : guide->related_families()) {
+  for (const std::string& family : request_.tunable.related_families()) {
     key.family = family;
     add_seeds(winners_in(request_, store.find_other_batches(key)), room());
     add_seeds(cache::shipped_recipes(key), room());

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tune/guide.hpp"
 #include "tune/narrowing.hpp"
 
 namespace fftune::detail {
@@ -27,10 +26,8 @@ Agenda::Agenda(Tunable& tunable, const Space& space, const SweepTerms& terms)
 void Agenda::open(const std::optional<Recipe>& reference, double now) {
   now_ = taken_.proposed_at = now;
   if (reference) seen_.insert(identity_text(*reference));
-  const Guide* guide = guide_of(tunable_);
   // Without a search to follow, nothing would make up for a winner that was changed.
-  for (const Recipe& seed : terms_.seeds)
-    enqueue(guide != nullptr && terms_.explore ? guide->candidate_for(seed) : seed);
+  for (const Recipe& seed : terms_.seeds) enqueue(terms_.explore ? tunable_.candidate_for(seed) : seed);
   for (const Trial& trial : terms_.known) {
     if (seen_.insert(identity_text(trial.recipe)).second) tell(trial);
   }
@@ -79,10 +76,9 @@ Screening Agenda::last_taken() const {
 
 // What was proposed while a slower recipe led may have lost its chance. It can be proposed again.
 void Agenda::drop_hopeless() {
-  const Guide* guide = guide_of(tunable_);
-  if (guide == nullptr || lists_values(terms_.narrowing)) return;
+  if (lists_values(terms_.narrowing)) return;
   const auto is_hopeless = [&](const Item& item) {
-    return item.round > 0 && !guide->could_win(item.recipe, timings_);
+    return item.round > 0 && !tunable_.could_win(item.recipe, timings_);
   };
   for (const Item& item : queue_) {
     if (is_hopeless(item)) seen_.erase(identity_text(item.recipe));
@@ -131,10 +127,9 @@ void Agenda::refine(double now) {
 // Takes from the oldest and the newest round in turn: neither a long first list nor a run of refinements
 // may starve the other.
 std::optional<Recipe> Agenda::take_ready() {
-  const Guide* guide = guide_of(tunable_);
-  const bool defers = guide != nullptr && awaits_first_kernels();
+  const bool defers = awaits_first_kernels();
   const auto is_ready = [&](const Item& item) {
-    return !(defers && item.round > 0 && guide->is_slow_to_prepare(item.recipe)) &&
+    return !(defers && item.round > 0 && tunable_.is_slow_to_prepare(item.recipe)) &&
            tunable_.is_ready(item.recipe);
   };
   auto newest = queue_.begin();

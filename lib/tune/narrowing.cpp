@@ -67,9 +67,7 @@ bool admits(const std::vector<Parameter>& narrowing, const Recipe& recipe) {
 }
 
 bool admits(const Tunable& tunable, const std::vector<Parameter>& narrowing, const Recipe& recipe) {
-  if (narrowing.empty()) return true;
-  const auto* brief = dynamic_cast<const OmitsDefaults*>(&tunable);
-  return admits(narrowing, brief != nullptr ? brief->with_defaults(recipe) : recipe);
+  return narrowing.empty() || admits(narrowing, tunable.with_defaults(recipe));
 }
 
 Space narrowed(const Space& space, const std::vector<Parameter>& narrowing) {

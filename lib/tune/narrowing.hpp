@@ -8,15 +8,6 @@
 
 namespace fftune::detail {
 
-/// A second base for a Tunable whose recipes leave out default values, so that those can be narrowed to.
-class OmitsDefaults {
- public:
-  virtual ~OmitsDefaults() = default;
-
-  /// The recipe with every value written out. It may come from a cache: give an invalid one back as it is.
-  virtual Recipe with_defaults(const Recipe& recipe) const = 0;
-};
-
 /// The numbers that the user narrowed `name` to, or else `values`.
 std::vector<std::int64_t> narrowed_values_or(const std::vector<Parameter>& narrowing, std::string_view name,
                                              std::vector<std::int64_t> values);

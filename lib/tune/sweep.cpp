@@ -5,7 +5,6 @@
 
 #include "tune/agenda.hpp"
 #include "tune/finals.hpp"
-#include "tune/guide.hpp"
 #include "tune/narrowing.hpp"
 #include "tune/rules.hpp"
 #include "tune/runner.hpp"
@@ -32,7 +31,7 @@ class Sweep {
         instruments_(instruments),
         runner_(tunable, terms, instruments),
         agenda_(tunable, space, terms) {
-    if (const Guide* guide = guide_of(tunable)) outcome_.timeline.floor_ms = guide->floor_ms();
+    outcome_.timeline.floor_ms = tunable.floor_ms();
   }
 
   SweepOutcome run() {

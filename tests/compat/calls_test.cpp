@@ -1,4 +1,4 @@
-// Compiled against release 0.1's headers: what its programs leave unused, or use only on a GPU.
+// What release 0.1 documents, but the programs of its manual leave unused or use only on a GPU.
 
 #include <fftune/fftune.h>
 #include <gmock/gmock.h>
@@ -132,7 +132,7 @@ TEST(OldCalls, TheAdvisorReadsARequestAndFillsItsRows) {
   }
 }
 
-TEST(OldCalls, TheCApiTakesOptionsOfTheOldSize) {
+TEST(OldCalls, TheCApiWritesNoMoreOptionsThanTheCallerHas) {
   struct {
     fftune_options options;
     int after = 7;

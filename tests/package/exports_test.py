@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 FOLDER = Path(os.environ["LIBRARIES"])
-HEADERS = Path(__file__).resolve().parents[2] / "include/fftune"
+C_HEADER = Path(__file__).resolve().parents[2] / "include/fftune/fftune.h"
 PUBLIC = sorted(path.stem for path in FOLDER.glob("libfftune*.so") if "preload" not in path.name)
 
 
@@ -23,39 +23,19 @@ def exports(library: str) -> list[tuple[str, str]]:
     return re.findall(r"^\w+ [^A] ([^@\n]+)@*(.*)$", listing, re.MULTILINE)
 
 
-def owner_of(symbol: str) -> str:
-    """The class or function that the symbol belongs to."""
-    found = re.match(
-        r"(?:[\w ]+ for )?(?:fftune::(?:advisor::|mpi::(?:detail::)?)?|(?=fftune_))(\w+)", symbol
-    )
-    return found[1] if found and "::State::" not in symbol else symbol
-
-
 def needs(library: str) -> set[str]:
     return set(re.findall(r"/(lib\w+)\.so", output_of("ldd", library=library)))
 
 
 class Exports(unittest.TestCase):
-    def test_they_are_exactly_what_the_headers_mark(self) -> None:
-        marked = set()
-        for header in HEADERS.rglob("*.*"):
-            is_built = header.stem not in ("mpi", "distributed") or "libfftune_mpi" in PUBLIC
-            if header.name != "export.hpp" and is_built:
-                marked |= set(
-                    re.findall(r"FFTUNE_API[^(){:]*?(?:::[^(){:]*?)*(\w+)(?:\(| [{:])", header.read_text())
-                )
-        exported = {
-            owner_of(name) for each in PUBLIC for name, version in exports(each) if version == "FFTUNE_0"
-        }
-        self.assertEqual(exported, marked, "cmake/core.map.in lists those of fftune::core")
-
-    def test_only_the_core_has_private_symbols_and_no_other_library_repeats_them(self) -> None:
+    def test_only_the_c_api_keeps_its_version_between_releases(self) -> None:
+        declared = set(re.findall(r"FFTUNE_API[^(]*?(\w+)\(", C_HEADER.read_text()))
         for library in PUBLIC:
-            for name, version in exports(library):
-                if version != "FFTUNE_0":
-                    self.assertRegex(
-                        f"{library} {version} {name}", r"^libfftune_core FFTUNE_PRIVATE_.* fftune::"
-                    )
+            lasting = {name for name, version in exports(library) if not version.startswith("FFTUNE_CXX_")}
+            self.assertEqual(lasting, declared if library == "libfftune" else set())
+        self.assertIn(("fftune_version", "FFTUNE_0"), exports("libfftune"))
+
+    def test_no_other_library_repeats_the_core(self) -> None:
         for library in [*PUBLIC, "libfftune_preload_engine"]:
             defined = output_of("nm", "--defined-only", "--demangle", library=library)
             self.assertEqual("fftune::detail::store_for" in defined, library == "libfftune_core", library)

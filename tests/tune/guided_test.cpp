@@ -3,7 +3,6 @@
 
 #include "cache/export_format.hpp"
 #include "cache/shipped.hpp"
-#include "tune/guide.hpp"
 #include "tune/simulation.hpp"
 #include "tune/stopping.hpp"
 
@@ -61,7 +60,7 @@ TEST(StoppingRules, AtTheFloorNothingIsLeftToGain) {
 }
 
 /// Widths from 2 are kernels, which one compiler makes in turn. Each refinement offers the next four.
-class Guided : public Simulated, public detail::Guide {
+class Guided : public Simulated {
  public:
   Guided() : Simulated({{1, {2}}, {3, {1}}}) {
     for (int width = 2; width <= 400; ++width) costs.emplace(width, Cost{1.5});
@@ -217,7 +216,7 @@ TEST_F(ShortSweeps, RefinementsThatCanNoLongerWinAreDropped) {
     bool is_ready(const Recipe& recipe) const override {
       return recipe["tile"] >= 100 || clock.seconds > 0.6;
     }
-    bool could_win(const Recipe& recipe, std::span<const Timing> timings) const override {
+    bool could_win(const Recipe& recipe, const std::vector<Timing>& timings) const override {
       return recipe["tile"] < 100 || timings.front().time_ms > 1.2;
     }
   } work;

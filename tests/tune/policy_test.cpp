@@ -340,7 +340,7 @@ TEST_F(Policy, ANarrowingThatAppliesToNothingWarns) {
 }
 
 TEST_F(Policy, ADefaultThatRecipesLeaveOutCanBeAskedFor) {
-  struct Clustered : Simulated, detail::OmitsDefaults {
+  struct Clustered : Simulated {
     using Simulated::Simulated;
     Space space() const override {
       return Space()

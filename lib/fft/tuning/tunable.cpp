@@ -139,7 +139,7 @@ bool FftTunable::is_slow_to_prepare(const Recipe& recipe) const {
          (is_patient(recipe) || (recipe.has("tile") && cufft_strategy().claims(recipe)));
 }
 
-bool FftTunable::could_win(const Recipe& recipe, std::span<const Timing> timings) const {
+bool FftTunable::could_win(const Recipe& recipe, const std::vector<Timing>& timings) const {
   return !is_slow_to_prepare(recipe) || could_catch_up(recipe, timings);
 }
 

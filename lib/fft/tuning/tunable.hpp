@@ -9,14 +9,13 @@
 #include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/trial_arrays.hpp"
 #include "fftune/tunable.hpp"
-#include "tune/guide.hpp"
 #include "tune/narrowing.hpp"
 
 namespace fftune::detail {
 
 /// An FFT problem on a GPU, as the tuner sees it. It is tuned on arrays of its own, which hold a part of the
 /// problem when the whole is large.
-class FftTunable : public Tunable, public OmitsDefaults, public Guide {
+class FftTunable : public Tunable {
  public:
   /// Takes the chosen transform, which may not be loaded yet. If it throws, the tuner chooses again.
   using Install = std::function<void(std::shared_ptr<Transform>)>;
@@ -43,7 +42,7 @@ class FftTunable : public Tunable, public OmitsDefaults, public Guide {
   double floor_ms() const override;
   Recipe candidate_for(const Recipe& seed) const override;
   bool is_slow_to_prepare(const Recipe& recipe) const override;
-  bool could_win(const Recipe& recipe, std::span<const Timing> timings) const override;
+  bool could_win(const Recipe& recipe, const std::vector<Timing>& timings) const override;
   std::vector<std::string> related_families() const override;
   double time_share() const override { return task_.time_share; }
 

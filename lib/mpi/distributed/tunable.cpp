@@ -101,7 +101,7 @@ class Crew {
 };
 
 /// Lives on the first rank. An execution ends only when all ranks are done, so its time is the slowest's.
-class ExchangeTunable final : public Tunable, public core::OmitsDefaults {
+class ExchangeTunable final : public Tunable {
  public:
   ExchangeTunable(const SlabTransform& transform, Crew& crew) : transform_(transform), crew_(crew) {}
 

@@ -8,7 +8,6 @@
 #include "runtime/config/log.hpp"
 #include "runtime/lookup/stores.hpp"
 #include "tune/combinations.hpp"
-#include "tune/guide.hpp"
 #include "tune/narrowing.hpp"
 
 namespace fftune::detail {
@@ -50,11 +49,9 @@ TuneRequest::TuneRequest(Tunable& its_tunable, const Options& its_options, int d
   stored_key = cache_key(key, device);
   versions = versions_of(key, device);
   narrowing = narrowing_text(conditions.narrowing);
-  if (const Guide* guide = guide_of(tunable)) {
-    settings.time_limit *= guide->time_share();
-    may_end_early =
-        !settings.is_time_limit_given && !lists_values(conditions.narrowing) && guide->suits_stopping_rule();
-  }
+  settings.time_limit *= tunable.time_share();
+  may_end_early =
+      !settings.is_time_limit_given && !lists_values(conditions.narrowing) && tunable.suits_stopping_rule();
 }
 
 // A little under the limit, so that someone who gives that limit gets the rest of the search.

@@ -38,12 +38,12 @@ TEST_F(AdaptivePlans, ImproveAndKeepTheirFilterAndEarlierGraphs) {
   EXPECT_EQ(plan.result().source, Source::untuned);
   plan.set_filter(rig.filter(), stream.get());
   const auto call = [&] { plan.execute(rig.in(), rig.out(), stream.get()); };
-  const detail::Graph graph(stream.get(), call);
+  const detail::CudaGraph graph(stream.get(), call);
   ASSERT_TRUE(improves(plan, stream.get(), call));
   EXPECT_LT(plan.result().time_ms, plan.result().baseline_ms);
 
-  const detail::Graph later(stream.get(), call);
-  for (const detail::Graph* either : {&graph, &later}) {
+  const detail::CudaGraph later(stream.get(), call);
+  for (const detail::CudaGraph* either : {&graph, &later}) {
     rig.reset();
     either->launch(stream.get());
     stream.synchronize();

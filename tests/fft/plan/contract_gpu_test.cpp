@@ -117,8 +117,8 @@ TEST_P(Contract, CanBeCapturedAndPassesTheVerifier) {
     const Rig rig(one.problem);
     const auto plan = plan_for(one.problem, one.recipe, rig);
     const detail::Stream stream;
-    const detail::Graph graph(stream.get(),
-                              [&] { plan->execute(rig.in(), rig.out(), one.problem.batch, stream.get()); });
+    const detail::CudaGraph graph(
+        stream.get(), [&] { plan->execute(rig.in(), rig.out(), one.problem.batch, stream.get()); });
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
     graph.launch(stream.get());
     stream.synchronize();

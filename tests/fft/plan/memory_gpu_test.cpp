@@ -134,15 +134,16 @@ TEST_F(Memory, PinnedPlansAreCapturedAndPageableOnesRefuse) {
   const detail::Stream stream;
   Plan pinned("c2c 300x200 data=pinned", within(200'000, quick_options(Mode::off)));
   const Rig rig(pinned.problem());
-  detail::Graph(stream.get(), [&] {
+  detail::CudaGraph(stream.get(), [&] {
     pinned.execute(rig.in(), rig.out(), stream.get());
   }).launch(stream.get());
   stream.synchronize();
   EXPECT_TRUE(rig.holds_result());
   Plan pageable("c2c 64 data=pageable", quick_options(Mode::off));
   const Rig other(pageable.problem());
-  EXPECT_THROW(detail::Graph(stream.get(), [&] { pageable.execute(other.in(), other.out(), stream.get()); }),
-               InputError);
+  EXPECT_THROW(
+      detail::CudaGraph(stream.get(), [&] { pageable.execute(other.in(), other.out(), stream.get()); }),
+      InputError);
   EXPECT_TRUE(other.is_solved_by(pageable, stream.get()));
 }
 

@@ -158,7 +158,7 @@ TEST_F(PipelinePlan, AFilterOfOneCallLeavesTheOneThatWasSet) {
     EXPECT_THAT([&] { plan.execute(kept.in(), kept.out()); },
                 ThrowsMessage<InputError>(HasSubstr("needs set_filter")));
     plan.set_filter(kept.run.filter.data(), stream.get());
-    const detail::Graph graph(
+    const detail::CudaGraph graph(
         stream.get(), [&] { plan.execute(passing.in(), passing.out(), passing.operands(), stream.get()); });
     stream.synchronize();
     passing.reset();

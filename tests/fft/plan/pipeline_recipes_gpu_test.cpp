@@ -139,7 +139,7 @@ class PipelineRecipes : public GpuTest {
     EXPECT_TRUE(rig.output() == first) << "the second result differs";
     if (!is_pageable(problem)) {
       rig.reset();
-      const detail::Graph graph(stream.get(), [&] {
+      const detail::CudaGraph graph(stream.get(), [&] {
         core.execute(rig.in(), rig.out(), problem.batch, stream.get(), &rig.operands());
       });
       graph.launch(stream.get());

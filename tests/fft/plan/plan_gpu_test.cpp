@@ -309,7 +309,7 @@ TEST_F(Plans, LargePlanRunsEverySmallerBatch) {
     detail::TrialArrays arrays(problem, stream.get());
     // Planning would fail inside the capture.
     const auto run = [&](detail::ArrayPair pair) {
-      detail::Graph(stream.get(), [&] {
+      detail::CudaGraph(stream.get(), [&] {
         plan.execute(pair.in, pair.out, stream.get(), problem.batch);
       }).launch(stream.get());
     };

@@ -44,7 +44,7 @@ TEST_F(AdaptivePlan, AGraphCapturedBeforeATakeoverStaysValid) {
   Plan plan("c2r 130 batch=64", options);
   const std::size_t first_scratch = plan.scratch_bytes();
   const auto call = [&] { plan.execute(rig.in(), rig.out(), stream.get()); };
-  const detail::Graph graph(stream.get(), [&] {
+  const detail::CudaGraph graph(stream.get(), [&] {
     for (int run = 0; run < 20; ++run) call();
   });
   use(plan, call);

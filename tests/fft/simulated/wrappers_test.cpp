@@ -273,7 +273,7 @@ TEST_P(Ordering, ACapturedCallRunsOnlyWithItsGraph) {
   const Rig rig(problem);
   EXPECT_TRUE(plan.solves(rig, 0, 1));
   rig.reset();
-  const detail::Graph graph(one.get(), [&] { plan.enqueue(rig, one.get()); });
+  const detail::CudaGraph graph(one.get(), [&] { plan.enqueue(rig, one.get()); });
   cudaDeviceSynchronize();
   EXPECT_FALSE(rig.holds_result());
   for (std::uint32_t seed = 0; seed < 4; ++seed) {

@@ -106,7 +106,7 @@ void TiledTransform::run(const Call& call) {
                      call.filter,
                      given.arrays,
                      std::bit_cast<std::array<std::uint64_t, kMaxOperands>>(given.scalars)};
-  if (const Graph* graph = graphs_.find(key)) return graph->launch(call.stream);
+  if (const CudaGraph* graph = graphs_.find(key)) return graph->launch(call.stream);
   launch(without_graph_, call);
   if (graphs_.wants(key)) capture(key, call);
 }
@@ -136,7 +136,7 @@ void TiledTransform::capture(const GraphKey& key, Call call) {
   call.stream = capture_stream_->get();
   call.capturing = true;
   try {
-    graphs_.insert(key, Graph(call.stream, [&] { launch(tiling_, call); }));
+    graphs_.insert(key, CudaGraph(call.stream, [&] { launch(tiling_, call); }));
   } catch (const Error& error) {
     warn_once(std::string("running without CUDA graphs: ") + error.what());
     capture_stream_.reset();

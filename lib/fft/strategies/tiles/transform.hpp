@@ -52,7 +52,7 @@ class TiledTransform final : public Transform {
   std::size_t stream_bytes_ = 0;
   std::optional<StreamPool> streams_;
   std::optional<Stream> capture_stream_;
-  FrequentSet<GraphKey, Graph> graphs_;
+  FrequentSet<GraphKey, CudaGraph> graphs_;
 };
 
 }  // namespace fftune::detail
