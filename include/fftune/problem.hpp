@@ -48,7 +48,7 @@ struct FFTUNE_API Problem {
 
   /// Reads words in any order and letter case; throws InputError.
   static Problem parse(std::string_view text);
-  /// Reads a problem a line. `#`, or a tab after the problem, starts a comment. Errors name the line.
+  /// Reads a problem a line. Skips what follows `#`, and labels after a tab. Errors name the line.
   static std::vector<Problem> parse_list(std::string_view text);
   /// The canonical form: equal workloads give equal text. Throws InputError if the fields make no sense.
   std::string text() const;

@@ -191,18 +191,4 @@ Entry parse_export_line(std::string_view line) {
   return join(std::move(ordered), read);
 }
 
-void read_export(std::istream& input, const std::function<void(Entry)>& visit) {
-  std::string line;
-  for (std::int64_t number = 1; std::getline(input, line); ++number) {
-    if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    try {
-      visit(parse_export_line(line));
-    } catch (const BadRow& error) {
-      throw InputError("line " + std::to_string(number) + ": " + error.what());
-    }
-  }
-  if (input.bad()) throw InputError("cannot be read");
-}
-
 }  // namespace fftune::detail::cache

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <istream>
 #include <string>
 #include <string_view>
 
@@ -15,8 +13,5 @@ std::string export_line(const Entry& entry);
 
 /// Throws InputError.
 Entry parse_export_line(std::string_view line);
-
-/// Passes over blank lines. Throws InputError, naming the line.
-void read_export(std::istream& input, const std::function<void(Entry)>& visit);
 
 }  // namespace fftune::detail::cache

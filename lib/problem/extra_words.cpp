@@ -79,7 +79,7 @@ bool read_extra_setting(Extras& extras, std::string_view name, std::string_view 
   } else if (name == "shift") {
     read_shift(extras, value, word);
   } else if (name == "itype" || name == "otype") {
-    if (!assign(name == "itype" ? extras.itype : extras.otype, kStorageWords, value)) {
+    if (!assign(name == "itype" ? extras.itype : extras.otype, kStorageWords, own_words(value))) {
       throw InputError(in_quotes(word) +
                        ": storage is f16, bf16, f32 or f64, or for input i8, u8, i16, u16 or i32");
     }
@@ -159,6 +159,7 @@ std::string word_for(ElementType type) {
 }
 
 ElementType parse_array_type(std::string_view word) {
+  word = own_words(word);
   if (word == "c64" || word == "c128") return {word == "c64" ? Storage::f32 : Storage::f64, true};
   const auto storage = find_word<Storage>(kStorageWords, word);
   if (!storage || *storage == Storage::native) {

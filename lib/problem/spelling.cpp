@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
 
 #include "fftune/error.hpp"
 
@@ -10,6 +11,40 @@ namespace fftune::detail {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
+
+/// What NumPy, SciPy, PyTorch and cuFFT call our words. `float` is left out: it is f32 in C and f64 in
+/// Python.
+constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"float16 fp16 half", "f16"},
+    {"bfloat16", "bf16"},
+    {"float32 fp32 single", "f32"},
+    {"float64 fp64 double", "f64"},
+    {"complex64 cfloat csingle", "c64"},
+    {"complex128 cdouble", "c128"},
+    {"int8", "i8"},
+    {"uint8", "u8"},
+    {"int16", "i16"},
+    {"uint16", "u16"},
+    {"int32", "i32"},
+    {"fft fftn", "c2c"},
+    {"ifft ifftn", "c2c inverse"},
+    {"rfft rfftn", "r2c"},
+    {"irfft irfftn", "c2r"},
+    {"fft2", "c2c axes=-2,-1"},
+    {"ifft2", "c2c inverse axes=-2,-1"},
+    {"rfft2", "r2c axes=-2,-1"},
+    {"irfft2", "c2r axes=-2,-1"},
+    {"dct dctn", "dct2"},
+    {"idct idctn", "dct2 inverse"},
+    {"dst dstn", "dst2"},
+    {"idst idstn", "dst2 inverse"},
+    {"z2z", "c2c f64"},
+    {"d2z", "r2c f64"},
+    {"z2d", "c2r f64"},
+    {"backward", "inverse"},
+    {"in-place in_place", "inplace"},
+    {"out-of-place out_of_place", "outofplace"},
+});
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -63,6 +98,40 @@ std::vector<std::int64_t> parse_separated(std::string_view list, char separator,
 
 }  // namespace
 
+std::string_view take_until(std::string_view& text, std::string_view separators) {
+  const std::string_view part = text.substr(0, text.find_first_of(separators));
+  text.remove_prefix(part.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+  return part;
+}
+
+void for_each_line(std::string_view text, const std::function<void(std::string_view)>& read) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    std::string_view line = take_until(text, "\r\n");
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());  // files may be joined
+    line.remove_prefix(std::min(line.find_first_not_of(kSpaces), line.size()));
+    try {
+      if (line.find('\0') != std::string_view::npos) throw InputError("UTF-16 or no text; save it as UTF-8");
+      if (!line.empty()) read(line);
+    } catch (const InputError& error) {
+      throw InputError("line " + std::to_string(number) + ": " + error.what());
+    }
+  }
+}
+
+std::string_view own_words(std::string_view word) {
+  for (const std::string_view prefix : {"dtype=", "precision=", "numpy.", "np.", "torch."}) {
+    if (word.starts_with(prefix) && word != prefix) word.remove_prefix(prefix.size());
+  }
+  for (auto [aliases, own] : kAliases) {
+    while (!aliases.empty()) {
+      if (take_until(aliases, " ") == word) return own;
+    }
+  }
+  return word;
+}
+
 std::vector<std::string> words_in(std::string_view text) {
   const std::string plain = plain_lower_case(text);
   std::vector<std::string> words;
@@ -72,7 +141,7 @@ std::vector<std::string> words_in(std::string_view text) {
     if (!words.empty() && (is_open(words.back()) || continues_shape(words.back(), next))) {
       words.back() += is_open(words.back()) ? " " + next : next;
     } else {
-      words.push_back(next);
+      for (std::string_view own = own_words(next); !own.empty();) words.emplace_back(take_until(own, " "));
     }
     start = plain.find_first_not_of(kSpaces, end);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,14 @@
 
 namespace fftune::detail {
 
-/// In lower case. `512 x 512` and anything in brackets, such as `(512, 512)`, count as one word.
+/// Removes the text up to the first of the separators, and that separator, and gives that text.
+std::string_view take_until(std::string_view& text, std::string_view separators);
+/// Reads each line of a file that is not blank, without its indent. An InputError gains the line's number.
+void for_each_line(std::string_view text, const std::function<void(std::string_view)>& read);
+
+/// Ours for another library's word, such as `c2c inverse` for `ifft`. Any other word stays.
+std::string_view own_words(std::string_view word);
+/// Our own, in lower case. `512 x 512` and anything in brackets, such as `(512, 512)`, count as one word.
 std::vector<std::string> words_in(std::string_view text);
 
 /// Reads `256x256`, `2^20`, or a list in brackets. Errors quote `word`, of which the text is a part.

@@ -22,6 +22,7 @@ using detail::FullProblem;
 using detail::in_quotes;
 using detail::join_integers;
 using detail::spell;
+using detail::take_until;
 
 // In the order of their enumerations.
 constexpr std::array<std::string_view, 11> kKindWords{"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
@@ -32,9 +33,6 @@ constexpr std::array<std::string_view, 2> kDirectionWords{"forward", "inverse"};
 constexpr std::array<std::string_view, 2> kPlacementWords{"outofplace", "inplace"};
 constexpr std::array<std::string_view, 4> kNormWords{"none", "backward", "ortho", "forward"};
 constexpr std::array<std::string_view, 3> kLocationWords{"device", "pinned", "pageable"};
-
-constexpr std::string_view kBlanks = " \t\r\n";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// Applies a word that has no value, and names the field that it sets. Nothing if it is no such word.
 std::optional<std::string_view> read_flag(FullProblem& problem, std::string_view word) {
@@ -59,6 +57,7 @@ class WordReader {
   explicit WordReader(FullProblem defaults) : problem_(std::move(defaults)) {}
 
   void read(std::string_view word) {
+    if (word == "c64" || word == "c128") word = word == "c64" ? "f32" : "f64";
     const std::size_t equals = word.find('=');
     const std::string_view subject =
         equals == std::string_view::npos
@@ -142,15 +141,16 @@ class WordReader {
   std::map<std::string_view, std::string_view> said_;
 };
 
-std::string_view take_word(std::string_view& text) {
-  const std::string_view word = text.substr(0, text.find(' '));
-  text.remove_prefix(std::min(word.size() + 1, text.size()));
-  return word;
-}
-
-std::string_view without_comment(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
-  return line.substr(0, line.find_first_of("#\t"));
+/// Whether a column of a list is meant as words of the problem, be they right or wrong.
+bool is_meant_as_words(std::string_view column) {
+  constexpr std::array<std::string_view, 9> kStems{"f",   "fp",   "float", "c",  "complex",
+                                                   "int", "uint", "dct",   "dst"};
+  const std::vector<std::string> words = detail::words_in(column);
+  if (words.empty() || detail::are_problem_words(column)) return true;
+  const std::string& first = words.front();
+  const std::string stem = first.substr(0, first.find_last_not_of("0123456789") + 1);
+  if (first.find('=') != std::string::npos || std::ranges::count(kStems, stem) != 0) return true;
+  return !stem.empty() && detail::are_problem_words(first);
 }
 
 std::string location_words(const Problem& problem) {
@@ -187,15 +187,16 @@ std::vector<std::string> kind_words() {
 }
 
 bool is_problem_text(std::string_view text) {
-  if (!find_word<Kind>(kKindWords, take_word(text))) return false;
-  std::string_view word = take_word(text);
-  if (find_word<Operation>(kOperationWords, word)) word = take_word(text);
+  if (!find_word<Kind>(kKindWords, take_until(text, " "))) return false;
+  std::string_view word = take_until(text, " ");
+  if (find_word<Operation>(kOperationWords, word)) word = take_until(text, " ");
   return find_word<Precision>(kPrecisionWords, word) && !text.empty();
 }
 
 std::string_view shape_in(std::string_view text) {
   while (!text.empty()) {
-    if (const std::string_view word = take_word(text); word.find_first_of("0123456789") == 0) return word;
+    if (const std::string_view word = take_until(text, " "); word.find_first_of("0123456789") == 0)
+      return word;
   }
   return {};
 }
@@ -206,7 +207,7 @@ std::map<std::string, std::string> fields_of(std::string_view text) {
       {"placement", "outofplace"}, {"norm", "none"},         {"input", "preserved"}, {"istrides", "packed"},
       {"ostrides", "packed"},      {"data", "device"}};
   while (!text.empty()) {
-    const std::string word(take_word(text));
+    const std::string word(take_until(text, " "));
     const std::size_t equals = word.find('=');
     if (equals != std::string::npos) {
       fields[word.substr(0, equals)] = word.substr(equals + 1);
@@ -218,17 +219,26 @@ std::map<std::string, std::string> fields_of(std::string_view text) {
   return fields;
 }
 
-std::vector<std::pair<std::size_t, std::string_view>> lines_of_list(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) throw InputError("the list is not ASCII or UTF-8 text");
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  std::vector<std::pair<std::size_t, std::string_view>> lines;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view line = without_comment(text.substr(0, end));
-    if (!line.empty()) lines.emplace_back(number, line);
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+bool are_problem_words(std::string_view text) {
+  try {
+    apply_words({}, text);
+    return true;
+  } catch (const InputError&) {
+    return false;
   }
-  return lines;
+}
+
+std::string words_of_line(std::string_view line) {
+  line = take_until(line, "#");
+  std::string words(take_until(line, "\t"));
+  for (bool is_comment = false; !line.empty();) {
+    const std::string_view column = take_until(line, "\t");
+    is_comment = is_comment || !is_meant_as_words(column);
+    // After a label, as in a profile, numbers are measurements.
+    if (!is_comment || (are_problem_words(column) && apply_words({}, column).shape.empty()))
+      words.append(" ").append(column);
+  }
+  return words;
 }
 
 FullProblem FullProblem::parse(std::string_view text) {
@@ -275,13 +285,9 @@ Problem Problem::parse(std::string_view text) {
 
 std::vector<Problem> Problem::parse_list(std::string_view text) {
   std::vector<Problem> problems;
-  for (const auto& [number, line] : detail::lines_of_list(text)) {
-    try {
-      problems.push_back(parse(line));
-    } catch (const InputError& error) {
-      throw InputError("line " + std::to_string(number) + ": " + error.what());
-    }
-  }
+  detail::for_each_line(text, [&](std::string_view line) {
+    if (!line.starts_with('#')) problems.push_back(parse(detail::words_of_line(line)));
+  });
   return problems;
 }
 

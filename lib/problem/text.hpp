@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "problem/full_problem.hpp"
@@ -13,8 +12,10 @@ namespace fftune::detail {
 /// `defaults` with each word of `text` applied. Throws InputError for a bad word, but does not validate the
 /// whole, so the shape may still be missing.
 FullProblem apply_words(FullProblem defaults, std::string_view text);
-/// The lines of a list that hold a problem, without comments, each with its number.
-std::vector<std::pair<std::size_t, std::string_view>> lines_of_list(std::string_view text);
+/// Whether the text could be part of a problem, as `f64` or `768` could.
+bool are_problem_words(std::string_view text);
+/// A line of a list without its comment, and without those columns between tabs that hold labels or times.
+std::string words_of_line(std::string_view line);
 
 /// The words of the text form.
 std::string_view word_for(Kind kind);

@@ -204,7 +204,8 @@ TEST_F(FixtureTest, EachSchemaVersionOpensWhole) {
     SCOPED_TRACE(version);
     std::string expected;
     std::istringstream lines(fixture(version, ".jsonl"));
-    read_export(lines, [&](const Entry& entry) { expected += export_line(entry) + "\n"; });
+    for (std::string line; std::getline(lines, line);)
+      expected += export_line(parse_export_line(line)) + "\n";
     ASSERT_NE(expected, "");
     const std::string copy = file + std::to_string(version);
     run_sql(copy, fixture(version, ".sql"));
@@ -248,12 +249,13 @@ TEST(Shipped, EveryLineInTheLibraryIsCanonicalAndFound) {
   int count = 0;
   for (const std::string_view text : shipped_exports()) {
     std::istringstream lines{std::string(text)};
-    read_export(lines, [&](const Entry& entry) {
+    for (std::string line; std::getline(lines, line);) {
+      const Entry entry = parse_export_line(line);
       ++count;
       EXPECT_EQ(Problem::parse(entry.key.problem).text(), entry.key.problem);
       EXPECT_EQ(entry.records.at(0).origin, "shipped");
       EXPECT_THAT(shipped_recipes(entry.key), testing::Contains(entry.records[0].winners[0].recipe));
-    });
+    }
   }
   if (count == 0) GTEST_SKIP() << "no winners are shipped";
 }

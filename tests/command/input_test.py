@@ -27,21 +27,32 @@ class Problems(UntunedTest):
         problems = [row["problem"] for row in self.rows("tune --file list.txt")]
         self.assertEqual(problems, ["c2c f32 64 batch=2", "r2c f32 8x8", "c2c f32 16"])
 
-    def test_columns_that_a_tab_hides_get_a_warning(self) -> None:
-        for line, column in {
-            "1024\t768": "768",
-            "4096\tf64\tbatch=8": "f64",
-            "\t4096\t\tmy label\tbatch=8 inverse": "batch=8 inverse",
-            "64\t1.5\tthe inverse step\t": None,
-            "64\t# 768\tf64": None,
+    def test_columns_are_read_as_meant_or_refused(self) -> None:
+        (self.folder / "list.txt").write_text("256x256\tfloat64\nrfft\t64\tmy label\t12\tbatch=8\n")
+        problems = [row["problem"] for row in self.rows("tune --file list.txt")]
+        self.assertEqual(problems, ["c2c f64 256x256", "r2c f32 64 batch=8"])
+        (self.folder / "list.txt").write_text("8\n1024\t768\n")
+        self.assert_refused("tune --file list.txt", "line 2: '768' contradicts '1024'")
+
+    def test_a_profile_is_a_list(self) -> None:
+        self.call("tune r2c 64 batch=2", FFTUNE_PROFILE="profile.tsv")
+        rows = (self.folder / "profile.tsv").read_text().splitlines()[1:]
+        (self.folder / "list.txt").write_text("\n".join(rows))
+        self.assertEqual(self.rows("tune --file list.txt")[0]["problem"], "r2c f32 64 batch=2")
+
+    def test_names_of_the_host(self) -> None:
+        for name in ("cpu", "CPU", "Host"):
+            self.assertRegex(self.rows(f"tune 8 --device {name}")[0]["device"], "^host ")
+
+    def test_messages_spell_out_what_is_not_safe_to_print(self) -> None:
+        for word, shown in {
+            "größe€😀".encode(): "größe€😀",
+            b"a\xc0\xafb\xe2\x82": r"a\xc0\xafb\xe2\x82",
+            b"a\xed\xa0\x80\xf4\x90\x80\x80": r"a\xed\xa0\x80\xf4\x90\x80\x80",
+            "a\u202e".encode(): r"a\xe2\x80\xae",
         }.items():
-            (self.folder / "list.txt").write_bytes(f"# size\t2\r\n8\r\n{line}".encode())
-            out, err = self.call("tune --file list.txt")
-            self.assertIn(f"c2c f32 {line.split()[0]} ", out)
-            if column:
-                self.assertIn(f"list.txt: line 3: '{column}' is ignored", err)
-            else:
-                self.assertEqual(err, "")
+            (self.folder / "list.txt").write_bytes(word)
+            self.assert_refused("tune --file list.txt", f"'{shown}'")
 
     def test_help_lists_only_flags_that_apply(self) -> None:
         self.device_flag = []
@@ -66,9 +77,11 @@ class Problems(UntunedTest):
         self.assert_refused("tune --file list.txt", "line 2")
         self.assert_refused("tune --file absent.txt", "absent.txt: No such file")
         self.assert_refused("tune --file .", "folder")
+        (self.folder / "list.txt").write_text("64\n", encoding="utf-16")
+        self.assert_refused("tune --file list.txt", "UTF-16")
 
     def test_bad_flags_and_variables(self) -> None:
-        self.assert_refused("tune 64 --device gpu", "--device")
+        self.assert_refused("tune 64 --device tpu", "--device")
         self.assert_refused("tune 64 --device 99", "99")
         self.assert_refused("tune 64 --memory plenty", "plenty")
         self.assert_refused("tune 64 --tile 4,0", "--tile")
@@ -127,6 +140,14 @@ class Files(UntunedTest):
         for words in ("inverse", "C2R 8x14", "axes=1", "norm=orto", "8x8"):
             self.assert_refused(f"run in.npy {words}", "the output file is missing")
         for name in ("./inverse", "spectrum", "[a,b]"):
+            self.call(f"run in.npy {name}")
+            self.assertEqual(np.load(self.folder / name).shape, (8, 8))
+
+    def test_no_other_format_is_promised(self) -> None:
+        np.save(self.folder / "in.npy", noise((8, 8), "complex64"))
+        for name in ("out.mrc", "out.npz", "out.npy.gz", "OUT.H5", "-"):
+            self.assert_refused(f"run in.npy {name}", "NumPy's .npy format")
+        for name in ("OUT.NPY", "sigma0.5", "out.mrc.npy"):
             self.call(f"run in.npy {name}")
             self.assertEqual(np.load(self.folder / name).shape, (8, 8))
 

@@ -143,6 +143,39 @@ TEST(ProblemList, SkipsMarksCommentsAndBlankLines) {
   EXPECT_THAT(texts, ElementsAre("c2c f32 8", "c2c f64 16", "c2c f32 32"));
 }
 
+TEST(Problem, ReadsTheWordsOfOtherLibraries) {
+  for (const auto& [text, canonical] : {
+           TextPair{"8 float32 single complex64", "c2c f32 8"},
+           {"8 Double float64 complex128 dtype=np.float64 torch.double", "c2c f64 8"},
+           {"fft 8 inverse in-place", "c2c f32 8 inverse inplace"},
+           {"ifftn 8x8", "c2c f32 8x8 inverse"},
+           {"rfft 8", "r2c f32 8"},
+           {"irfft2 4x8x8", "c2r f32 4x8x8 axes=1,2"},
+           {"fft2 8x8", "c2c f32 8x8"},
+           {"idct 8", "dct2 f32 8 inverse"},
+           {"D2Z 8", "r2c f64 8"},
+       }) {
+    EXPECT_EQ(Problem::parse(text).text(), canonical);
+  }
+  for (const char* text : {"8 float", "8 single double", "rfft irfft 8", "fft2 8", "8 dtype="})
+    EXPECT_THROW(Problem::parse(text), InputError) << text;
+}
+
+TEST(ProblemList, ColumnsAreReadAsMeantOrRefused) {
+  for (const auto& [line, canonical] : {
+           TextPair{"256x256\tfloat64", "c2c f64 256x256"},
+           {"r2c\t64\t\tbatch=8\t", "r2c f32 64 batch=8"},
+           {"64\tmy label\t12\tf64", "c2c f64 64"},
+           {"64\t1.5\tthe inverse step", "c2c f32 64"},
+           {"64\t3 runs", "c2c f32 64"},
+           {"64\t# 768\tf64", "c2c f32 64"},
+       }) {
+    EXPECT_EQ(Problem::parse_list(line).at(0).text(), canonical);
+  }
+  for (const char* line : {"1024\t768", "8\tfloat128", "8\tfloat", "8\tbatch=x", "8\tf64 fast", "8 f32\tf64"})
+    EXPECT_THROW(Problem::parse_list(line), InputError) << line;
+}
+
 TEST(ProblemList, ErrorsNameTheLine) {
   EXPECT_THAT([] { Problem::parse_list("8\r\n\r\nbig\r\n"); },
               ThrowsMessage<InputError>(HasSubstr("line 3")));

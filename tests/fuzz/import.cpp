@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto entries = unless_refused([&] {
     std::vector<Entry> read;
     std::istringstream input{std::string(text_of(data, size))};
-    read_export(input, [&](Entry entry) { read.push_back(std::move(entry)); });
+    for (std::string line; std::getline(input, line);) read.push_back(parse_export_line(line));
     return read;
   });
   if (!entries) return 0;

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What every subcommand stands on: the description of commands, and the output.
-add_library(fftune_cli STATIC command_line.cpp dispatch.cpp json_object.cpp output.cpp terminal.cpp)
+add_library(fftune_cli STATIC command_line.cpp dispatch.cpp json_object.cpp output.cpp terminal.cpp text_file.cpp)
 fftune_configure(fftune_cli)
 target_include_directories(fftune_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fftune_cli PUBLIC spdlog::spdlog PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -20,6 +20,14 @@ std::vector<Flag> common_flags() {
            "name"}};
 }
 
+/// Ours for a device's name in other libraries: `host` for `cpu`, and `1` for `cuda:1`.
+std::string own_device_name(const std::string& name) {
+  const std::string word = CLI::detail::to_lower(name);
+  if (word == "cpu" || word == "host") return "host";
+  if (word == "gpu" || word == "cuda") return "0";
+  return word.starts_with("gpu:") || word.starts_with("cuda:") ? word.substr(word.find(':') + 1) : name;
+}
+
 /// What the parser has seen so far.
 struct Parsed {
   CommandLine::Values values;
@@ -36,7 +44,7 @@ void declare_flags(CLI::App& app, const std::vector<Flag>& flags, Parsed& parsed
   for (const Flag& flag : flags) {
     const auto store = [&parsed, name = flag.name](const std::string& value) {
       parsed.values.erase(name);
-      parsed.values.emplace(name, unshielded(value));
+      parsed.values.emplace(name, name == "device" ? own_device_name(value) : unshielded(value));
     };
     const auto store_all = [&parsed, name = flag.name](const std::vector<std::string>& values) {
       for (const std::string& value : values) parsed.values.emplace(name, unshielded(value));

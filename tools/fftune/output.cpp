@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <locale>
 #include <system_error>
 
 #include "fftune/error.hpp"
@@ -21,32 +20,33 @@ struct CodePoint {
   std::size_t bytes = 0;  ///< 0 for invalid UTF-8
 };
 
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
 CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes < 2 || bytes > 4 || bytes > text.size()) return {};
-  char32_t value = lead & (0x7FU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if (!is_continuation(byte)) return {};
-    value = value << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kLeastValue = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (value < kLeastValue[bytes] || value > 0x10FFFF || is_surrogate) return {};
-  return {value, bytes};
+  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  const std::u8string bytes(text.begin(), text.begin() + std::min<std::size_t>(text.size(), 4));
+  std::mbstate_t state{};
+  const char8_t* next = nullptr;
+  char32_t value = 0;
+  char32_t* written = nullptr;
+  std::use_facet<Utf8>(std::locale::classic())
+      .in(state, bytes.data(), bytes.data() + bytes.size(), next, &value, &value + 1, written);
+  return {value, static_cast<std::size_t>(next - bytes.data())};
 }
 
 bool steers_terminal(char32_t c) {
   const bool is_control = c < 0x20 || (c >= 0x7F && c <= 0x9F);
   const bool sets_direction = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-  return is_control || sets_direction;
+  const bool is_surrogate = c >= 0xD800 && c <= 0xDFFF;
+  return is_control || sets_direction || is_surrogate;
 }
 
+bool is_plain(char c) { return c >= ' ' && c <= '~'; }
+
+/// The text must be printable.
 std::size_t columns_taken(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+  std::size_t columns = 0;
+  for (; !text.empty(); ++columns)
+    text.remove_prefix(is_plain(text.front()) ? 1 : first_code_point(text).bytes);
+  return columns;
 }
 
 void write_results(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
@@ -59,7 +59,7 @@ std::string three_digits(double value, std::string_view unit) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
+  if (std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string result;
   while (!text.empty()) {
     const CodePoint point = first_code_point(text);

@@ -3,64 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
-#include <iostream>
 
 #include "device/identity.hpp"
 #include "expression_flags.hpp"
 #include "fftune/error.hpp"
 #include "output.hpp"
 #include "problem/pipeline_access.hpp"
+#include "problem/spelling.hpp"
 #include "problem/text.hpp"
+#include "text_file.hpp"
 
 namespace fftune::cli {
 namespace {
 
-constexpr std::string_view kListBlanks = " \t";
-
-std::string read_list_text(const std::string& path) {
-  std::ifstream file;
-  if (path != "-") {
-    if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-      throw InputError("it is a folder");
-    file.open(path, std::ios::binary);
-    if (!file) throw InputError(std::generic_category().message(errno));
-  }
-  constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
-  std::istream& stream = path == "-" ? std::cin : file;
-  std::string text;
-  for (char byte = 0; stream.get(byte); text += byte) {
-    if (text.size() == kMaxBytes) throw InputError("a list may have at most 16 MiB");
-  }
-  return text;
-}
-
-/// Removes the text up to the first of the separators, and that separator, and gives that text.
-std::string_view take_until(std::string_view& text, std::string_view separators) {
-  const std::string_view part = text.substr(0, text.find_first_of(separators));
-  text.remove_prefix(
-      std::min(part.size() + (text.substr(part.size()).starts_with("\r\n") ? 2 : 1), text.size()));
-  return part;
-}
-
-/// The first column after a tab that could belong to the problem; empty if none could.
-std::string_view lost_column(std::string_view line) {
-  line = take_until(line, "#");
-  line.remove_prefix(std::min(line.find_first_not_of(kListBlanks), line.size()));
-  const std::string problem(take_until(line, "\t"));
-  while (!line.empty()) {
-    const std::string_view column = take_until(line, "\t");
-    if (column.find_first_not_of(' ') == std::string_view::npos) continue;
-    if (are_problem_words(column) || are_problem_words(problem + " " + std::string(column))) return column;
-  }
-  return {};
-}
-
 /// The device in a comment that miss_comment() wrote; empty for any other.
 std::string_view device_named_in(std::string_view line) {
-  take_until(line, "#");
+  detail::take_until(line, "#");
   line.remove_prefix(std::min(line.find_first_not_of(" 0123456789"), line.size()));
   for (const std::string_view start : {"time on ", "times on ", "stored on "}) {
     if (!line.starts_with(start)) continue;
@@ -71,32 +29,15 @@ std::string_view device_named_in(std::string_view line) {
 }
 
 ProblemList read_list(const std::string& path) {
-  const std::string text = read_list_text(path);
+  constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
   ProblemList list;
-  for (const auto& [number, line] : detail::lines_of_list(text)) {
-    try {
-      list.problems.push_back(detail::PipelineAccess::problem(Pipeline::parse(line)));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", number, error.what()));
-    }
-  }
-  if (list.problems.empty()) print_note(path + " lists no problem");
-  std::string first_loss;
-  int losses = 0;
-  std::string_view rest = text;
-  for (int number = 1; !rest.empty(); ++number) {
-    const std::string_view line = take_until(rest, "\r\n");
-    if (const std::string_view column = lost_column(line); !column.empty() && ++losses == 1)
-      first_loss = fmt::format("line {}: '{}'", number, column);
+  detail::for_each_line(read_text(path, kMaxBytes), [&](std::string_view line) {
     const std::string_view device = device_named_in(line);
     if (!device.empty() && std::ranges::count(list.devices, device) == 0) list.devices.emplace_back(device);
-  }
-  if (losses > 0) {
-    print_note(
-        fmt::format("{}: {} is ignored, because a tab starts a comment{}. Write a problem with spaces, as in "
-                    "'1024x768 f64', and put # before a comment",
-                    path, first_loss, losses > 1 ? fmt::format(" ({} lines are like this)", losses) : ""));
-  }
+    if (line.starts_with('#')) return;
+    list.problems.push_back(detail::PipelineAccess::problem(Pipeline::parse(detail::words_of_line(line))));
+  });
+  if (list.problems.empty()) print_note(path + " lists no problem");
   return list;
 }
 
@@ -131,15 +72,6 @@ void require_device(const ProblemList& list, int device) {
         "the list has misses of {}, but this is {}. Tune it on that device, list this one's with 'fftune "
         "cache misses --device', or remove the comments to tune it here all the same",
         wanted, here.text(true)));
-  }
-}
-
-bool are_problem_words(std::string_view text) {
-  try {
-    detail::apply_words({}, text);
-    return true;
-  } catch (const InputError&) {
-    return false;
   }
 }
 

@@ -16,15 +16,12 @@ struct ProblemList {
   std::vector<std::string> devices = {};
 };
 
-/// The operands as one problem, or the list that --file names. Warns of comments that look like mistakes.
+/// The operands as one problem, or the list that --file names.
 ProblemList list_from(const CommandLine& arguments);
 
 /// What follows the `#` on a line of `fftune cache misses`. list_from() reads the device back.
 std::string miss_comment(std::int64_t count, std::string_view device, std::string_view reason);
 /// Throws InputError if the list names another device than this one.
 void require_device(const ProblemList& list, int device);
-
-/// Whether the text could be part of a problem, as `f64` or `768` could.
-bool are_problem_words(std::string_view text);
 
 }  // namespace fftune::cli

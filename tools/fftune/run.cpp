@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <filesystem>
 #include <numeric>
 #include <utility>
 
@@ -11,8 +13,9 @@
 #include "file_types.hpp"
 #include "npy/array.hpp"
 #include "problem/extras.hpp"
-#include "problem_list.hpp"
+#include "problem/text.hpp"
 #include "results.hpp"
+#include "runtime/config/environment.hpp"
 #include "session.hpp"
 #include "subcommands.hpp"
 #include "terminal.hpp"
@@ -74,12 +77,19 @@ void print_run(const CommandLine& arguments, const TuneResult& result, const Fil
                                    format_ms(run_ms)));
 }
 
-/// In `run in.npy inverse`, the output was forgotten.
 void require_output_name(const CommandLine& arguments) {
   const std::string& name = arguments.operands()[1];
+  if (name == "-") throw InputError("run writes NumPy's .npy format to a file, not to stdout; name one");
+  const std::string extension = detail::lower_case(std::filesystem::path(name).extension().string());
+  // Digits are part of a name, as in sigma0.5.
+  if (extension != ".npy" && extension.size() > 1 &&
+      std::isalpha(static_cast<unsigned char>(extension[1])) != 0) {
+    throw InputError(fmt::format("{}: run writes only NumPy's .npy format; end the name in .npy", name));
+  }
+  // In `run in.npy inverse`, the output was forgotten.
   if (name.find_first_of("./") != std::string::npos) return;
-  if (name.find('=') != std::string::npos || are_problem_words(name) ||
-      are_problem_words(arguments.words(1))) {
+  if (name.find('=') != std::string::npos || detail::are_problem_words(name) ||
+      detail::are_problem_words(arguments.words(1))) {
     throw InputError(
         fmt::format("the output file is missing before '{0}'; for a file of that name, write ./{0}", name));
   }

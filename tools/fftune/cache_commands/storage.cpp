@@ -1,10 +1,10 @@
 #include "cache_commands/storage.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
-#include <iostream>
 
 #include "cache/damage.hpp"
 #include "cache/export_format.hpp"
@@ -12,6 +12,8 @@
 #include "cache/paths.hpp"
 #include "cache/store.hpp"
 #include "output.hpp"
+#include "problem/spelling.hpp"
+#include "text_file.hpp"
 
 namespace fftune::cli::inspect {
 namespace {
@@ -83,18 +85,16 @@ bool is_export(const std::string& path) {
   if (path == "-" || std::filesystem::is_fifo(path, ignored)) return true;
   std::array<char, 256> start{};
   std::ifstream(path, std::ios::binary).read(start.data(), start.size());
-  const std::string_view text(start.data(), start.size());
-  if (text.starts_with("\xff\xfe{")) throw InputError(path + " is UTF-16; an export must be saved as UTF-8");
-  const std::size_t first = text.find_first_not_of("\xef\xbb\xbf \t\r\n");
-  return first != std::string_view::npos && text[first] == '{';
+  // A database starts with a letter. What comes before the brace is for the reader of lines to judge.
+  const auto* const first = std::ranges::find_if(start, [](char c) { return c > ' ' && c <= '~'; });
+  return first != start.end() && *first == '{';
 }
 
 void read_export_file(const std::string& path, const std::function<void(cache::Entry)>& visit) {
-  std::ifstream file;
-  if (path != "-") file.open(path, std::ios::binary);
+  constexpr std::size_t kMaxBytes = std::size_t{4} << 30;
   try {
-    if (!file) throw InputError("cannot be opened");
-    cache::read_export(path == "-" ? std::cin : file, visit);
+    detail::for_each_line(read_text(path, kMaxBytes),
+                          [&](std::string_view line) { visit(cache::parse_export_line(line)); });
   } catch (const InputError& error) {
     throw InputError((path == "-" ? "stdin" : path) + ": " + error.what());
   }
