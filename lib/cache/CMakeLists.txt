@@ -10,12 +10,15 @@ fftune_layer(cache
     export_format.cpp
     fields.cpp
     files.cpp
+    locked_file.cpp
     merge.cpp
+    owner.cpp
     paths.cpp
     rows.cpp
     shipped.cpp
     sql.cpp
     store.cpp
+    vfs.cpp
     ${PROJECT_BINARY_DIR}/generated/tunecache.cpp
   LINK SQLite::SQLite3 Threads::Threads)
 target_link_libraries(fftune_cache PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

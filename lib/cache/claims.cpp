@@ -1,15 +1,10 @@
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
-#include <cerrno>
-#include <csignal>
-#include <fstream>
 #include <set>
-#include <sstream>
 #include <thread>
 
 #include "cache/files.hpp"
+#include "cache/owner.hpp"
 #include "cache/store.hpp"
 
 namespace fftune::detail::cache {
@@ -20,29 +15,6 @@ constexpr std::chrono::milliseconds kPollInterval{25};
 constexpr double kClockSlackSeconds = 5;
 
 double unix_seconds() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
-
-std::string first_line_of(const std::string& file) {
-  std::string line;
-  std::getline(std::ifstream(file), line);
-  return line;
-}
-
-/// Names the set of processes within which a pid means something: one namespace of one boot of one machine.
-std::string pid_scope(const std::string& host) {
-  std::array<char, 64> pid_namespace{};
-  const bool known = readlink("/proc/self/ns/pid", pid_namespace.data(), pid_namespace.size() - 1) > 0;
-  return host + "/" + first_line_of("/proc/sys/kernel/random/boot_id") + "/" +
-         (known ? pid_namespace.data() : "");
-}
-
-bool has_ended_or_stopped(pid_t pid) {
-  if (kill(pid, 0) != 0 && errno == ESRCH) return true;
-  // These still answer to kill: killed but not yet waited for, stopped as by Ctrl-Z, and held by a debugger.
-  constexpr std::string_view kIdleStates = "ZTt";
-  const std::string status = first_line_of("/proc/" + std::to_string(pid) + "/stat");
-  const std::size_t name_end = status.rfind(") ");
-  return name_end != std::string::npos && kIdleStates.find(status[name_end + 2]) != std::string_view::npos;
-}
 
 std::string claim_name(const Key& key) {
   const Device& device = key.device;
@@ -79,13 +51,10 @@ std::set<std::string>& stranded_owners() {
   return owners;
 }
 
-/// One attempt to hold a name, stored as "PID SERIAL SCOPE".
+/// One attempt to hold a name.
 class Claimant {
  public:
-  Claimant(std::string name, const std::string& host) : name_(std::move(name)), scope_(pid_scope(host)) {
-    static std::atomic<std::uint64_t> serial{0};
-    owner_ = std::to_string(pid_) + " " + std::to_string(++serial) + " " + scope_;
-  }
+  Claimant(std::string name, const std::string& host) : name_(std::move(name)), self_(Owner::fresh(host)) {}
 
   /// Gives whoever has it instead, such as "process 12 on node1", or else nothing.
   std::string try_claim(Files& files, Seconds lifetime) const {
@@ -97,16 +66,16 @@ class Claimant {
     if (!holder.empty()) return holder;
     files.write([&](Rows& rows, const CacheFile&) {
       holder = active_holder(rows.sql());
-      if (holder.empty()) put_claim(rows.sql(), name_, owner_, lifetime);
+      if (holder.empty()) put_claim(rows.sql(), name_, self_.text(), lifetime);
     });
     return holder;
   }
 
   void release(Files& files) const {
-    if (getpid() != pid_) return;  // a forked child does not end its parent's claim
+    if (getpid() != self_.pid) return;  // a forked child does not end its parent's claim
     const auto remove = [&](Rows& rows, const CacheFile& source) {
-      if (source.file == kInMemory) stranded_owners().insert(owner_);
-      rows.sql().run("DELETE FROM claims WHERE name = ? AND owner = ?", name_, owner_);
+      if (source.file == kInMemory) stranded_owners().insert(self_.text());
+      rows.sql().run("DELETE FROM claims WHERE name = ? AND owner = ?", name_, self_.text());
     };
     files.write(remove);
     files.read(Tier::own, [&](Rows& rows, const CacheFile& source) {
@@ -118,19 +87,14 @@ class Claimant {
   std::string active_holder(Connection& sql) const {
     const std::optional<std::string> owner = claim_owner(sql, name_);
     if (!owner || stranded_owners().contains(*owner)) return "";
-    std::istringstream words(*owner);
-    pid_t pid = 0;
-    std::uint64_t serial = 0;
-    std::string scope;
-    if (!std::getline(words >> pid >> serial >> std::ws, scope) || pid <= 0) return "";
-    if (scope == scope_ && has_ended_or_stopped(pid)) return "";
-    return "process " + std::to_string(pid) + " on " + scope.substr(0, scope.find('/'));
+    const Owner holder = Owner::parse(*owner);
+    const Owner::State state = holder.state_seen_by(self_);
+    if (state == Owner::State::ended || state == Owner::State::stopped) return "";
+    return "process " + std::to_string(holder.pid) + " on " + holder.scope.substr(0, holder.scope.find('/'));
   }
 
   std::string name_;
-  std::string scope_;
-  pid_t pid_ = getpid();
-  std::string owner_;
+  Owner self_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "cache/files.hpp"
 
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "cache/locked_file.hpp"
 #include "cache/paths.hpp"
 
 namespace fftune::detail::cache {
@@ -19,24 +19,9 @@ constexpr int kMaxSuccessors = 8;
 /// Long enough for another process's commit, which is all that a reader waits for.
 constexpr Seconds kStuckLockWait{0.02};
 
-/// Held around all use of SQLite, and across fork, so that no child inherits a transaction or a held mutex.
-std::mutex& sqlite_mutex() {
-  static std::mutex mutex;
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  return mutex;
-}
-
 ino_t inode_of(const std::string& file) {
   struct stat status{};
   return stat(file.c_str(), &status) == 0 ? status.st_ino : 0;
-}
-
-/// Closing an inherited connection would drop this process's locks on its file. It stays reachable, so that
-/// leak checkers keep quiet.
-void abandon(std::unique_ptr<Database> database) {
-  static auto* const abandoned = new std::vector<std::unique_ptr<Database>>;
-  abandoned->push_back(std::move(database));
 }
 
 }  // namespace
@@ -54,7 +39,6 @@ Files::Files(StoreOptions options) : options_(std::move(options)), pid_(getpid()
 
 Files::~Files() {
   const std::lock_guard lock(sqlite_mutex());
-  abandon_if_forked();
   open_.clear();
   memory_.reset();
 }
@@ -195,7 +179,6 @@ void Files::abandon_if_forked() {
   if (pid_ == getpid()) return;
   pid_ = getpid();
   // memory_ stays: it has no file, and was copied between transactions.
-  for (auto& [file, slot] : open_) abandon(std::move(slot.database));
   open_.clear();
 }
 

@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "cache/vfs.hpp"
+
 namespace fftune::detail::cache {
 namespace {
 
@@ -104,8 +106,9 @@ int Statement::columns() const { return sqlite3_column_count(handle_); }
 
 bool Statement::at_null() const { return sqlite3_column_type(handle_, column_) == SQLITE_NULL; }
 
-Connection::Connection(const std::string& path, int sqlite_flags) {
-  if (sqlite3_open_v2(path.c_str(), &handle_, sqlite_flags | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
+Connection::Connection(const std::string& path, int sqlite_flags, bool may_peek) {
+  if (sqlite3_open_v2(path.c_str(), &handle_, sqlite_flags | SQLITE_OPEN_NOMUTEX, vfs_name(may_peek)) !=
+      SQLITE_OK) {
     const int cause = sqlite3_system_errno(handle_);
     sqlite3_close(handle_);
     throw FileError(Trouble::unusable, "cannot be opened: " + std::generic_category().message(cause));

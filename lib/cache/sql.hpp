@@ -91,7 +91,8 @@ class Statement {
 /// For one thread at a time. Failures throw FileError.
 class Connection {
  public:
-  Connection(const std::string& path, int sqlite_flags);
+  /// With `may_peek` it reads past others' locks, but a read may then fail as locked when it is half done.
+  Connection(const std::string& path, int sqlite_flags, bool may_peek = false);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
