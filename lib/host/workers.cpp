@@ -3,17 +3,22 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
-#include "host/forks.hpp"
+#include "runtime/per_process.hpp"
 
 namespace fftune::detail::host {
+namespace {
 
-class Workers::Pool {
+class Pool {
  public:
+  using Body = Workers::Body;
+
   explicit Pool(int count) {
     try {
       for (int worker = 1; worker < count; ++worker) {
@@ -23,8 +28,6 @@ class Workers::Pool {
       // At the limit of threads, those that exist do all the work.
     }
   }
-
-  bool is_inherited() const noexcept { return fork_depth_ != fork_depth(); }
 
   void run(std::int64_t items, const Body& body) {
     std::unique_lock lock(mutex_);
@@ -64,7 +67,6 @@ class Workers::Pool {
     }
   }
 
-  int fork_depth_ = fork_depth();
   std::mutex mutex_;
   std::condition_variable_any changed_;
   const Body* body_ = nullptr;  ///< null between loops
@@ -75,17 +77,24 @@ class Workers::Pool {
   std::vector<std::jthread> threads_;  ///< last, so that they stop before the rest is destroyed
 };
 
-// A parent's pool is abandoned: to stop it would be to wait for threads that this process does not have.
-void Workers::Release::operator()(Pool* pool) const noexcept {
-  if (!pool->is_inherited()) delete pool;
-}
+/// The pools that no loop is using, by their size.
+struct IdlePools {
+  std::mutex mutex;
+  std::multimap<int, std::unique_ptr<Pool>> pools;
+};
 
-Workers::Workers(int count) : count_(count) {}
+}  // namespace
 
-void Workers::run(std::int64_t items, const Body& body) {
+void Workers::run(std::int64_t items, const Body& body) const {
   if (count_ == 1 || items == 1) return body(0, 0, items);
-  if (!pool_ || pool_->is_inherited()) pool_.reset(new Pool(count_));
-  pool_->run(items, body);
+  auto& idle = per_process<IdlePools>();
+  std::unique_lock lock(idle.mutex);
+  auto taken = idle.pools.extract(count_);
+  if (!taken) taken = idle.pools.extract(idle.pools.emplace(count_, std::make_unique<Pool>(count_)));
+  lock.unlock();
+  taken.mapped()->run(items, body);
+  lock.lock();
+  idle.pools.insert(std::move(taken));
 }
 
 }  // namespace fftune::detail::host
