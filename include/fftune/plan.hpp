@@ -17,6 +17,10 @@
 
 namespace fftune {
 
+namespace detail {
+struct PlanAccess;
+}  // namespace detail
+
 /// Where an array lives, for Problem::in and Problem::out. Managed memory counts as `device`.
 FFTUNE_API Location locate(const void* pointer);
 
@@ -74,8 +78,7 @@ class FFTUNE_API Plan {
   /// Transforms only the first `batch` members, from 0 to the problem's batch.
   void execute(const void* in, void* out, cudaStream_t stream, std::int64_t batch);
   /// With a pipeline's arrays and scalars, or with a filter for this execution alone. They lie on the device
-  /// and do not overlap the output. With `reduce`, the batch holds whole runs. A bare problem's first
-  /// execution with a filter allocates room for one spectrum, beyond the budget.
+  /// and do not overlap the output. With `reduce`, the batch holds whole runs.
   void execute(const void* in, void* out, const Operands& operands, cudaStream_t stream = nullptr);
   void execute(const void* in, void* out, const Operands& operands, cudaStream_t stream, std::int64_t batch);
 
@@ -85,7 +88,7 @@ class FFTUNE_API Plan {
   void set_filter(const void* filter, cudaStream_t stream = nullptr);
 
   /// Moves the scratch to `workspace` and frees the plan's own. Throws OutOfMemory if it is too small.
-  /// Graphs captured before still use the old scratch, and must not be launched again.
+  /// Graphs captured before go on using the old scratch, which the plan then keeps.
   void set_workspace(const Workspace& workspace);
   /// An adaptive plan takes only recipes that fit its workspace. A caller who instead reads scratch_bytes()
   /// before each execution, and sets a workspace that large, can lift that limit.
@@ -107,6 +110,7 @@ class FFTUNE_API Plan {
   std::size_t scratch_bytes() const noexcept;
 
  private:
+  friend struct detail::PlanAccess;
   struct State;
   explicit Plan(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;

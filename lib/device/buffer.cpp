@@ -40,13 +40,8 @@ DeviceBuffer::DeviceBuffer(std::size_t bytes, std::shared_ptr<Allocator> allocat
 }
 
 void DeviceBuffer::Release::operator()(void* pointer) const noexcept {
+  const DeviceGuard guard(device, std::nothrow);
   const RelaxedCapture relaxed;
-  std::optional<DeviceGuard> guard;
-  try {
-    guard.emplace(device);
-  } catch (const Error&) {
-    // CUDA is broken or shutting down. The caller's allocator must get its memory back all the same.
-  }
   if (allocator) {
     allocator->deallocate(pointer, bytes);
   } else {

@@ -35,14 +35,12 @@ void check_driver(CUresult status, const char* what) {
 
 CudaContext CudaContext::current() {
   CudaContext result;
-  check(cudaGetDevice(&result.device_), "cudaGetDevice");
   static auto* const get = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
   check_driver(get != nullptr ? get(&result.context_) : CUDA_ERROR_NOT_FOUND, "cuCtxGetCurrent");
   return result;
 }
 
 void CudaContext::make_current() const {
-  if (context_ == nullptr) return check(cudaSetDevice(device_), "cudaSetDevice");
   static auto* const set = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
   check_driver(set != nullptr ? set(context_) : CUDA_ERROR_NOT_FOUND, "cuCtxSetCurrent");
 }

@@ -17,8 +17,8 @@ class CudaContext {
   void make_current() const;
 
  private:
-  int device_ = 0;
-  CUctx_st* context_ = nullptr;  ///< null if the thread had not used its device yet
+  /// Null if the thread had used no device yet. To set that device instead would give it a context.
+  CUctx_st* context_ = nullptr;
 };
 
 /// Of the thread's context, or 0 if it has none. No later context has the same, even after cudaDeviceReset.

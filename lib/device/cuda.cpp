@@ -94,7 +94,17 @@ bool is_capturing(cudaStream_t stream) {
   return false;
 }
 
-DeviceGuard::DeviceGuard(int device) {
+DeviceGuard::DeviceGuard(int device) { enter(device); }
+
+DeviceGuard::DeviceGuard(int device, std::nothrow_t /*tag*/) noexcept {
+  try {
+    enter(device);
+  } catch (const Error&) {
+    previous_.reset();
+  }
+}
+
+void DeviceGuard::enter(int device) {
   if (device < 0) return;
   int current = 0;
   check(cudaGetDevice(&current), "cudaGetDevice");

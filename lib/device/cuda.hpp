@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <new>
 #include <optional>
 #include <string_view>
 
@@ -48,11 +49,15 @@ bool is_capturing(cudaStream_t stream);
 class DeviceGuard {
  public:
   explicit DeviceGuard(int device);
+  /// For destructors, which must go on when CUDA is broken or shutting down.
+  DeviceGuard(int device, std::nothrow_t /*tag*/) noexcept;
   ~DeviceGuard();
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
 
  private:
+  void enter(int device);
+
   std::optional<CudaContext> previous_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "device/cuda.hpp"
+
 namespace fftune::detail {
 namespace {
 
@@ -13,11 +15,15 @@ bool is_in_another_capture(cudaStream_t side, cudaStream_t stream) {
 
 }  // namespace
 
-StreamPool::StreamPool(int count) : direct_(count), captured_(count) {}
+StreamPool::StreamPool(int count) : count_(count), captured_(count) { direct_.emplace_back(count); }
 
 void StreamPool::spread(cudaStream_t stream, bool capturing, std::int64_t wanted,
-                        const std::function<void(const Streams&)>& work) const {
-  const Crew& crew = capturing ? captured_ : direct_;
+                        const std::function<void(const Streams&)>& work) {
+  if (count_ == 1 || wanted == 1) return work({stream});
+  const RelaxedCapture relaxed;
+  const std::size_t lane = capturing ? 0 : lanes_.enter(StreamState(stream));
+  while (direct_.size() <= lane) direct_.emplace_back(count_);
+  const Crew& crew = capturing ? captured_ : direct_[lane];
   Streams streams{stream};
   for (const Stream& side : crew.streams) {
     if (std::ssize(streams) >= wanted || (capturing && is_in_another_capture(side.get(), stream))) break;
@@ -35,6 +41,7 @@ void StreamPool::spread(cudaStream_t stream, bool capturing, std::int64_t wanted
     crew.event.record(streams[i]);
     crew.event.block(stream);
   }
+  if (!capturing) lanes_.end_of(lane).record(stream);
   if (failure) std::rethrow_exception(failure);
 }
 

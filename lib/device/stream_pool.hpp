@@ -4,11 +4,12 @@
 #include <functional>
 #include <vector>
 
-#include "device/stream.hpp"
+#include "device/lanes.hpp"
 
 namespace fftune::detail {
 
 /// Streams that work beside the caller's. The count includes the caller's own, which comes first.
+/// Callers on different streams get different ones, so that none waits for another.
 class StreamPool {
  public:
   using Streams = std::vector<cudaStream_t>;
@@ -18,7 +19,7 @@ class StreamPool {
   /// Gives `work` up to `wanted` streams that start after what is on `stream`, which then waits for them all,
   /// even if `work` throws.
   void spread(cudaStream_t stream, bool capturing, std::int64_t wanted,
-              const std::function<void(const Streams&)>& work) const;
+              const std::function<void(const Streams&)>& work);
 
  private:
   struct Crew {
@@ -28,7 +29,9 @@ class StreamPool {
     Event event;
   };
 
-  Crew direct_;
+  int count_;
+  Lanes lanes_;
+  std::vector<Crew> direct_;  ///< by lane
   /// A stream stays in a capture until that ends, and the plan may be run outside it meanwhile.
   Crew captured_;
 };

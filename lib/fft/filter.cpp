@@ -34,16 +34,16 @@ std::size_t spectra_bytes(const FullProblem& problem) {
 }
 
 std::size_t filter_scratch_bytes(const FullProblem& problem) {
-  return needs_filter_transform(problem) ? aligned_size(spectra_bytes(problem)) : 0;
+  return has_signal_filter(problem) ? aligned_size(spectra_bytes(problem)) : 0;
 }
 
 Footprint with_filter(const FullProblem& problem, Footprint transforms) {
   if (!takes_filter(problem)) return transforms;
   const std::size_t spectra = aligned_size(spectra_bytes(problem));
-  if (!is_bare(problem))
-    return {transforms.tables + spectra, transforms.scratch + filter_scratch_bytes(problem)};
-  return transforms.with(
-      {spectra, CufftRunner::scratch_bytes(staged_steps(inplace_filter_problem(problem)).first)});
+  if (is_bare(problem))
+    transforms =
+        transforms.with({0, CufftRunner::scratch_bytes(staged_steps(inplace_filter_problem(problem)).first)});
+  return {transforms.tables + spectra, transforms.scratch + filter_scratch_bytes(problem)};
 }
 
 Footprint footprint_of(const FullProblem& problem, const Transform& root, const Transform* filter_transform) {
@@ -62,7 +62,7 @@ Filter::Filter(const FullProblem& problem, std::shared_ptr<Allocator> allocator,
       forward_(std::move(forward)),
       scratch_bytes_(filter_scratch_bytes(problem)) {
   if (is_bare(problem)) {
-    allocate(kept_);
+    allocate();
     runner_.emplace(staged_steps(inplace_filter_problem(problem)).first).settle();
   } else if (has_signal_filter(problem)) {
     forward_->load();
@@ -70,14 +70,17 @@ Filter::Filter(const FullProblem& problem, std::shared_ptr<Allocator> allocator,
   }
 }
 
-void Filter::allocate(DeviceBuffer& spectra) const {
-  if (spectra.size() > 0) return;
-  const RelaxedCapture relaxed;
-  spectra = DeviceBuffer(aligned_size(spectra_bytes(problem_)), allocator_);
+void Filter::allocate() {
+  if (kept_.size() == 0) kept_ = DeviceBuffer(aligned_size(spectra_bytes(problem_)), allocator_);
+}
+
+std::size_t Filter::held_bytes() const {
+  if (runner_) return kept_.size() + runner_->table_bytes();
+  return kept_.size() + (forward_ ? forward_->footprint().tables + forward_->cufft_bytes() : 0);
 }
 
 void Filter::set(const void* filter, const Call& call) {
-  allocate(kept_);
+  allocate();
   if (runner_) return transform_bare(filter, kept_.data(), call);
   // A signal is never larger than its spectrum.
   void* const copy = forward_ ? call.scratch : kept_.data();
@@ -87,13 +90,9 @@ void Filter::set(const void* filter, const Call& call) {
 }
 
 void Filter::use_for(Call& call, const void* filter) {
-  if (forward_) {
-    transform(filter, call.scratch, call);
+  if (scratch_bytes_ > 0) {
+    forward_ ? transform(filter, call.scratch, call) : transform_bare(filter, call.scratch, call);
     filter = std::exchange(call.scratch, advanced(call.scratch, scratch_bytes_));
-  } else if (runner_) {
-    allocate(passing_);
-    transform_bare(filter, passing_.data(), call);
-    filter = passing_.data();
   }
   call.filter = filter;
 }
@@ -115,7 +114,7 @@ void Filter::transform_bare(const void* filter, void* spectrum, const Call& call
   // Calling it pageable keeps kernels off it, wherever it is.
   transfer(view_of(packed, Side::input, filter, Location::pageable),
            view_of(padded, Side::input, spectrum, Location::device), call.stream);
-  runner_->execute(spectrum, spectrum, 1, call.scratch, call.stream);
+  runner_->execute(spectrum, spectrum, 1, advanced(call.scratch, scratch_bytes_), call.stream);
   const auto element = static_cast<int>(2 * scalar_bytes(padded.precision));
   Box all{element / 2, element};
   all.add(static_cast<std::int64_t>(spectra_bytes(problem_)) / element, element, element);
@@ -124,7 +123,7 @@ void Filter::transform_bare(const void* filter, void* spectrum, const Call& call
 }
 
 void Filter::copy_from(const Filter& other, cudaStream_t stream) {
-  allocate(kept_);
+  allocate();
   check(cudaMemcpyAsync(kept_.data(), other.spectrum(), kept_.size(), cudaMemcpyDeviceToDevice, stream),
         "copying the filter");
 }

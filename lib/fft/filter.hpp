@@ -21,7 +21,7 @@ std::size_t spectra_bytes(const FullProblem& problem);
 /// Whether it is a pipeline whose filters go through a transform of filter_problem().
 bool needs_filter_transform(const FullProblem& problem);
 
-/// The start of the scratch, which such a pipeline keeps for the spectra of one call.
+/// The start of the scratch, which holds the spectra of the filters that one call brings as signals.
 std::size_t filter_scratch_bytes(const FullProblem& problem);
 
 /// Brings filters into the form that Call::filter has. Of a call, it uses the scratch and the stream.
@@ -31,20 +31,21 @@ class Filter {
   Filter(const FullProblem& problem, std::shared_ptr<Allocator> allocator,
          std::shared_ptr<Transform> forward = nullptr);
 
-  /// Keeps a copy. It is packed, on the host or the device. Many pipelines never do, so their first
-  /// allocates.
+  /// Keeps a copy. It is packed, on the host or the device. Many pipelines never do, so the first allocates.
   void set(const void* filter, const Call& call);
   void copy_from(const Filter& other, cudaStream_t stream);
   /// Null unless needs_filter_transform(). Another may take its place once it is loaded.
   std::shared_ptr<Transform>& forward() noexcept { return forward_; }
   const void* spectrum() const noexcept { return kept_.data(); }
+  /// What it holds now, cuFFT's share included.
+  std::size_t held_bytes() const;
 
-  /// Gives the call the spectrum of a filter on the device, and leaves the one that was set alone. A pipeline
-  /// takes room for it off the call's scratch. A bare problem has none there, so its first use allocates.
+  /// Gives the call the spectrum of a filter on the device, and leaves the one that was set alone. It takes
+  /// room for it off the call's scratch.
   void use_for(Call& call, const void* filter);
 
  private:
-  void allocate(DeviceBuffer& spectra) const;
+  void allocate();
   void transform_bare(const void* filter, void* spectrum, const Call& call);
   void transform(const void* filter, void* spectrum, Call call) const;
 
@@ -54,7 +55,6 @@ class Filter {
   std::size_t scratch_bytes_;
   std::optional<CufftRunner> runner_;
   DeviceBuffer kept_;
-  DeviceBuffer passing_;
 };
 
 /// What a plan needs: its transforms' memory, and its Filter's if it has one. They share the scratch.

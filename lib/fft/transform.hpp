@@ -82,6 +82,12 @@ class Transform {
 
   /// With that of its children. May throw DeviceError, if it has to ask cuFFT.
   virtual Footprint footprint() const = 0;
+  /// What cuFFT holds for it now, by an estimate. No footprint or budget counts that.
+  virtual std::size_t cufft_bytes() const {
+    std::size_t bytes = 0;
+    for (const auto& part : children_) bytes += part->cufft_bytes();
+    return bytes;
+  }
   /// True when data crosses device memory once, so that tiles cannot help.
   virtual bool is_single_pass() const { return false; }
 

@@ -27,7 +27,7 @@ class Floor {
   std::size_t down_ = 0;
   DeviceBuffer device_;
   std::optional<HostMemory> host_;
-  StreamPool streams_{2};
+  mutable StreamPool streams_{2};
 };
 
 }  // namespace fftune::detail

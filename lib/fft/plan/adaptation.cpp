@@ -11,11 +11,6 @@ constexpr int kTimedCalls = 4;
 
 }  // namespace
 
-Adaptation::~Adaptation() {
-  const RelaxedCapture relaxed;
-  searches_.clear();
-}
-
 void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute) {
   // While one thread takes a turn, the others go on. Our own calls might clear an error of the program's.
   const std::unique_lock lock(mutex_, std::try_to_lock);
@@ -32,6 +27,7 @@ void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::func
     searches_.pop_front();
     earlier_calls_ += use.calls;
   }
+  is_searching_ = !searches_.empty() && searches_.front().has_begun();
   // Partial batches are reviewed as often as whole ones.
   next_review_ = searches_.empty()
                      ? std::numeric_limits<std::uint64_t>::max()

@@ -19,7 +19,6 @@ class Adaptation {
  public:
   /// `batch` is that of a whole call.
   Adaptation(int device, std::int64_t batch) : device_(device), batch_(batch) {}
-  ~Adaptation();
 
   /// Before the first execution.
   void add(Improver::Make make, Recipe in_force) {
@@ -32,6 +31,8 @@ class Adaptation {
            next_review_;
   }
   void review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute);
+  /// Any thread may ask.
+  bool is_searching() const noexcept { return is_searching_; }
 
  private:
   void read_timer();
@@ -42,6 +43,7 @@ class Adaptation {
   std::atomic<std::uint64_t> members_ = 0;  ///< of all executions so far
   /// The first call loads cuFFT's kernels, so its time says little.
   std::atomic<std::uint64_t> next_review_ = static_cast<std::uint64_t>(batch_) + 1;
+  std::atomic<bool> is_searching_ = false;
 
   std::mutex mutex_;  ///< guards the rest
   std::deque<Improver> searches_;

@@ -40,13 +40,15 @@ ArrayChecks::ArrayChecks(const FullProblem& problem)
       batch.olength / (batch_ / granule_) * batch.ostride * static_cast<std::int64_t>(output_.alignment);
 }
 
-Location ArrayChecks::check(const void* pointer, Role& role, bool is_operand) const {
+Location ArrayChecks::check(const void* pointer, Role& role, bool capturing, bool is_operand) const {
   if (pointer == nullptr) throw InputError("the " + role.name + " of " + text_ + " is null");
   if (std::ranges::find(role.passed, pointer) != role.passed.end()) return Location::device;
   if (!is_aligned_to(pointer, role.alignment)) {
     throw InputError("the " + role.name + " of " + text_ + " must be aligned to " +
                      std::to_string(role.alignment) + " bytes");
   }
+  // What a graph allocates has an address while it is captured, but CUDA knows of no memory there yet.
+  if (capturing && (is_operand || is_on_device_)) return Location::device;
   const Location location = locate(pointer);
   if (location == Location::device && !is_reachable(pointer)) {
     throw InputError("the " + role.name + " is on another GPU than the plan for " + text_);
@@ -63,11 +65,11 @@ Location ArrayChecks::check(const void* pointer, Role& role, bool is_operand) co
   return Location::device;
 }
 
-void ArrayChecks::operands(const OperandValues& values, const void* output, std::int64_t batch) {
-  const auto first = reinterpret_cast<std::uintptr_t>(output);
-  const std::uintptr_t end = first + output_bytes_ - (batch_ - batch) / granule_ * granule_bytes_;
+void ArrayChecks::operands(const OperandValues& values, const Call& call) {
+  const auto first = reinterpret_cast<std::uintptr_t>(call.out);
+  const std::uintptr_t end = first + output_bytes_ - (batch_ - call.batch) / granule_ * granule_bytes_;
   const auto check_operand = [&](const void* pointer, Role& role) {
-    check(pointer, role, true);
+    check(pointer, role, call.capturing, true);
     const auto address = reinterpret_cast<std::uintptr_t>(pointer);
     if (role.bytes > 0 && address < end && first < address + role.bytes) {
       throw InputError("the " + role.name + " overlaps the output of " + text_);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "problem/pipeline_access.hpp"
+#include "fft/transform.hpp"
 
 namespace fftune::detail {
 
@@ -16,10 +16,10 @@ class ArrayChecks {
  public:
   explicit ArrayChecks(const FullProblem& problem);
 
-  Location input(const void* pointer) { return check(pointer, input_); }
-  Location output(const void* pointer) { return check(pointer, output_); }
-  /// The named arrays and the filter, of a call that writes `batch` entries to `output`.
-  void operands(const OperandValues& values, const void* output, std::int64_t batch);
+  Location input(const void* pointer, bool capturing) { return check(pointer, input_, capturing); }
+  Location output(const void* pointer, bool capturing) { return check(pointer, output_, capturing); }
+  /// The named arrays and the filter.
+  void operands(const OperandValues& values, const Call& call);
 
  private:
   struct Role {
@@ -30,7 +30,7 @@ class ArrayChecks {
     std::size_t count = 0;
   };
 
-  Location check(const void* pointer, Role& role, bool is_operand = false) const;
+  Location check(const void* pointer, Role& role, bool capturing, bool is_operand = false) const;
 
   std::string text_;
   bool is_on_device_;

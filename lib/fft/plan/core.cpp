@@ -30,6 +30,7 @@ PlanCore::PlanCore(const FullProblem& problem, std::shared_ptr<Transform> root, 
       is_settled_(!settles_late || !is_on_device(problem)) {
   if (takes_filter(problem)) filter_.emplace(problem, options.allocator, std::move(filter_transform));
   make_ready(*root_, problem.batch);
+  count_memory();
 }
 
 void PlanCore::make_ready(Transform& transform, std::int64_t batch) const {
@@ -48,6 +49,7 @@ void PlanCore::settle_for(const Call& call) {
   const RelaxedCapture relaxed;
   root_->settle();
   is_settled_ = true;
+  count_memory();
 }
 
 Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Transform> filter_transform) {
@@ -72,6 +74,7 @@ Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Tra
     retired_.push_back(std::move(old));
     retired_scratch_.push_back(std::move(scratch));
   }
+  count_memory();
   return footprint_ = needs;
 }
 
@@ -90,18 +93,25 @@ PlanCore::Holdings PlanCore::holdings() {
   return held;
 }
 
+void PlanCore::count_memory() {
+  root_cufft_bytes_ = root_->cufft_bytes();
+  std::size_t bytes = scratch_.size() + root_->footprint().tables + root_cufft_bytes_;
+  for (const auto& transform : retired_) bytes += transform->footprint().tables + transform->cufft_bytes();
+  held_bytes_ = bytes + (filter_ ? filter_->held_bytes() : 0);
+}
+
 template <class Work>
-void PlanCore::take_turn(cudaStream_t stream, const Work& work) {
+void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   static const bool has_one_gpu = gpu_count() == 1;
   const DeviceGuard guard(has_one_gpu ? kCurrentDevice : device_);
   // Building a graph or waiting for pageable memory would otherwise break a capture on another thread.
   const RelaxedCapture relaxed;
   const NvtxRange range(text_.c_str());
   const StreamState state(stream);
-  const Order::Turn turn(order_, state);
-  was_captured_ = was_captured_ || state.capturing;
-  std::optional<Order::Turn> shared_turn;
-  if (footprint_.scratch > 0 && is_shared(workspace_)) shared_turn.emplace(workspace_->order, state);
+  const Order::Use use(order_, state, writes);
+  if (state.capturing) was_captured_ = is_scratch_captured_ = true;
+  std::optional<Order::Use> shared_use;
+  if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);
   Call call{nullptr, nullptr,        problem_.batch, workspace_ ? workspace_->data : scratch_.data(),
             stream,  state.capturing};
   if (filter_) call.filter = filter_->spectrum();
@@ -109,25 +119,35 @@ void PlanCore::take_turn(cudaStream_t stream, const Work& work) {
   work(call);
 }
 
-void PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream,
-                       const Operands* operands) {
+bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream,
+                       const Operands* operands, std::optional<std::span<std::byte>> lent) {
   check_batch(batch);
-  if (batch == 0) return;
+  if (batch == 0) return true;
+  if (lent && !is_aligned_to(lent->data(), kDeviceAlignment))
+    throw InputError("the scratch of " + text_ + " must be aligned to 256 bytes");
   OperandValues values;
   if (operands != nullptr) {
     values = PipelineAccess::values(*operands, problem_);
   } else if (!problem_.expressions.arrays.empty() || !problem_.expressions.scalars.empty()) {
     PipelineAccess::values(Operands(), problem_);  // to name what is missing
   }
-  take_turn(stream, [&](Call& call) {
+  bool has_room = true;
+  const auto run = [&](Call& call) {
+    if (lent) {
+      has_room = lent->size() >= footprint_.scratch;
+      if (!has_room) return;
+      call.scratch = lent->data();
+    } else {
+      require_scratch();
+    }
     call.in = in;
     call.out = out;
     call.batch = batch;
-    call.in_at = arrays_.input(in);
-    call.out_at = in == out ? call.in_at : arrays_.output(out);
+    call.in_at = arrays_.input(in, call.capturing);
+    call.out_at = in == out ? call.in_at : arrays_.output(out, call.capturing);
     check_call(call);
     if (!is_settled_) settle_for(call);
-    if (operands != nullptr) arrays_.operands(values, out, batch);
+    if (operands != nullptr) arrays_.operands(values, call);
     if (values.filter != nullptr) {
       filter_->use_for(call, values.filter);
     } else {
@@ -135,11 +155,13 @@ void PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
     }
     call.operands = &values;
     root_->run(call);
-  });
+  };
+  in_order(stream, run, !lent);
+  return has_room;
 }
 
 void PlanCore::execute(const Traffic& traffic, cudaStream_t stream) {
-  take_turn(stream, [&](Call& call) {
+  in_order(stream, [&](Call& call) {
     require_filter();
     call.traffic = &traffic;
     root_->run(call);
@@ -162,7 +184,6 @@ void PlanCore::require_scratch() const {
 }
 
 void PlanCore::check_call(const Call& call) const {
-  require_scratch();
   if (problem_.inplace != (call.in == call.out)) {
     throw InputError(text_ + (problem_.inplace ? " needs the same pointer as input and output"
                                                : " needs two arrays; add inplace to the problem to use one"));
@@ -184,7 +205,7 @@ void PlanCore::set_filter(const void* filter, cudaStream_t stream) {
                                   : " takes no filter; only conv and corr do"));
   }
   if (filter == nullptr) throw InputError("the filter of " + text_ + " is null");
-  take_turn(stream, [&](const Call& call) {
+  in_order(stream, [&](const Call& call) {
     require_scratch();
     filter_->set(filter, call);
     has_filter_ = true;
@@ -194,7 +215,7 @@ void PlanCore::set_filter(const void* filter, cudaStream_t stream) {
 void PlanCore::copy_filter_from(PlanCore& other) {
   if (!filter_) return;
   const Stream stream;
-  other.take_turn(stream.get(), [&](const Call&) {
+  other.in_order(stream.get(), [&](const Call&) {
     has_filter_ = other.has_filter_;
     if (!has_filter_) return;
     filter_->copy_from(*other.filter_, stream.get());
@@ -207,6 +228,10 @@ void PlanCore::set_workspace(std::shared_ptr<Workspace::State> workspace) {
   const std::unique_lock lock = order_.hold();
   if (workspace->bytes < footprint_.scratch) {
     throw OutOfMemory("the workspace of " + text_, footprint_.scratch, workspace->bytes);
+  }
+  if (std::exchange(is_scratch_captured_, false)) {
+    retired_scratch_.push_back(std::move(scratch_));
+    if (workspace_ && workspace_->owned.size() > 0) retired_workspaces_.push_back(workspace_);
   }
   if (scratch_.size() > 0) order_.wait(lock);
   scratch_ = {};

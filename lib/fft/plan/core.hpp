@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "fft/filter.hpp"
@@ -41,9 +42,9 @@ class PlanCore {
            bool settles_late = false);
   ~PlanCore() { order_.drain(); }
 
-  /// Checks the arrays first. `operands` may be null.
-  void execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream,
-               const Operands* operands = nullptr);
+  /// Checks the arrays first. `operands` may be null. With `lent`, it is as PlanAccess::execute().
+  bool execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream,
+               const Operands* operands = nullptr, std::optional<std::span<std::byte>> lent = {});
   /// For a problem on the host, whose tiles come from elsewhere than two arrays.
   void execute(const Traffic& traffic, cudaStream_t stream);
 
@@ -65,20 +66,26 @@ class PlanCore {
     Footprint filter_transform;
   };
   Holdings holdings();
+  /// As PlanAccess::held_bytes(). A search keeps one cuFFT plan of its own.
+  std::size_t held_bytes(bool is_searching) const noexcept {
+    return held_bytes_ + (is_searching ? root_cufft_bytes_.load() : 0);
+  }
 
   /// Not while another thread may call replace().
   Footprint footprint() const noexcept { return footprint_; }
 
  private:
-  /// Runs `work` as one execution, with a call that has all but the arrays.
+  /// Runs `work` as one execution, with a call that has all but the arrays. Unless it `writes` the plan's own
+  /// memory, it follows no other.
   template <class Work>
-  void take_turn(cudaStream_t stream, const Work& work);
+  void in_order(cudaStream_t stream, const Work& work, bool writes = true);
   void check_batch(std::int64_t batch) const;
   void check_call(const Call& call) const;
   void require_filter() const;
   void require_scratch() const;
   void make_ready(Transform& transform, std::int64_t batch) const;
   void settle_for(const Call& call);
+  void count_memory();
 
   FullProblem problem_;
   int device_;
@@ -96,9 +103,13 @@ class PlanCore {
   bool is_settled_;
   bool scratch_may_grow_ = false;
   bool was_captured_ = false;
+  bool is_scratch_captured_ = false;
   // Replaced, but a graph may still use them.
   Transform::Children retired_;
   std::vector<DeviceBuffer> retired_scratch_;
+  std::vector<std::shared_ptr<Workspace::State>> retired_workspaces_;
+  std::atomic<std::size_t> held_bytes_ = 0;
+  std::atomic<std::size_t> root_cufft_bytes_ = 0;
   Order order_;
 };
 

@@ -1,24 +1,24 @@
 #include "fft/plan/order.hpp"
 
-#include "device/cuda.hpp"
+#include <utility>
 
 namespace fftune::detail {
 
-Order::Turn::Turn(Order& order, const StreamState& state) : lock_(order.mutex_), stream_(state.stream) {
-  Last& last = state.capturing ? order.captured_ : order.direct_;
-  const bool must_wait = state.capturing ? last.id == state.id : last.id != state.id;
-  if (last.recorded && must_wait) last.event.block(stream_);
-  last.id = state.id;
-  last.recorded = true;
-  event_ = last.event.get();
+Order::Use::Use(Order& order, const StreamState& state, bool writes)
+    : lock_(order.mutex_), stream_(state.stream) {
+  if (!state.capturing) {
+    const std::size_t lane = order.lanes_.enter(state);
+    const std::size_t before = writes ? std::exchange(order.last_writer_, lane).value_or(lane) : lane;
+    if (before != lane) order.lanes_.end_of(before).block(stream_);
+    end_ = order.lanes_.end_of(lane).get();
+  } else if (writes) {
+    if (std::exchange(order.last_capture_, state.id) == state.id) order.captured_.block(stream_);
+    end_ = order.captured_.get();
+  }
 }
 
-// Recorded now, not when the next turn needs it: by then the stream may be gone.
-Order::Turn::~Turn() { cudaEventRecord(event_, stream_); }
-
-void Order::wait(const std::unique_lock<std::mutex>& /*held*/) const noexcept {
-  const RelaxedCapture relaxed;
-  if (direct_.recorded) cudaEventSynchronize(direct_.event.get());
+Order::Use::~Use() {
+  if (end_ != nullptr) cudaEventRecord(end_, stream_);
 }
 
 }  // namespace fftune::detail

@@ -3,45 +3,42 @@
 #include <cuda_runtime_api.h>
 
 #include <mutex>
+#include <optional>
 
-#include "device/stream.hpp"
+#include "device/lanes.hpp"
 
 namespace fftune::detail {
 
-/// Makes the users of some device memory follow one another, whatever their threads and streams.
-/// Work in a capture is ordered only within that capture.
+/// Knows the work that uses some device memory, and makes its writers follow one another, whatever their
+/// threads and streams. Work in a capture is ordered only within that capture.
 class Order {
  public:
-  /// The turn lasts while it lives, and covers what is enqueued meanwhile.
-  class Turn {
+  /// Covers what is enqueued while it lives. One that does not write follows nothing.
+  class Use {
    public:
-    Turn(Order& order, const StreamState& state);
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    Use(Order& order, const StreamState& state, bool writes = true);
+    ~Use();
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
 
    private:
     std::lock_guard<std::mutex> lock_;
     cudaStream_t stream_;
-    cudaEvent_t event_ = nullptr;
+    cudaEvent_t end_ = nullptr;
   };
 
-  /// Keeps other threads from taking a turn.
+  /// Keeps other threads from using the memory.
   std::unique_lock<std::mutex> hold() { return std::unique_lock(mutex_); }
-  /// Both wait on the host for every turn so far.
-  void wait(const std::unique_lock<std::mutex>& held) const noexcept;
+  /// Both wait on the host for every use so far.
+  void wait(const std::unique_lock<std::mutex>& /*held*/) const noexcept { lanes_.wait(); }
   void drain() noexcept { wait(hold()); }
 
  private:
-  struct Last {
-    Event event;
-    unsigned long long id = 0;
-    bool recorded = false;
-  };
-
   std::mutex mutex_;
-  Last direct_;
-  Last captured_;
+  Lanes lanes_;
+  std::optional<std::size_t> last_writer_;  ///< its lane
+  std::optional<unsigned long long> last_capture_;
+  Event captured_;
 };
 
 }  // namespace fftune::detail

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "device/cuda.hpp"
+#include "fft/plan/access.hpp"
 #include "fft/plan/adaptation.hpp"
 #include "fft/plan/core.hpp"
 #include "fft/strategies/cufft/runner.hpp"
@@ -25,22 +26,33 @@ struct Plan::State {
         bare(detail::has_extras(problem) ? detail::core_of(problem) : static_cast<const Problem&>(problem)),
         options(detail::on_a_gpu(given)) {}
 
+  // Any thread may drop a plan, and must not get a context on another device for it.
+  ~State() {
+    const detail::DeviceGuard guard(options.device, std::nothrow);
+    const detail::RelaxedCapture relaxed;
+    adaptation.reset();
+    core.reset();
+  }
+
   static std::unique_ptr<State> make(const FullProblem& wanted, const Options& given, cudaStream_t stream,
-                                     std::optional<std::size_t> workspace_bytes = std::nullopt) {
+                                     std::optional<std::size_t> workspace_bytes = std::nullopt,
+                                     bool is_lent_scratch = false) {
     auto state = std::make_unique<State>(wanted, given);
     const detail::DeviceGuard guard(state->options.device);
     const detail::RelaxedCapture relaxed;
     detail::refuse_capture(state->problem, stream);
     state->is_adaptive = detail::starts_at_once(state->options);
     const auto install = [&](auto root, auto filter_transform) {
-      state->core.emplace(state->problem, std::move(root), state->options, !workspace_bytes,
-                          std::move(filter_transform), state->is_adaptive);
+      state->core.emplace(state->problem, std::move(root), state->options,
+                          !workspace_bytes && !is_lent_scratch, std::move(filter_transform),
+                          state->is_adaptive);
     };
     std::optional<detail::PlanningAhead> ahead;
     if (state->is_adaptive) ahead.emplace();
     detail::WithoutSweeps at_once;
     const detail::DelegateScope scope(state->is_adaptive ? &at_once : detail::tune_delegate);
     detail::Choice choice = detail::choose(state->problem, state->options, stream, workspace_bytes, install);
+    if (is_lent_scratch) state->core->let_scratch_grow();
     state->set_result(std::move(choice), state->core->footprint());
     if (at_once.could_improve(state->problem.text())) state->improve(Part::root);
     if (state->result().filter_recipe && at_once.could_improve(filter_problem(state->problem).text()))
@@ -56,12 +68,15 @@ struct Plan::State {
     results.add({std::move(chosen), footprint.scratch, calls});
   }
 
-  void execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream, const Operands* operands) {
+  bool execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream, const Operands* operands,
+               std::optional<std::span<std::byte>> lent = {}) {
+    bool has_run = false;
     const auto run = [&] {
-      core->execute(in, out, batch, stream, operands);
-      results.latest().calls.count();
+      has_run = core->execute(in, out, batch, stream, operands, lent);
+      if (has_run) results.latest().calls.count();
     };
     adaptation && adaptation->is_due(batch) ? adaptation->review(batch, stream, run) : run();
+    return has_run;
   }
 
   void improve(Part part) {
@@ -188,5 +203,20 @@ const Problem& Plan::problem() const noexcept { return state_->bare; }
 Pipeline Plan::pipeline() const { return PipelineAccess::pipeline(state_->problem); }
 const TuneResult& Plan::result() const noexcept { return state_->result(); }
 std::size_t Plan::scratch_bytes() const noexcept { return state_->results.latest().scratch_bytes; }
+
+Plan detail::PlanAccess::without_scratch(const Pipeline& pipeline, const Options& options,
+                                         cudaStream_t stream) {
+  return Plan(Plan::State::make(PipelineAccess::problem(pipeline), options, stream, std::nullopt, true));
+}
+
+bool detail::PlanAccess::execute(Plan& plan, const void* in, void* out, const Operands* operands,
+                                 std::span<std::byte> scratch, cudaStream_t stream) {
+  return plan.state_->execute(in, out, plan.problem().batch, stream, operands, scratch);
+}
+
+std::size_t detail::PlanAccess::held_bytes(const Plan& plan) {
+  const Plan::State& state = *plan.state_;
+  return state.core->held_bytes(state.adaptation && state.adaptation->is_searching());
+}
 
 }  // namespace fftune

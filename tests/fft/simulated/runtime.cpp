@@ -351,6 +351,10 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
 }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for(*event); }
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  const auto lock = hold();
+  return gpu.queue.operations[event->operation].done ? cudaSuccess : cudaErrorNotReady;
+}
 
 cudaError_t cudaEventElapsedTime(float* time_ms, cudaEvent_t start, cudaEvent_t stop) {
   const auto lock = hold();

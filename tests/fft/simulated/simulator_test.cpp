@@ -46,6 +46,16 @@ TEST_F(Simulator, RunsOnlyWhatIsWaitedFor) {
   EXPECT_TRUE(ran);
 }
 
+// A rank on GPU 1 would otherwise hold half a gigabyte of GPU 0.
+TEST_F(Simulator, AThreadThatVisitsADeviceIsLeftWithoutAContext) {
+  context() = nullptr;
+  {
+    const detail::DeviceGuard guard(1);
+    EXPECT_NE(context(), nullptr);
+  }
+  EXPECT_EQ(context(), nullptr);
+}
+
 TEST_F(Simulator, BoundsMemory) {
   limit_memory(1000);
   const detail::DeviceBuffer buffer(600);

@@ -164,6 +164,7 @@ TEST_F(Splits, KeepAnyShareOfTheColumnsOnTheDevice) {
 int recipes_within_budgets(const char* text, const std::function<Recipe(const detail::Task&)>& choose) {
   detail::Task task{detail::canonical(Problem::parse(text))};
   task.beside = detail::with_filter(task.problem, {});
+  task.filter_scratch = detail::filter_scratch_bytes(task.problem);
   const Rig rig(task.problem);
   std::set<std::string> recipes;
   for (task.budget = 64 << 10;; task.budget = task.budget * 2 / 3) {
@@ -283,6 +284,18 @@ TEST_P(Ordering, ACapturedCallRunsOnlyWithItsGraph) {
     EXPECT_TRUE(rig.holds_result());
     rig.reset();
   }
+}
+
+TEST_P(Ordering, AGraphOutlastsAChangeOfWorkspace) {
+  const SimulatedPlan plan(problem, recipe);
+  const Rig rig(problem);
+  const detail::CudaGraph graph(one.get(), [&] { plan.enqueue(rig, one.get()); });
+  const auto workspace = std::make_shared<Workspace::State>();
+  workspace->bytes = plan.core->footprint().scratch;
+  plan.core->set_workspace(workspace);
+  graph.launch(one.get());
+  one.synchronize();
+  EXPECT_TRUE(rig.holds_result());
 }
 
 using Filters = SimulatedTest;

@@ -92,7 +92,10 @@ void check_cufft(cufftResult status, std::string_view what) {
   if (const cudaError_t cause = cudaMemGetInfo(&free_bytes, &total_bytes); is_sticky(cause)) {
     throw_cuda_error(cause, what);
   }
-  if (status == CUFFT_ALLOC_FAILED) throw_cuda_error(cudaErrorMemoryAllocation, what);
+  // It also calls it an internal error when there is no room to load its kernels or tables.
+  const bool is_full =
+      status == CUFFT_INTERNAL_ERROR && total_bytes > 0 && free_bytes < std::size_t{256} << 20;
+  if (status == CUFFT_ALLOC_FAILED || is_full) throw_cuda_error(cudaErrorMemoryAllocation, what);
   cudaGetLastError();
   throw DeviceError(std::string(what) + ": " + cufft_error_text(status) + " (cuFFT status " +
                     std::to_string(status) + ")");

@@ -167,6 +167,22 @@ std::size_t CufftRunner::scratch_bytes(const CufftLayout& layout) {
   return work_area_bytes(layout) + aligned_size(layout.bounce_bytes());
 }
 
+// cuFFT does not say. Measured with CUDA 13.0: a length with a prime factor above 127 takes up to 5 complex
+// numbers a point, and twice that for real data. Other tables are small.
+std::size_t CufftRunner::table_bytes() const {
+  const std::size_t numbers = layout_.fft.kind == Kind::c2c ? 5 : 10;
+  std::size_t bytes = std::size_t{64} << 10;
+  for (const long long length : layout_.n) {
+    long long rest = length;
+    for (int factor = 2; factor <= 127; ++factor) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest > 1)
+      bytes += numbers * 2 * scalar_bytes(layout_.fft.precision) * static_cast<std::size_t>(length);
+  }
+  return bytes * pieces_.size();
+}
+
 void CufftRunner::plan_for(std::int64_t repeats) {
   if (pieces_.contains(repeats)) return;
   const RelaxedCapture relaxed;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "fftune/plan.hpp"
+
+namespace fftune::detail {
+
+/// For callers with a pool of their own, whose calls on different streams or in different graphs must stay
+/// independent: Python and the preload.
+struct FFTUNE_API PlanAccess {
+  /// A plan for device data that allocates no scratch, and so runs only through execute() below.
+  static Plan without_scratch(const Pipeline& pipeline, const Options& options, cudaStream_t stream);
+
+  /// Writes only `out` and `scratch`, which is aligned to 256 bytes, and follows no other execution. So a
+  /// filter must be among the operands, which may be null. False, with nothing run, if the scratch is less
+  /// than the recipe in force needs.
+  static bool execute(Plan& plan, const void* in, void* out, const Operands* operands,
+                      std::span<std::byte> scratch, cudaStream_t stream);
+
+  /// The device memory that such a plan holds now, with an estimate of what cuFFT holds for it. Never waits.
+  static std::size_t held_bytes(const Plan& plan);
+};
+
+}  // namespace fftune::detail
