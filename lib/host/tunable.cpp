@@ -91,7 +91,7 @@ Space HostTunable::space() const {
   Space space;
   space.list(*baseline());
   for (const std::int64_t count : threads) {
-    if (count != worthwhile_threads(core_) && accepts(fftw_recipe(count))) space.list(fftw_recipe(count));
+    if (fftw_recipe(count) != baseline() && accepts(fftw_recipe(count))) space.list(fftw_recipe(count));
   }
   space.add_words("strategy", {"tiles"})
       .add("tile", narrowed_values_or(conditions_.narrowing, "tile", tile_widths(problem_)))
@@ -108,7 +108,13 @@ Recipe HostTunable::default_recipe(std::size_t budget) const {
   throw OutOfMemory(problem_.text(), memory(smallest), budget);
 }
 
-std::optional<Recipe> HostTunable::baseline() const { return fftw_recipe(worthwhile_threads(core_)); }
+// Every search runs it, so it must not take more threads than a narrowing allows.
+std::optional<Recipe> HostTunable::baseline() const {
+  const std::int64_t wanted = worthwhile_threads(core_);
+  std::vector<std::int64_t> counts = narrowed_values_or(conditions_.narrowing, "threads", {});
+  std::erase_if(counts, [&](std::int64_t count) { return count > wanted; });
+  return fftw_recipe(counts.empty() ? wanted : std::ranges::max(counts));
+}
 
 bool HostTunable::accepts(const Recipe& recipe) const {
   try {
