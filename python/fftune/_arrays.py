@@ -118,7 +118,7 @@ class Library:
         return self.xp.asarray(x, order="C")
 
     def conj(self, x: Array) -> Array:
-        return self.xp.conj(x) if self.type_of(x) in _types.COMPLEX else x
+        return self.xp.conj(x) if x.dtype.kind == "c" else x
 
     def parts(self, x: Array) -> Array:
         """A complex array as a real one, with a new last axis for the real and imaginary parts."""

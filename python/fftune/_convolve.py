@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fftune import _engines, _layout, _types
-from fftune._arrays import Array, Library, Shape, check_same_device
+from fftune import _engines, _layout, _types, _workers
+from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 
 
 class Convolution(NamedTuple):
@@ -50,13 +50,14 @@ def _circular_length(signal: int, taps: int, start: int, size: int, correlates: 
 
 def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     shortcut, signal, kernel = None, library.glance(x), library.glance(h)
+    workers = _workers.default.get()
     if signal and kernel:
-        shortcut = repr(what), signal[1], kernel[1], library
+        shortcut = repr(what), workers, signal[1], kernel[1], library
         if known := _engines.shortcuts.get(shortcut):
             return known.run(x, signal[0], (kernel[0],))
 
     out_shape = what.output_shape(x.shape, h.shape)
-    if 0 in x.shape or 0 in h.shape:
+    if 0 in (*x.shape, *h.shape, *out_shape):
         return library.zeros(x, out_shape, what.output_type)
     lengths = {
         axis: _circular_length(x.shape[axis], h.shape[axis], start, size, what.correlates)
@@ -84,7 +85,10 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     words += f" otype={what.output_type}" if what.output_type in _types.HALVES else ""
 
     filter_bytes = filters * math.prod(taps) * _types.BYTES[filter_type]
-    engine = _engines.engine_for(library, _engines.Request(words, device, operand_bytes=(filter_bytes,)))
+    request = _engines.Request(
+        words, device, operand_bytes=(filter_bytes,), workers=workers if device == HOST else 0
+    )
+    engine = _engines.engine_for(library, request)
     call = _engines.Call(library, engine, out_shape, what.output_type, device)
     if signal and kernel and (signal[0], kernel[0]) == (pointer, filter_pointer):
         _engines.remember(shortcut, engine, call)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fftune import _core
+from fftune import _core, _workers
 from fftune._arrays import HOST, Array, Library, Shape
 from fftune._errors import DeviceError, OutOfMemory
 from fftune._progress import Progress
@@ -34,6 +34,7 @@ class Request(NamedTuple):
     arrays: tuple[tuple[str, str, Shape], ...] = ()  # name, type and shape
     scalars: tuple[str, ...] = ()
     operand_bytes: tuple[int, ...] = ()  # of each array, and then of the filter
+    workers: int = 0  # the most threads on the CPU, or 0 for any number
 
     def description(self, more_words: str = "") -> _core.Description:
         expressions = self.load, self.spectrum, self.store
@@ -169,6 +170,8 @@ def _make_plan(library: Library, request: Request, own_options: Mapping[str, Any
             raise DeviceError("this build of fftune needs a GPU, because it was made without FFTW")
         from fftune import _host
 
+        if request.workers:
+            own_options = {**own_options, "only": _workers.narrowed(option("only"), request.workers)}
         return _host.CpuPlan(request.description(), native_options(own_options), show)
 
 

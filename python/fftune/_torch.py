@@ -18,6 +18,7 @@ _PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 # without CUDA lacks some.
 _current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 _is_tracing = torch._C._is_tracing
+_is_in_torch_func = torch._C._are_functorch_transforms_active
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 _empty_strided = torch._C._dynamo.guards._empty_strided_cuda
 
@@ -34,6 +35,11 @@ class _Torch(Library):
             return x
         if _is_tracing():
             raise NotImplementedError("fftune cannot run under torch.jit.trace; use torch.export")
+        if x.layout != torch.strided or x.is_nested:
+            raise TypeError("fftune takes dense tensors, and no sparse or nested ones")
+        # Autograd's form of zeros has no memory.
+        if x._is_zerotensor():
+            return x.clone()
         return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
 
     def read(self, x: Array) -> tuple[int, Layout]:
@@ -44,6 +50,8 @@ class _Torch(Library):
             device = HOST
         else:
             raise InputError(f"the tensor is on {x.device}, neither in host memory nor on an NVIDIA GPU")
+        if x.data_ptr() == x.storage_offset() * x.element_size() and x.numel():
+            raise InputError("the tensor has no memory of its own: it wraps another, or has been freed")
         return x.data_ptr(), (x.shape, x.stride(), _WORDS.get(x.dtype) or self.type_of(x), device)
 
     def glance(self, x: Any) -> tuple[int, Hashable] | None:
@@ -51,7 +59,13 @@ class _Torch(Library):
             return None
         if _dispatch_modes() or _is_tracing() or forward_ad._current_level >= 0 or x.is_conj() or x.is_neg():
             return None
-        return x.data_ptr(), (x.shape, x.stride(), x.dtype, x.get_device(), x.is_cuda or x.device)
+        if x._is_zerotensor() or _is_in_torch_func():
+            return None
+        try:
+            pointer, shape = x.data_ptr(), x.shape
+        except RuntimeError:
+            return None  # it is not dense, and `adopt` says so
+        return pointer, (shape, x.stride(), x.dtype, x.get_device(), x.is_cuda or x.device)
 
     pointer = staticmethod(torch.Tensor.data_ptr)
 
@@ -78,13 +92,13 @@ class _Torch(Library):
         torch.cuda.empty_cache()
 
     def will_write(self, x: Any, name: str) -> None:
-        if x.is_conj() or x.is_neg():
-            raise InputError(f"{name} is a lazy conjugate or negation, which cannot be written")
+        if x.is_conj() or x.is_neg() or x._is_zerotensor():
+            raise InputError(f"{name} is a lazy conjugate, negation or zero, which cannot be written")
         # So that autograd notices if it had saved the old values.
         torch.autograd.graph.increment_version(x)
 
     def is_traced(self, x: Array) -> bool:
-        if is_compiling() or type(x) not in _PLAIN_CLASSES or _dispatch_modes():
+        if is_compiling() or type(x) not in _PLAIN_CLASSES or _dispatch_modes() or _is_in_torch_func():
             return True
         return bool(x.requires_grad and torch.is_grad_enabled())
 
@@ -122,6 +136,10 @@ class _Torch(Library):
         return torch.view_as_complex(x)
 
     def pad(self, x: Array, widths: Sequence[tuple[int, int]], mode: str = "constant") -> Array:
+        if 0 in x.shape:
+            # PyTorch pads no empty batch. The sum is 0, and keeps the result in the graph of gradients.
+            shape = [before + n + after for n, (before, after) in zip(x.shape, widths, strict=True)]
+            return x.new_zeros(shape) + x.sum(dtype=x.dtype)
         if mode == "constant":
             return torch.nn.functional.pad(x, [width for pair in reversed(widths) for width in pair])
         # The other modes pad the last axis of a matrix.
@@ -134,7 +152,8 @@ class _Torch(Library):
     def median(self, x: Array, axis: int) -> Array:
         # torch.median gives the lower of the middle two.
         ranked, count = x.sort(axis).values, x.shape[axis]
-        return (ranked.select(axis, (count - 1) // 2) + ranked.select(axis, count // 2)) / 2
+        middle = (ranked.select(axis, (count - 1) // 2) + ranked.select(axis, count // 2)) / 2
+        return middle.masked_fill(ranked.select(axis, -1).isnan(), torch.nan)
 
 
 TORCH = _Torch()

@@ -30,6 +30,11 @@ def _save_transform(ctx: Any, inputs: Sequence[Any], output: Array) -> None:
     ctx.save_for_backward(x if window is not None and window.requires_grad else None, window)
 
 
+def _dense(gradient: Array) -> Array:
+    """The gradient of a sparse `gather` or `embedding` is sparse."""
+    return gradient if gradient.layout == torch.strided else gradient.to_dense()
+
+
 def _bin_weights(like: Array, length: int, inner: float) -> Array:
     """For a halved axis: `inner` where a bin also stands for its mirror image, and otherwise 1."""
     bins = torch.arange(length // 2 + 1, device=like.device)
@@ -55,12 +60,12 @@ def _cosine_adjoint(gradient: Array, what: Transform) -> Array:
 
 
 def _transform_gradient(ctx: Any, gradient: Array) -> tuple[Array | None, ...]:
-    (x, window), what = ctx.saved_tensors, ctx.what
+    (x, window), what, gradient = ctx.saved_tensors, ctx.what, _dense(gradient)
     if what.kind in _cosine.KINDS:
         return _transform.fit(TORCH, _cosine_adjoint(gradient, what), ctx.shape), None, *[None] * len(what)
     halved, rank = what.axes[-1], gradient.ndim
-    adjoint = Transform(
-        what.kind[::-1], not what.inverse, what.axes, what.lengths, _transform.OPPOSITE_NORM[what.norm]
+    adjoint = what._replace(
+        kind=what.kind[::-1], inverse=not what.inverse, norm=_transform.OPPOSITE_NORM[what.norm]
     )
     weights = _bin_weights(gradient, what.lengths[-1], 0.5) if what.kind == "r2c" else None
     gradient = OPERATORS["transform"](gradient, weights, *adjoint)
@@ -91,7 +96,7 @@ def _save_convolve(ctx: Any, inputs: Sequence[Any], output: Array) -> None:
 
 
 def _convolve_gradient(ctx: Any, gradient: Array) -> tuple[Array | None, ...]:
-    (x, h), what = ctx.saved_tensors, ctx.what
+    (x, h), what, gradient = ctx.saved_tensors, ctx.what, _dense(gradient)
     arithmetic = TORCH.type_of(h)
     if any(start != 0 for start in what.starts):
         # It is then the gradient of the part that starts at 0.
@@ -105,8 +110,8 @@ def _convolve_gradient(ctx: Any, gradient: Array) -> tuple[Array | None, ...]:
         )
         word = arithmetic if is_summed else TORCH.type_of(like)
         part = Convolution(what.axes, [0] * len(sizes), sizes, correlates, word)
-        signal, taps = TORCH.adopt(signal), TORCH.adopt(TORCH.cast(taps, arithmetic))
-        return _convolve.convolve(TORCH, signal, taps, part).sum_to_size(like.shape)
+        # Through the dispatcher, which gives memory to gradients that are lazy, zero or batched.
+        return OPERATORS["convolve"](signal, TORCH.cast(taps, arithmetic), *part).sum_to_size(like.shape)
 
     for_x = for_h = None
     # First, since its scratch and its terms are gone again before the other needs memory.
@@ -132,7 +137,8 @@ def _define(
 OPERATORS = {
     "transform": _define(
         "transform",
-        "Tensor x, Tensor? window, str kind, bool inverse, int[] axes, SymInt[] lengths, str norm",
+        "Tensor x, Tensor? window, str kind, bool inverse, int[] axes, SymInt[] lengths, str norm, "
+        "int workers=0",
         _run_transform,
         _fake_transform,
         _save_transform,

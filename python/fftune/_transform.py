@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from fftune import _cosine, _engines, _layout, _types
+from fftune import _cosine, _engines, _layout, _types, _workers
 from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 from fftune._errors import OutOfMemory
 
@@ -19,6 +19,7 @@ class Transform(NamedTuple):
     axes: Sequence[int]  # the last is the halved one
     lengths: Sequence[int]  # of the signal
     norm: str
+    workers: int = 0  # the most threads on the CPU, or 0 for the caller's default
 
     def shape_of(self, side: str, shape: Sequence[int]) -> Shape:
         """Of the "input" or "output", whose other axes are as in `shape`."""
@@ -134,7 +135,8 @@ def compute(
     words += " inverse" if inverse and what.kind != "c2r" else ""
     words += f" itype={word}" if word in _types.HALVES else ""
 
-    request, operands = _engines.Request(words, device), []
+    workers = (what.workers or _workers.default.get()) if device == HOST else 0
+    request, operands = _engines.Request(words, device, workers=workers), []
     if window is not None:
         window = library.packed(window)
         window_pointer, (shape, _, window_type, window_device) = library.read(window)

@@ -44,7 +44,7 @@ def promoted(first: str, second: str) -> str:
     floating = [word for word in words if word in FLOATING]
     if first == second:
         return first
-    if not floating:
+    if not floating or any(word in LONG_DOUBLE for word in words):
         name = np.promote_types(name_of(first), name_of(second)).name
         return WORDS.get(name, name)
     if floating[0] in HALVES and any(word in ("bool", "i8", "u8") for word in words):

@@ -1,20 +1,21 @@
 """The functions of `scipy.fft`, for arrays of PyTorch, CuPy, JAX and NumPy.
 
 The module is also a backend: `scipy.fft.set_backend(fftune.fft)`. Signatures, types and errors are SciPy's.
-The input is never overwritten, and `workers` is checked but unused, since the number of threads is tuned.
+`overwrite_x` allows what is never needed. `workers` is the most threads that a transform takes on the CPU;
+without it their number is tuned.
 """
 
+import contextlib
 import functools
 import importlib
 import operator
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fftune import _cosine, _engines, _shapes, _types
-from fftune._arrays import Array, library_of
+from fftune import _cosine, _engines, _shapes, _types, _workers
+from fftune._arrays import NUMPY, Array, library_of
 from fftune._transform import OPPOSITE_NORM, Transform, transform
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
@@ -29,17 +30,8 @@ _TRANSFORMS = [
 _PLAIN = (type(None), int, tuple, list)
 _LEFT_TO_SCIPY = (
     *("fht", "ifht", "fhtoffset"),
-    *("set_backend", "skip_backend", "set_global_backend", "register_backend", "get_workers", "set_workers"),
+    *("set_backend", "skip_backend", "set_global_backend", "register_backend", "get_workers"),
 )
-
-
-def _check_unused(workers: int | None, plan: None) -> None:
-    if plan is not None:
-        raise NotImplementedError("these functions take no precomputed plan; to hold one, use fftune.Plan")
-    if workers == 0:
-        raise ValueError("workers must not be zero")
-    if workers is not None and workers < -(os.cpu_count() or 1):
-        raise ValueError(f"workers value out of range: {workers} counts back further than there are CPUs")
 
 
 def _one_axis(x: Array, n: Any, axis: Any, halved: bool) -> tuple[list[int], list[int]]:
@@ -79,14 +71,16 @@ def _call(
     plan: None,
     orthogonalize: bool | None = None,
 ) -> Array:
-    if workers is not None or plan is not None:
-        _check_unused(workers, plan)
+    if plan is not None:
+        raise NotImplementedError("these functions take no precomputed plan; to hold one, use fftune.Plan")
+    threads = 0 if workers is None else _workers.count(workers)
     library = library_of(x)
     shortcut = None
     if type(s) in _PLAIN and type(axes) in _PLAIN and (seen := library.glance(x)):
         # As text, since lists cannot be keys, and (4.0,) must not pass for (4,).
         sizes = axes if s is None and type(axes) is int else repr((s, axes))
-        shortcut = kind, inverse, choose, sizes, norm, orthogonalize, seen[1], library
+        threads = threads or _workers.default.get()
+        shortcut = kind, inverse, choose, sizes, norm, orthogonalize, threads, seen[1], library
         if call := _engines.shortcuts.get(shortcut):
             return call.run(x, seen[0])
 
@@ -104,11 +98,13 @@ def _call(
         return x
     if norm is not None and norm not in OPPOSITE_NORM:
         raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
-    what = Transform(kind, inverse, axes, lengths, norm or "backward")
+    what = Transform(kind, inverse, axes, lengths, norm or "backward", threads)
     if orthogonalize is not None:
+        if isinstance(orthogonalize, str):
+            raise TypeError(f"orthogonalize is True, False or None, not {orthogonalize!r}")
         planned, factor = _cosine.norm_and_factor(kind, inverse, lengths, what.norm, bool(orthogonalize))
         if factor is not None:
-            return transform(library, x, Transform(kind, inverse, axes, lengths, planned)) * factor
+            return transform(library, x, what._replace(norm=planned)) * factor
     return transform(library, x, what, None, shortcut)
 
 
@@ -479,7 +475,8 @@ def idstn(
 
 def _shift(x: Any, axes: Integers, sign: int) -> Array:
     library = library_of(x)
-    x = library.adopt(x)
+    if library is NUMPY:
+        x = np.asarray(x)  # of any type, such as labels
     axes = tuple(range(x.ndim) if axes is None else _shapes.integers(axes, "axes"))
     return library.xp.roll(x, tuple(sign * (x.shape[axis] // 2) for axis in axes), axes) if axes else x
 
@@ -532,6 +529,17 @@ def prev_fast_len(target: int, real: bool = False) -> int:
     return max(length for length in _lengths_around(target, real) if length <= target)
 
 
+@contextlib.contextmanager
+def set_workers(workers: int) -> Iterator[None]:
+    """Within it, the default of `workers` on this thread, for `fftune.signal` and SciPy too. Needs SciPy."""
+    with importlib.import_module("scipy.fft").set_workers(workers):
+        token = _workers.default.set(_workers.count(workers))
+        try:
+            yield
+        finally:
+            _workers.default.reset(token)
+
+
 def __getattr__(name: str) -> Any:
     if name not in _LEFT_TO_SCIPY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -549,4 +557,9 @@ def __ua_function__(method: Any, args: Sequence[Any], kwargs: dict[str, Any]) ->
     library = library_of(x)
     if library.type_of(library.adopt(x)) in _types.LONG_DOUBLE:
         return NotImplemented
-    return globals()[method.__name__](*args, **kwargs)
+    # A program that calls SciPy has chosen its threads there, and by default has one.
+    token = _workers.default.set(importlib.import_module("scipy.fft").get_workers())
+    try:
+        return globals()[method.__name__](*args, **kwargs)
+    finally:
+        _workers.default.reset(token)

@@ -25,14 +25,14 @@ def test_each_function_in_each_library(place: Place) -> None:
     x, h = noise(3, 40), noise(3, 7)
     given, taps = place.put(x), place.put(h)
     place.check(signal.fftconvolve(given, taps, "same"), scipy.signal.fftconvolve(x, h, "same"))
-    place.check(signal.correlate(given, taps), scipy.signal.correlate(x, h))
+    place.check(signal.correlate(given, taps, method="fft"), scipy.signal.correlate(x, h))
     place.check(signal.causal_conv(given, taps), scipy.signal.fftconvolve(x, h, axes=1)[:, :40])
     place.check(signal.welch(given, nperseg=16)[1], scipy.signal.welch(x, nperseg=16)[1])
-    window = place.put(np.hamming(8))
+    window = place.put(np.hamming(8).astype(np.float32))
     place.check(signal.istft(signal.stft(given, 8, window=window), 8, window=window), x)
     place.check(signal.fourier_crop(given, 15), scipy.signal.resample(x, 15, axis=1))
     whole = noise(9, dtype=np.int16)
-    exact = signal.correlate(place.put(whole), place.put(whole[:4]))
+    exact = signal.correlate(place.put(whole), place.put(whole[:4]), method="fft")
     np.testing.assert_array_equal(place.get(exact), scipy.signal.correlate(whole, whole[:4]), strict=True)
 
 
@@ -88,7 +88,7 @@ def test_no_length_wraps_around() -> None:
     for first, second, mode in itertools.product((2, 7, 8, 9, 17), (2, 3, 8, 10), MODES):
         x, h = noise(first, dtype=np.complex128), noise(second, dtype=np.complex128)
         expected = scipy.signal.correlate(x, h, mode, method="direct")
-        place_named("numpy").check(signal.correlate(x, h, mode), expected)
+        place_named("numpy").check(signal.correlate(x, h, mode, "fft"), expected)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,13 @@ def test_causal_conv(either: Place, u: Any, k: Any) -> None:
     x, h = noise(*u), noise(*k)
     expected = np.vectorize(lambda a, b: np.convolve(a, b)[: len(a)], signature="(n),(m)->(n)")(x, h)
     either.check(signal.causal_conv(either.put(x), either.put(h)), expected)
+
+
+def test_causal_conv_keeps_a_nan_to_its_row(either: Place) -> None:
+    u, k = noise(3, 20), noise(3, 4)
+    u[1, -1] = np.nan
+    expected = scipy.signal.fftconvolve(u, k, axes=1)[:, :20]
+    either.check(signal.causal_conv(either.put(u), either.put(k)), expected)
 
 
 def test_causal_conv_sums_halves_in_single_precision(either: Place) -> None:
@@ -198,8 +205,12 @@ def test_fourier_crop(either: Place) -> None:
 def test_correlate_refuses_what_it_cannot_give() -> None:
     large = np.array([2**30 + 1, 3, 5, 7])
     with pytest.raises(ValueError, match="too large"):
-        signal.correlate(large, large)
+        signal.correlate(large, large, method="fft")
+    assert signal.correlate(large, large).tolist() == np.correlate(large, large, "full").tolist()
     fitting = np.array([2**24 + 1, 3, 5, 7])
-    assert signal.correlate(fitting, fitting).tolist() == np.correlate(fitting, fitting, "full").tolist()
+    assert (
+        signal.correlate(fitting, fitting, method="fft").tolist()
+        == np.correlate(fitting, fitting, "full").tolist()
+    )
     with pytest.raises(ValueError, match="at least as large"):
         signal.correlate(np.ones((1, 8)), np.ones((5, 1)), "valid")

@@ -83,6 +83,158 @@ def test_lazy_conjugates_and_negations(tensors: Place) -> None:
     torch.testing.assert_close(fftune.Plan("f64 8")(x.conj()), torch.fft.fft(x.conj()))
 
 
+def by_transforms(u: Any, k: Any) -> Any:
+    n = u.shape[-1] + k.shape[-1]
+    return torch.fft.irfft(torch.fft.rfft(u, n) * torch.fft.rfft(k, n), n)[..., : n - 1]
+
+
+def cosines(x: Any) -> Any:
+    return x @ (2 * torch.cos(torch.pi / 8 * torch.outer(*(torch.arange(8).to(x) + s for s in (0.5, 0)))))
+
+
+# Ours and PyTorch's, of real input of (..., 8).
+TWINS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "fft": (fft.fft, torch.fft.fft),
+    "rfft": (partial(fft.rfft, n=6), partial(torch.fft.rfft, n=6)),
+    "irfft": (partial(fft.irfft, n=20), partial(torch.fft.irfft, n=20)),
+    "dct": (fft.dct, cosines),
+    "complex dct": (lambda x: fft.dct(x * 1j), lambda x: cosines(x) * 1j),
+    "causal_conv": (lambda x: signal.causal_conv(x, x), lambda x: by_transforms(x, x)[..., :8]),
+    "fftconvolve": (lambda x: signal.fftconvolve(x, x, "same", -1), lambda x: by_transforms(x, x)[..., 3:11]),
+    "stft": tuple(  # type: ignore[dict-item]
+        lambda x, f=f: f(
+            x,
+            4,
+            2,
+            window=torch.ones(4, dtype=x.dtype, device=x.device),
+            pad_mode="constant",
+            return_complex=True,
+        )
+        for f in (signal.stft, torch.stft)
+    ),
+}
+
+
+class Subclass(torch.Tensor):  # type: ignore[name-defined,misc]
+    pass
+
+
+def zeros_without_memory(*shape: int, like: Any) -> Any:
+    return torch._efficientzerotensor(shape, dtype=like.dtype, device=like.device)
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_every_form_of_a_dense_tensor(tensors: Place, name: str) -> None:
+    (ours, theirs), x = TWINS[name], tensors.put(noise(2, 8, dtype=REAL))
+    ours(x)  # a remembered call must not take another form for this one
+    forms = [
+        zeros_without_memory(2, 8, like=x),
+        zeros_without_memory(3, 8, like=x)[1:],
+        (x * 1j).conj().imag,
+        x[0].expand(2, 8),
+        x[0, 0].expand(2, 8),
+        x.as_subclass(Subclass),
+        torch.nn.Parameter(x),
+    ]
+    for form in forms:
+        actual, expected = ours(form), theirs(form.clone())
+        assert type(actual) is type(expected)
+        torch.testing.assert_close(actual, expected)
+    with pytest.raises(TypeError, match="sparse"):
+        ours(x.to_sparse())
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_every_form_of_a_gradient(tensors: Place, name: str) -> None:
+    x = leaf(tensors, 2, 8)
+    ours, theirs = (function(x) for function in TWINS[name])
+    dense = theirs.detach() + 1
+    forms = [
+        zeros_without_memory(*dense.shape, like=dense),
+        torch._neg_view(dense),
+        dense.conj(),
+        dense.flatten()[0].expand(dense.shape),
+    ]
+    grad = partial(torch.autograd.grad, inputs=x, retain_graph=True)
+    for form in forms:
+        torch.testing.assert_close(grad(ours, grad_outputs=form), grad(theirs, grad_outputs=form.clone()))
+    torch.testing.assert_close(*(grad(y.real.sgn().sum()) for y in (ours, theirs)))
+    several = torch.stack((dense, 2 * dense.flip(0)))
+    torch.testing.assert_close(
+        *(grad(y, grad_outputs=several, is_grads_batched=True) for y in (ours, theirs))
+    )
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_tensors_that_torch_func_wraps(tensors: Place) -> None:
+    x = tensors.put(noise(3, 8, dtype=REAL))
+    functions: Any = fft.rfft, lambda row: signal.correlate(row, row)
+    for function in functions:
+        rows = torch.stack([function(row) for row in x])
+        torch.testing.assert_close(torch.func.vmap(function)(x), rows)
+        torch.testing.assert_close(torch.func.functionalize(lambda x, f=function: f(x[1]))(x), rows[1])
+
+
+def test_a_sparse_gradient(tensors: Place) -> None:
+    x = leaf(tensors, 2, 8)
+    rows = torch.tensor([1, 1], device=x.device)
+    for name in ("dct", "causal_conv"):
+        ours, theirs = (function(x) for function in TWINS[name])
+        losses = torch.nn.functional.embedding(rows, ours, sparse=True).sum(), theirs[rows].sum()
+        torch.testing.assert_close(*(torch.autograd.grad(loss, x) for loss in losses))
+
+
+def test_a_plan_reads_zeros_without_memory_and_writes_none(tensors: Place) -> None:
+    plan, x = fftune.Plan("f64 8"), tensors.put(noise(8, dtype=COMPLEX))
+    plan(x)
+    zeros = zeros_without_memory(16, like=x)[8:]
+    torch.testing.assert_close(plan(zeros), torch.zeros_like(x))
+    with pytest.raises(fftune.InputError, match="cannot be written"):
+        plan(x, out=zeros)
+    wrapper = pytest.importorskip("torch.testing._internal.two_tensor").TwoTensor(*[x.repeat(2)[8:]] * 2)
+    torch.testing.assert_close(fft.fft(wrapper).a, torch.fft.fft(x))
+    with pytest.raises(fftune.InputError, match="no memory of its own"):
+        plan(wrapper)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "result"),
+    [
+        (partial(fft.rfft, n=32), [(0, 64)], (0, 17)),
+        (partial(fft.irfft, n=8), [(0, 64)], (0, 8)),
+        (partial(fft.ifft2, s=(2, 9)), [(0, 4, 4)], (0, 2, 9)),
+        (partial(fft.fft, n=4), [(3, 0)], (3, 4)),
+        (partial(fft.hfftn, s=(2, 2), axes=(0, 2)), [(4, 0, 4)], (2, 0, 2)),
+        (lambda x: fft.dct(x * 1j, 1, 3), [(0, 8)], (0, 3)),
+        (partial(fft.idst, n=3), [(2, 0)], (2, 3)),
+        (fft.fftshift, [(0, 3)], (0, 3)),
+        (signal.causal_conv, [(0, 3, 8), (3, 4)], (0, 3, 8)),
+        (signal.causal_conv, [(1, 8), (0, 4)], (0, 8)),
+        (signal.causal_conv, [(2, 0), (2, 4)], (2, 0)),
+        (signal.causal_conv, [(2, 8), (2, 0)], (2, 8)),
+        (signal.fftconvolve, [(0, 8), (2, 4)], (0,)),
+        (lambda x, window: signal.stft(x, 8, window=window), [(0, 20), (8,)], (0, 5, 11)),
+        (lambda x: signal.welch(x)[1], [(0, 20)], (0, 20)),
+    ],
+)
+def test_empty_tensors_have_zero_gradients(tensors: Place, function: Any, shapes: Any, result: Any) -> None:
+    inputs = [leaf(tensors, *shape) for shape in shapes]
+    y = function(*inputs)
+    assert y.shape == result and not y.any()
+    gradients = torch.autograd.grad((y * y).real.sum(), inputs, create_graph=True)
+    torch.testing.assert_close(list(gradients), [torch.zeros_like(x) for x in inputs])
+    torch.autograd.backward([gradient.sum() for gradient in gradients])
+
+
+@pytest.mark.parametrize("method", ["direct", "fft"])
+def test_gradients_of_correlate(tensors: Place, method: str) -> None:
+    for mode, first, second in (("full", (3,), (7,)), ("same", (7,), (4,)), ("same", (3, 4), (5, 2))):
+        inputs = leaf(tensors, *first), leaf(tensors, *second, dtype=COMPLEX)
+        correlate = partial(signal.correlate, mode=mode, method=method)  # type: ignore[arg-type]
+        tensors.check(correlate(*inputs), correlate(*map(tensors.get, inputs)))
+        check_gradients(correlate, *inputs)
+
+
 def test_no_gradient_is_dropped(tensors: Place) -> None:
     x, plan = tensors.put(noise(8, dtype=REAL)), fftune.Plan("r2c f64 8", load="x * w")
     for arguments in ((leaf(tensors, 8), x), (x, leaf(tensors, 8))):
@@ -111,8 +263,11 @@ def model(u: Any, k: Any, single: Any) -> Any:
     y = signal.causal_conv(u, k) + signal.fftconvolve(u, k[None, :, :5], "same", axes=-1)
     y = fft.idstn(fft.dct(y, 1, y.shape[-1] + 2), axes=(1, 2), orthogonalize=True)
     spectra = fft.dct(signal.stft(y, 8, window=torch.hann_window(8, dtype=u.dtype, device=u.device)))
-    y = signal.correlate(y, single)
-    return fft.irfft2(fft.rfft2(y) * 2, y.shape[-2:]).square().sum() + fft.ifft(spectra, 12).abs().sum()
+    y = signal.correlate(y, single) + signal.correlate(y, single, method="fft")
+    return (
+        fft.irfft2(fft.rfft2(y, workers=1) * 2, y.shape[-2:]).square().sum()
+        + fft.ifft(spectra, 12).abs().sum()
+    )
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -1,17 +1,31 @@
 """Linear convolution and correlation."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from fftune import _layout, _shapes, _types, fft
-from fftune._arrays import Array, Library, adopt_beside, library_of
+from fftune._arrays import NUMPY, Array, Library, adopt_beside, library_of
 from fftune._convolve import Convolution, convolve
 from fftune._errors import InputError
+from fftune.signal import _direct
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
 
 _NOT_VALID = "For 'valid' mode, one must be at least as large as the other in every dimension"
+
+
+def _adopt_pair(in1: Any, in2: Any, mode: Mode) -> tuple[Library, Array, Array]:
+    library = library_of(in1)
+    x, h = library.adopt(in1), adopt_beside(library, in2, "in2")
+    if x.ndim != h.ndim:
+        raise ValueError("in1 and in2 should have the same dimensionality")
+    if mode not in ("full", "same", "valid"):
+        raise ValueError("acceptable mode flags are 'valid', 'same', or 'full'")
+    return library, x, h
 
 
 def _arithmetic(library: Library, *arrays: Array) -> str:
@@ -63,17 +77,14 @@ def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[in
     "same" gives the centre at the size of `in1`, and "valid" the part that no padding reaches. Axes other
     than `axes` broadcast.
     """
-    library = library_of(in1)
-    x, h = library.adopt(in1), adopt_beside(library, in2, "in2")
-    if x.ndim != h.ndim:
-        raise ValueError("in1 and in2 should have the same dimensionality")
-    if mode not in ("full", "same", "valid"):
-        raise ValueError("acceptable mode flags are 'valid', 'same', or 'full'")
+    library, x, h = _adopt_pair(in1, in2, mode)
     word = _arithmetic(library, x, h)
     if x.ndim == 0:
         return _product(library, x, h)
     if 0 in x.shape or 0 in h.shape:
-        return library.empty(x, (0,), word)
+        # Made of both arrays, so that they get gradients.
+        nothing = _product(library, x.reshape(-1)[:0], h.reshape(-1)[:0])
+        return library.cast(nothing.real, library.widest())
     axes = _shapes.axes_and_lengths(x.shape, None, axes)[0]
     if not axes:
         raise ValueError("when provided, axes cannot be empty")
@@ -102,38 +113,101 @@ def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[in
     return convolve(library, x, h, what)
 
 
-def correlate(
-    in1: Any, in2: Any, mode: Mode = "full", method: Literal["auto", "direct", "fft"] = "auto"
-) -> Array:
-    """The cross-correlation of two arrays, as `scipy.signal.correlate`. Every method uses FFTs."""
-    if method not in ("auto", "direct", "fft"):
-        raise ValueError("Acceptable method flags are 'auto', 'direct', or 'fft'.")
-    library = library_of(in1)
-    x, h = library.adopt(in1), adopt_beside(library, in2, "in2")
-    excess = [a - b for a, b in zip(x.shape, h.shape, strict=False)]
-    if mode == "valid" and min(excess, default=0) < 0 < max(excess, default=0):
-        raise ValueError(_NOT_VALID)
-    if x.ndim == h.ndim == 0:
-        return fftconvolve(x, library.conj(h), mode)
-    # Unlike fftconvolve, SciPy gives the type of the arrays' product.
-    word, wanted = _arithmetic(library, x, h), _promoted(library, x, h)
+def _sums_are_expected(first: Sequence[int], second: Sequence[int], mode: Mode) -> bool:
+    """True wherever SciPy's "auto" sums directly, since programs rely on that for a NaN or a huge sample."""
+    products = math.prod(first) * math.prod(second)
+    if mode == "valid":
+        kept = [abs(a - b) + 1 for a, b in zip(first, second, strict=True)]
+        products = min(math.prod(first), math.prod(second)) * math.prod(kept)
+    points = math.prod([a + b - 1 for a, b in zip(first, second, strict=True)])
+    always, per_step = (6e6, 25) if len(first) == 1 else (7e3, 0.3)
+    return products <= always or products <= always + per_step * points * math.log2(points)
+
+
+def _mirrored(library: Library, h: Array) -> Array:
+    """Convolving with this is correlating with `h`."""
+    return library.xp.flip(library.conj(h), tuple(range(h.ndim)))
+
+
+def _correlate_by_sums(library: Library, x: Array, h: Array, mode: Mode, wanted: str) -> Array:
     if wanted in _types.SINGLE:
         word = "c64" if wanted in _types.COMPLEX else "f32"
-    x, h = library.cast(x, word), library.cast(h, word)
-    result = fftconvolve(x, library.xp.flip(library.conj(h), tuple(range(h.ndim))), mode)
+    elif wanted in (*_types.FLOATING, *_types.LONG_DOUBLE):
+        word = wanted
+    else:
+        word = "int64" if library.widest() == "f64" else "i32"
+    x, h = library.cast(x, word), _mirrored(library, library.cast(h, word))
+    parts = [_part(mode, a, b) for a, b in zip(x.shape, h.shape, strict=True)]
+    is_larger = math.prod(h.shape) > math.prod(x.shape)
+    if is_larger and mode != "same":
+        x, h = h, x
+    # SciPy multiplies the padding too, except where it leaves the work to NumPy.
+    if x.ndim == 1 and x.shape[0] >= h.shape[0]:
+        return _direct.convolve_vectors(library, x, h, parts[0])
+    return _direct.convolve_padded(library, x, h, parts)
+
+
+def _correlate_by_ffts(library: Library, x: Array, h: Array, mode: Mode, wanted: str) -> Array | None:
+    """None for integers that would not come out exactly."""
+    word = _arithmetic(library, x, h)
+    if wanted in _types.SINGLE:
+        word = "c64" if wanted in _types.COMPLEX else "f32"
+    x, h = library.cast(x, word), _mirrored(library, library.cast(h, word))
     if wanted in _types.FLOATING:
-        return library.cast(result, wanted)
+        result = fftconvolve(x, h, mode)
+        if library is NUMPY and not np.isfinite(result.flat[0]):
+            message = "Use of fft convolution on a NaN or an infinity spoils all results; try method='direct'"
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return result
     # The error of a convolution by FFTs is a few roundings of the product of the norms.
     size = math.prod(math.sqrt(float((array**2).sum())) for array in (x, h))
     if size > (2**20 if word == "f32" else 2**49):
-        raise InputError("these integers are too large to correlate exactly by FFTs; convert them to floats")
-    # Through a wide integer, so that a sum too large for its type wraps around, as a direct one does.
-    whole = library.cast(library.xp.round(result), "i32" if word == "f32" else "int64")
-    return whole != 0 if wanted == "bool" else library.cast(whole, wanted)
+        return None
+    return library.cast(library.xp.round(fftconvolve(x, h, mode)), "i32" if word == "f32" else "int64")
+
+
+def correlate(
+    in1: Any, in2: Any, mode: Mode = "full", method: Literal["auto", "direct", "fft"] = "auto"
+) -> Array:
+    """The cross-correlation of two arrays, as `scipy.signal.correlate`.
+
+    "direct" sums the products, so a NaN or a huge sample reaches only the results that it is a term of.
+    "auto" does so wherever SciPy does: for few taps, small arrays and large integers. On a GPU, "fft" is
+    much faster for a long signal even then.
+    """
+    if method not in ("auto", "direct", "fft"):
+        raise ValueError("Acceptable method flags are 'auto', 'direct', or 'fft'.")
+    if any(
+        library_of(array) is NUMPY and np.asarray(array).dtype.kind not in "biufc" for array in (in1, in2)
+    ):
+        raise TypeError("correlate takes arrays of numbers, and none of objects or text")
+    library, x, h = _adopt_pair(in1, in2, mode)
+    if x.ndim == 0:
+        return _product(library, x, library.conj(h))
+    if 0 in x.shape or 0 in h.shape:
+        raise ValueError("in1 and in2 cannot be empty")
+    excess = [a - b for a, b in zip(x.shape, h.shape, strict=True)]
+    if mode == "valid" and min(excess) < 0 < max(excess):
+        raise ValueError(_NOT_VALID)
+
+    # Unlike fftconvolve, SciPy gives the type of the arrays' product.
+    wanted, result = _promoted(library, x, h), None
+    has_plans = wanted not in _types.LONG_DOUBLE
+    if method == "fft" or (method == "auto" and has_plans and not _sums_are_expected(x.shape, h.shape, mode)):
+        result = _correlate_by_ffts(library, x, h, mode, wanted)
+    if result is None and method == "fft":
+        raise InputError("these integers are too large to correlate exactly by FFTs; use method='direct'")
+    if result is None:
+        result = _correlate_by_sums(library, x, h, mode, wanted)
+    # Integers come in a wide type, so that a sum too large for their own wraps around, as in SciPy.
+    return result != 0 if wanted == "bool" else library.cast(result, wanted)
 
 
 def causal_conv(u: Any, k: Any) -> Array:
-    """Filters the last axis so that no output depends on a later input: y[t] = sum of k[j] * u[t - j].
+    """Filters the last axis by FFTs: y[t] = sum of k[j] * u[t - j], over j from 0 to t.
+
+    As in any convolution by FFTs, rounding errors follow the size of the whole row, later samples included,
+    and a NaN or an infinity spoils the whole row.
 
     The other axes broadcast, so `u` of (batch, channels, length) takes `k` of (channels, taps). The result
     has the length of `u`. If `u` is float16 or bfloat16 so is the result, but the arithmetic is float32.

@@ -9,12 +9,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fftune import _engines, _types
-from fftune._arrays import Array, Library, library_of
+from fftune._arrays import Array, Library, adopt_beside, library_of
 from fftune._errors import InputError
 from fftune._plan import Plan
 from fftune._transform import Transform, transform
 
-Detrend: TypeAlias = Literal["constant", "linear", False] | Callable[[Array], Array]
+Detrend: TypeAlias = Literal["constant", "c", "linear", "l", False] | None | Callable[[Array], Array]
 
 
 def _window(window: Any, nperseg: int | None, samples: int) -> Array:
@@ -27,26 +27,39 @@ def _window(window: Any, nperseg: int | None, samples: int) -> Array:
             raise ValueError("window must be 1-D, and no longer than the input signal")
         if nperseg is not None and nperseg != len(values):
             raise ValueError("value specified for nperseg is different from length of window")
-        return values
+        if not np.isfinite(values).all():
+            raise ValueError("the window must be finite")
+        return values.astype(np.complex128 if np.iscomplexobj(values) else np.float64)
     length = 256 if nperseg is None else int(nperseg)
     if length < 1:
         raise ValueError("nperseg must be a positive integer")
     if length > samples:
-        warnings.warn(
-            f"nperseg={length} is greater than the signal's length, {samples}; using that", stacklevel=3
-        )
+        warnings.warn(f"nperseg={length} is greater than signal length {samples}; using that", stacklevel=3)
         length = samples
     if window in ("hann", "hann_periodic"):
         return np.hanning(length + 1)[:-1] if length > 1 else np.ones(1)
     return importlib.import_module("scipy.signal").get_window(window, length)
 
 
+def _detrended_by(
+    function: Callable[[Array], Array], library: Library, x: Array, length: int, hop: int, word: str
+) -> Array:
+    """As in SciPy, `function` gets one segment of all signals at a time, in the input's own type."""
+    # It may write to its argument, and later to what it has returned.
+    x, segments = library.xp.concatenate((x,)), []
+    for start in range(0, x.shape[-1] - length + 1, hop):
+        segment = adopt_beside(library, function(x[..., start : start + length]), "the result of detrend")
+        if library.type_of(segment) in _types.COMPLEX and word not in _types.COMPLEX:
+            raise TypeError("detrend gave complex numbers, which have no one-sided spectrum")
+        segment = library.xp.broadcast_to(library.cast(segment, word), (*x.shape[:-1], length))
+        segments.append(library.xp.concatenate((segment.reshape((-1, 1, length)),)))
+    return library.xp.concatenate(segments, 1)
+
+
 def _detrended(library: Library, frames: Array, detrend: Detrend) -> Array:
-    if callable(detrend):
-        return detrend(frames)
     if detrend:
         frames = frames - frames.mean(-1)[..., None]
-    if detrend == "linear" and frames.shape[-1] > 1:
+    if detrend in ("linear", "l") and frames.shape[-1] > 1:
         times = np.arange(frames.shape[-1]) - (frames.shape[-1] - 1) / 2
         ramp = library.upload(frames, times / np.linalg.norm(times), library.type_of(frames))
         frames = frames - (frames * ramp).sum(-1)[..., None] * ramp
@@ -56,7 +69,7 @@ def _detrended(library: Library, frames: Array, detrend: Detrend) -> Array:
 def _fused_sum(library: Library, frames: Array, window: Array, what: Transform, removes_mean: bool) -> Array:
     """The sum of the frames' power spectra, in one pass over samples that stay in their own type."""
     signals, count, length = frames.shape
-    word, precision = library.type_of(frames), library.type_of(window)
+    word, precision = library.type_of(frames), _types.real_of(library.type_of(window))
     words = f"{what.kind} {precision} {count}x{what.lengths[0]} axes=1 batch={signals} from={count}x{length}"
     words += f" real_output reduce=sum:{count}" + ("" if word in _types.COMPLEX else f" itype={word}")
     if not removes_mean:
@@ -82,9 +95,11 @@ def welch(
 ) -> tuple[Array, Array]:
     """The frequencies and the average power of overlapping segments, as `scipy.signal.welch`.
 
-    `window` is a real array, or a name. Names other than "hann" need SciPy.
+    `window` is an array, or a name. Names other than "hann" need SciPy. A function given as `detrend` gets
+    arrays of the input's library, with one segment along the last axis.
     """
     library = library_of(x)
+    axis = int(axis)
     x = library.xp.moveaxis(library.adopt(x), axis, -1)
     word = library.type_of(x)
     precision = "f32" if _types.promoted(word, "f32") in _types.SINGLE else library.widest()
@@ -92,13 +107,15 @@ def welch(
         raise ValueError(
             f"scaling is density or spectrum and average mean or median, not {scaling!r}, {average!r}"
         )
-    if not callable(detrend) and detrend not in ("constant", "linear", False, None):
+    if not (callable(detrend) or detrend is False or detrend in ("constant", "c", "linear", "l", None)):
         raise ValueError(f"detrend is 'constant', 'linear', False or a function, not {detrend!r}")
     if word in _types.LONG_DOUBLE:
         raise TypeError("fftune has no long double; convert to float64, or use scipy.signal")
     if 0 in x.shape:
-        nothing = library.xp.moveaxis(library.empty(x, tuple(x.shape), precision), -1, axis)
+        nothing = library.xp.moveaxis(library.cast(x.real, library.widest()), -1, axis)
         return nothing, nothing
+    if not fs > 0:
+        raise ValueError(f"the sampling frequency fs must be positive, not {fs}")
     values = _window(window, nperseg, x.shape[-1])
     length = len(values)
     hop, nfft = (
@@ -109,32 +126,40 @@ def welch(
         raise ValueError("noverlap must be less than nperseg")
     if nfft < length:
         raise ValueError("nfft must be greater than or equal to nperseg")
-    if np.iscomplexobj(values):
-        raise TypeError("the window must be real")
-
     onesided = return_onesided and word not in _types.COMPLEX
+    if onesided and np.iscomplexobj(values):
+        raise ValueError("a complex window needs return_onesided=False")
+
+    # Scaled before the transform, so that squares overflow no sooner than the result.
+    values = values.conj() / (
+        math.sqrt(fs) * np.linalg.norm(values) if scaling == "density" else abs(values.sum())
+    )
+    weights = library.upload(
+        x, values, _types.complex_of(precision) if np.iscomplexobj(values) else precision
+    )
     arithmetic = precision if onesided else _types.complex_of(precision)
-    is_fused = average == "mean" and detrend in ("constant", False, None) and not library.is_traced(x)
+    is_fused = average == "mean" and detrend in ("constant", "c", False, None) and not library.is_traced(x)
     is_fused = is_fused and _engines.runs_on_gpu(library.read(x)[1][3])
-    if not (is_fused and onesided and word in _types.HALVES + _types.SMALL_INTEGERS):
-        x = library.cast(x, arithmetic if is_fused or word in _types.COMPLEX else precision)
-    frames = library.frames(x.reshape((-1, x.shape[-1])), length, hop)
+    if callable(detrend):
+        frames = _detrended_by(detrend, library, x, length, hop, arithmetic)
+    else:
+        if not (is_fused and onesided and word in _types.HALVES + _types.SMALL_INTEGERS):
+            x = library.cast(x, arithmetic if is_fused or word in _types.COMPLEX else precision)
+        frames = library.frames(x.reshape((-1, x.shape[-1])), length, hop)
+        frames = frames if is_fused else _detrended(library, frames, detrend)
     count = frames.shape[1]
     what = Transform("r2c" if onesided else "c2c", False, [2], [nfft], "backward")
-    weights = library.upload(x, values, precision)
     if is_fused:
         power = _fused_sum(library, frames, weights, what, removes_mean=bool(detrend)) / count
     else:
-        power = abs(transform(library, _detrended(library, frames, detrend), what, weights)) ** 2
+        power = abs(transform(library, frames, what, weights)) ** 2
         # The median of exponential variables falls short of their mean by this alternating sum.
         bias = math.fsum((-1) ** (n + 1) / n for n in range(1, count + count % 2))
         power = power.mean(1) if average == "mean" else library.median(power, 1) / bias
 
-    frequencies = (np.fft.rfftfreq if onesided else np.fft.fftfreq)(nfft, 1 / fs)
-    scale = np.full(
-        len(frequencies), 1 / (fs * (values**2).sum() if scaling == "density" else values.sum() ** 2)
-    )
+    frequencies = (np.fft.rfftfreq if onesided else np.fft.fftfreq)(nfft, 1 / float(fs))
+    mirrored = np.ones(len(frequencies))
     if onesided:
-        scale[1 : (nfft + 1) // 2] *= 2
-    power = power.reshape((*x.shape[:-1], len(frequencies))) * library.upload(x, scale, precision)
+        mirrored[1 : (nfft + 1) // 2] = 2
+    power = power.reshape((*x.shape[:-1], len(frequencies))) * library.upload(x, mirrored, precision)
     return library.upload(x, frequencies, library.widest()), library.xp.moveaxis(power, -1, axis)
