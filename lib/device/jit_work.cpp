@@ -15,10 +15,10 @@
 namespace fftune::detail {
 
 struct BackgroundWork::State {
-  enum class Stage { idle, queued, running, done };
+  enum class Status { idle, queued, running, done };
 
   Function function;
-  Stage stage = Stage::idle;
+  Status status = Status::idle;
   std::atomic<bool> cancelled = false;
   std::string result;
   std::exception_ptr failure;
@@ -27,7 +27,7 @@ struct BackgroundWork::State {
 namespace {
 
 using WorkState = BackgroundWork::State;
-using Stage = WorkState::Stage;
+using Status = WorkState::Status;
 
 /// A tenth of a busy core. At the lowest priority, an exit could wait for seconds until a compile had
 /// stopped.
@@ -49,7 +49,7 @@ struct WorkPool {
   int abandoned = 0;  ///< cancelled, but still running
 
   void run(WorkState& state, std::unique_lock<std::mutex>& lock) {
-    state.stage = Stage::running;
+    state.status = Status::running;
     lock.unlock();
     try {
       state.result = state.function(state.cancelled);
@@ -58,7 +58,7 @@ struct WorkPool {
     }
     state.function = nullptr;
     lock.lock();
-    state.stage = Stage::done;
+    state.status = Status::done;
     if (state.cancelled) --abandoned;
     finished.notify_all();
   }
@@ -68,7 +68,7 @@ struct WorkPool {
     while (!queue.empty()) {
       const std::shared_ptr<WorkState> state = std::move(queue.front());
       queue.pop_front();
-      if (state->stage == Stage::queued) run(*state, lock);
+      if (state->status == Status::queued) run(*state, lock);
     }
     --workers;
     finished.notify_all();
@@ -127,7 +127,7 @@ void BackgroundWork::wait_until_quiet() noexcept {
 
 bool BackgroundWork::is_done() const {
   const std::lock_guard lock(work_pool().mutex);
-  return state_->stage == Stage::done;
+  return state_->status == Status::done;
 }
 
 BackgroundWork::BackgroundWork(const std::string& key, Function function)
@@ -141,17 +141,17 @@ BackgroundWork::~BackgroundWork() {
   const auto found = pool.named.find(key_);
   if (found != pool.named.end() && found->second.expired()) pool.named.erase(found);
   state_->cancelled = true;
-  if (state_->stage == Stage::queued) state_->stage = Stage::idle;
-  if (state_->stage == Stage::running) ++pool.abandoned;
-  if (is_exiting) pool.finished.wait(lock, [&] { return state_->stage != Stage::running; });
+  if (state_->status == Status::queued) state_->status = Status::idle;
+  if (state_->status == Status::running) ++pool.abandoned;
+  if (is_exiting) pool.finished.wait(lock, [&] { return state_->status != Status::running; });
 }
 
 void BackgroundWork::start() {
   guard_this_thread();
   WorkPool& pool = work_pool();
   const std::lock_guard lock(pool.mutex);
-  if (state_->stage != Stage::idle) return;
-  state_->stage = Stage::queued;
+  if (state_->status != Status::idle) return;
+  state_->status = Status::queued;
   pool.queue.push_back(state_);
   if (pool.workers >= most_workers()) return;
   try {
@@ -169,8 +169,8 @@ void BackgroundWork::start() {
 const std::string& BackgroundWork::result() {
   WorkPool& pool = work_pool();
   std::unique_lock lock(pool.mutex);
-  if (state_->stage == Stage::idle || state_->stage == Stage::queued) pool.run(*state_, lock);
-  pool.finished.wait(lock, [&] { return state_->stage == Stage::done; });
+  if (state_->status == Status::idle || state_->status == Status::queued) pool.run(*state_, lock);
+  pool.finished.wait(lock, [&] { return state_->status == Status::done; });
   if (state_->failure) std::rethrow_exception(state_->failure);
   return state_->result;
 }

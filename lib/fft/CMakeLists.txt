@@ -19,7 +19,7 @@ fftune_layer(fft
           strategies/axes/strategy.cpp strategies/cosine/folded_copy.cu strategies/cosine/strategy.cpp
           strategies/cufft/api.cpp strategies/cufft/layout.cpp
           strategies/cufft/runner.cpp strategies/cufft/steps.cpp strategies/cufft/strategy.cpp
-          strategies/host/staging.cpp strategies/host/strategy.cpp strategies/host/transform.cpp
+          strategies/streamed/staging.cpp strategies/streamed/strategy.cpp strategies/streamed/transform.cpp
           strategies/kernels/strategy.cpp strategies/kernels/transform.cpp
           strategies/split/split.cpp strategies/split/strategy.cpp
           strategies/tiles/search.cpp strategies/tiles/strategy.cpp strategies/tiles/tile.cpp

@@ -34,11 +34,11 @@ void for_each_place(const probe::Array& array, Visit visit) {
 class Factors {
  public:
   explicit Factors(const probe::Shape& shape) : shape_(shape) {
-    const long double turn = (shape.inverse || shape.cosine ? 2 : -2) * std::numbers::pi_v<long double>;
+    const long double cycle = (shape.inverse || shape.cosine ? 2 : -2) * std::numbers::pi_v<long double>;
     for (int slot = 0; slot < shape.rank; ++slot) {
-      const std::int64_t steps = steps_in_turn(shape, slot);
+      const std::int64_t steps = steps_in_cycle(shape, slot);
       for (std::int64_t k = 0; k < steps; k += k < kFine ? 1 : kFine) {
-        roots_[slot].emplace_back(std::polar(1.0L, turn * k / steps));
+        roots_[slot].emplace_back(std::polar(1.0L, cycle * k / steps));
       }
     }
   }

@@ -75,7 +75,7 @@ void check_reduction_sizes(const ReductionSpec& spec, std::int64_t batch, int ma
 
 class Reduction::State {
  public:
-  struct Choice {
+  struct Chosen {
     TuneResult result;
     detail::ReductionShape shape;
     detail::CallCounter counter;
@@ -109,7 +109,7 @@ class Reduction::State {
   }
 
   bool on_host() const { return device_ == kHostDevice; }
-  Choice& choice() { return choices_[static_cast<std::size_t>(destination)]; }
+  Chosen& choice() { return choices_[static_cast<std::size_t>(destination)]; }
 
   void choose(cudaStream_t stream) {
     if (choice().validity && detail::still_holds(*choice().validity, options, stream)) return;
@@ -238,7 +238,7 @@ class Reduction::State {
   Reduction& owner_;
   std::vector<Kernel> kernels_;
   std::optional<int> device_;
-  std::array<Choice, 2> choices_;
+  std::array<Chosen, 2> choices_;
 
   std::vector<std::byte> plain_results_;
   detail::PinnedBuffer pinned_results_;

@@ -55,12 +55,12 @@ int MpiJob::share_out(std::size_t count, int device,
   }
 
   std::map<std::string, std::ptrdiff_t> sharers;
-  std::ptrdiff_t turns = 0;
-  for (const Message& other : devices) turns = std::max(turns, ++sharers[other[1]]);
+  std::ptrdiff_t shifts = 0;
+  for (const Message& other : devices) shifts = std::max(shifts, ++sharers[other[1]]);
   int status = 0;
-  for (std::ptrdiff_t turn = 0; turn < turns; ++turn) {
-    const bool is_own_turn = turn == std::count_if(devices.begin(), own, is_same);
-    const auto run = [&] { return Message{std::to_string(is_own_turn ? work(share) : 0)}; };
+  for (std::ptrdiff_t shift = 0; shift < shifts; ++shift) {
+    const bool is_own_shift = shift == std::count_if(devices.begin(), own, is_same);
+    const auto run = [&] { return Message{std::to_string(is_own_shift ? work(share) : 0)}; };
     for (const Message& words : exchange(MPI_COMM_WORLD, run)) status = std::max(status, std::stoi(words[0]));
   }
   return status;

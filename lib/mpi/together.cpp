@@ -10,8 +10,8 @@
 #include "device/memory_gate.hpp"
 #include "fftune/mpi.hpp"
 #include "runtime/lookup/table.hpp"
-#include "runtime/tuner.hpp"
 #include "runtime/turn.hpp"
+#include "runtime/tuner.hpp"
 
 namespace fftune::mpi {
 namespace detail {
@@ -68,9 +68,9 @@ class Round {
     }
     std::map<std::string, int> queues;
     for (const auto& [key, leader] : leaders_) {
-      const int turn = queues[wishes_[leader].instance]++;
-      turns_ = std::max(turns_, turn + 1);
-      if (leader == rank_) own_turn_ = turn;
+      const int shift = queues[wishes_[leader].instance]++;
+      shifts_ = std::max(shifts_, shift + 1);
+      if (leader == rank_) own_shift_ = shift;
     }
   }
 
@@ -79,20 +79,20 @@ class Round {
   /// `call` is null on a rank that only keeps the others company.
   TuneResult play(const TuneCall* call) {
     TuneResult result;
-    for (int turn = 0; turn < turns_; ++turn) {
+    for (int shift = 0; shift < shifts_; ++shift) {
       const std::vector<Message> messages = exchange(ranks_, [&] {
-        if (turn != own_turn_) return Message{};
+        if (shift != own_shift_) return Message{};
         Options options = call->options;
         options.memory = MemoryLimit::bytes(wishes_[rank_].budget);
         result = fftune::tune(call->tunable, options, call->stream);
         return result_message(result);
       });
-      if (call == nullptr || own_turn_) continue;
+      if (call == nullptr || own_shift_) continue;
       if (const Message& words = messages[leaders_.at(wishes_[rank_].key)]; !words.empty())
         result = result_in(words);
     }
     exchange(ranks_, [&] {
-      if (call != nullptr && !own_turn_)
+      if (call != nullptr && !own_shift_)
         result = core::adopt(call->tunable, call->options, call->stream, result);
       return Message{};
     });
@@ -104,8 +104,8 @@ class Round {
   std::vector<Wish> wishes_;
   std::size_t rank_ = static_cast<std::size_t>(rank_in(ranks_));
   std::map<std::string, std::size_t> leaders_;  ///< by key
-  int turns_ = 0;
-  std::optional<int> own_turn_;
+  int shifts_ = 0;
+  std::optional<int> own_shift_;
 };
 
 /// Turns each tune() of this thread into a round, until a rank fails.

@@ -180,12 +180,12 @@ FFTUNE_PROBE_FUNCTION void for_each_axis(const Shape& shape, std::uint64_t from,
   }
 }
 
-/// Into how many steps a turn is cut along an axis. Both sides of a cosine kind count in half samples.
-FFTUNE_PROBE_FUNCTION std::int64_t steps_in_turn(const Shape& shape, int slot) {
+/// Into how many steps a cycle is cut along an axis. Both sides of a cosine kind count in half samples.
+FFTUNE_PROBE_FUNCTION std::int64_t steps_in_cycle(const Shape& shape, int slot) {
   return (shape.cosine ? 4 : 1) * shape.periods[slot];
 }
 
-/// The angle between input n and output k, in such steps and less than a turn.
+/// The angle between input n and output k, in such steps and less than a cycle.
 FFTUNE_PROBE_FUNCTION std::int64_t steps_between(const Shape& shape, int slot, std::int64_t n,
                                                  std::int64_t k) {
   std::uint64_t product = static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(k);
@@ -195,31 +195,32 @@ FFTUNE_PROBE_FUNCTION std::int64_t steps_between(const Shape& shape, int slot, s
   const std::int64_t p = shape.symmetry.input_start;
   const std::int64_t q = shape.symmetry.output_start;
   const std::int64_t steps = 4 * whole + 2 * (n * q + k * p) + p * q;
-  return steps < steps_in_turn(shape, slot) ? steps : steps - steps_in_turn(shape, slot);
+  return steps < steps_in_cycle(shape, slot) ? steps : steps - steps_in_cycle(shape, slot);
 }
 
-/// The same angle as a fraction of a turn, from -1/2 to 1/2.
-FFTUNE_PROBE_FUNCTION double turns_between(const Shape& shape, int slot, std::int64_t n, std::int64_t k) {
+/// The same angle as a fraction of a cycle, from -1/2 to 1/2.
+FFTUNE_PROBE_FUNCTION double cycles_between(const Shape& shape, int slot, std::int64_t n, std::int64_t k) {
   const std::int64_t steps = steps_between(shape, slot, n, k);
-  const std::int64_t turn = steps_in_turn(shape, slot);
-  return static_cast<double>(2 * steps > turn ? steps - turn : steps) / static_cast<double>(turn);
+  const std::int64_t cycle = steps_in_cycle(shape, slot);
+  return static_cast<double>(2 * steps > cycle ? steps - cycle : steps) / static_cast<double>(cycle);
 }
 
-FFTUNE_PROBE_FUNCTION Number on_unit_circle(double turns) {
+FFTUNE_PROBE_FUNCTION Number on_unit_circle(double cycles) {
 #ifdef __CUDA_ARCH__
   Number root;
-  sincospi(2 * turns, &root.im, &root.re);
+  sincospi(2 * cycles, &root.im, &root.re);
   return root;
 #else
-  return {std::cos(2 * M_PI * turns), std::sin(2 * M_PI * turns)};
+  return {std::cos(2 * M_PI * cycles), std::sin(2 * M_PI * cycles)};
 #endif
 }
 
 FFTUNE_PROBE_FUNCTION Number root_of_unity(const Shape& shape, Point from, Point to) {
-  double turns = 0;
-  for_each_axis(shape, from, to,
-                [&](int slot, std::int64_t n, std::int64_t k) { turns += turns_between(shape, slot, n, k); });
-  return on_unit_circle(shape.inverse ? turns : -turns);
+  double cycles = 0;
+  for_each_axis(shape, from, to, [&](int slot, std::int64_t n, std::int64_t k) {
+    cycles += cycles_between(shape, slot, n, k);
+  });
+  return on_unit_circle(shape.inverse ? cycles : -cycles);
 }
 
 /// One axis's factor in a cosine kind's term. `root` has the angle between n and k.
@@ -237,7 +238,7 @@ FFTUNE_PROBE_FUNCTION double wave_with(const Shape& shape, int slot, std::int64_
 FFTUNE_PROBE_FUNCTION Number standing_wave(const Shape& shape, Point from, Point to) {
   double product = 1;
   for_each_axis(shape, from, to, [&](int slot, std::int64_t n, std::int64_t k) {
-    product *= wave_with(shape, slot, n, k, on_unit_circle(turns_between(shape, slot, n, k)));
+    product *= wave_with(shape, slot, n, k, on_unit_circle(cycles_between(shape, slot, n, k)));
   });
   return {product, 0};
 }

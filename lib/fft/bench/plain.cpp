@@ -12,7 +12,7 @@ namespace {
 
 std::shared_ptr<Transform> plain_transform(const FullProblem& problem, bool is_patient = false) {
   // An expression need not leave a spectrum Hermitian.
-  const std::array strategies{&host_strategy(), &unfused_strategy(), &axes_strategy(), &cosine_strategy(),
+  const std::array strategies{&streamed_strategy(), &unfused_strategy(), &axes_strategy(), &cosine_strategy(),
                               is_bare(problem) ? &trusting_cufft_strategy() : &cufft_strategy()};
   Planner planner(strategies, limits_of(resolve_device(kCurrentDevice)));
   Recipe recipe = planner.plain({problem});

@@ -12,7 +12,7 @@ std::span<const Strategy* const> all_strategies();
 /// `split`: one transform on the host that exceeds the budget, as a row problem and a column problem.
 const Strategy& split_strategy();
 /// Data on the host goes through the device a tile at a time, while the next tiles are being copied.
-const Strategy& host_strategy();
+const Strategy& streamed_strategy();
 /// Arrays on the device are transformed a tile at a time on several streams, so that the passes meet in L2.
 const Strategy& tiles_strategy();
 /// `cufft`: cuFFT does the butterflies, and small kernels do what else the problem needs.

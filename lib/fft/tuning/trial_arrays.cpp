@@ -199,9 +199,9 @@ void TrialArrays::reserve(std::int64_t runs) {
 ArrayPair TrialArrays::next() {
   reserve(1);
   --runs_left_;
-  turn_ = (turn_ + 1) % copies_;
+  last_copy_ = (last_copy_ + 1) % copies_;
   if (slack_ != 0) slid_ = (slid_ + kSlideBytes) % slack_;
-  const ArrayPair arrays = pair(turn_);
+  const ArrayPair arrays = pair(last_copy_);
   return {advanced(arrays.in, slid_), advanced(arrays.out, slid_), arrays.operands};
 }
 

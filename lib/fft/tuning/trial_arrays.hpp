@@ -100,7 +100,7 @@ class TrialArrays {
   std::vector<Array> operand_arrays_;
   std::vector<OperandValues> operands_;  ///< for each copy; none for a bare problem
   std::int64_t runs_left_ = 0;
-  int turn_ = 0;
+  int last_copy_ = 0;
   std::size_t slid_ = 0;
 };
 

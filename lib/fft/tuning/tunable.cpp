@@ -255,7 +255,7 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
   if (!is_bare(problem()) && problem().inplace) arrays_->borrow();
   // An earlier winner may have a graph, which each copy of the arrays must first earn.
   const int warm_runs = uses_graph(recipe) ? 2 * arrays_->copies() : 0;
-  for (int turn = 0; turn < warm_runs; ++turn) apply(recipe, stream_);
+  for (int i = 0; i < warm_runs; ++i) apply(recipe, stream_);
   arrays_->reserve(arrays_->most_runs() / 2);
 }
 

@@ -148,10 +148,10 @@ class TrialSlabs::Observer {
   }
 
   void make_tables() {
-    const long double turn = (core::is_inverse(problem_) ? 2 : -2) * std::numbers::pi_v<long double>;
+    const long double cycle = (core::is_inverse(problem_) ? 2 : -2) * std::numbers::pi_v<long double>;
     for (int axis = 0; axis < 3; ++axis) {
       for (std::int64_t k = 0; k < lengths_[axis]; ++k)
-        roots_[axis].emplace_back(std::polar(1.0L, turn * k / lengths_[axis]));
+        roots_[axis].emplace_back(std::polar(1.0L, cycle * k / lengths_[axis]));
     }
     const int along = input_.along();
     bin_roots_.resize(input_.length());

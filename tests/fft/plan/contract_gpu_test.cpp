@@ -6,7 +6,7 @@
 #include "capturer.hpp"
 #include "device/cuda.hpp"
 #include "fft/plan/core.hpp"
-#include "fft/strategies/host/transform.hpp"
+#include "fft/strategies/streamed/transform.hpp"
 #include "fft/strategies/table.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "fft/tuning/verifier.hpp"

@@ -6,7 +6,7 @@
 
 #include "device/stream.hpp"
 #include "fft/plan/core.hpp"
-#include "fft/strategies/host/transform.hpp"
+#include "fft/strategies/streamed/transform.hpp"
 #include "fft/strategies/table.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "pipeline_rig.hpp"

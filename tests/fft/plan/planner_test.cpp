@@ -90,7 +90,7 @@ class PaperSearch {
 
  private:
   HungryStrategy hungry_;
-  std::array<const Strategy*, 3> table_{&host_strategy(), &tiles_strategy(), &hungry_};
+  std::array<const Strategy*, 3> table_{&streamed_strategy(), &tiles_strategy(), &hungry_};
   Planner planner_{table_, {.l2_bytes = 50 * kMiB, .peak_bytes_per_ms = 3.35e9}};
 };
 

@@ -16,7 +16,7 @@ namespace fftune::test::simulated {
 
 /// The real wrappers around the CPU's strategy, on a GPU whose L2 cache is small enough to call for tiles.
 inline detail::Planner make_planner() {
-  static const std::array table{&detail::split_strategy(), &detail::host_strategy(),
+  static const std::array table{&detail::split_strategy(), &detail::streamed_strategy(),
                                 &detail::tiles_strategy(), &detail::the_strategy<CpuStrategy>()};
   return {table, {.l2_bytes = 16 << 10}};
 }

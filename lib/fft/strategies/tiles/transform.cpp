@@ -118,13 +118,13 @@ void TiledTransform::launch(const Tiling& tiling, const Call& call) {
   streams_->spread(call.stream, call.capturing, wanted, [&](const StreamPool::Streams& streams) {
     for (std::int64_t index = 0; index < tiles; ++index) {
       const TileRange tile = tiling.at(index, call.batch);
-      const std::size_t turn = static_cast<std::size_t>(index) % streams.size();
+      const std::size_t lane = static_cast<std::size_t>(index) % streams.size();
       Call part = call;
       enter_tile(part, tiling, tile);
       part.in = advanced(call.in, input_.offset(tile));
       part.out = advanced(call.out, output_.offset(tiling.in_output(tile)));
-      part.scratch = advanced(call.scratch, turn * stream_bytes_);
-      part.stream = streams[turn];
+      part.scratch = advanced(call.scratch, lane * stream_bytes_);
+      part.stream = streams[lane];
       part.overlaps = launch_ == Launch::overlap;
       child().run(part);
     }

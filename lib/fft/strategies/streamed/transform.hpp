@@ -6,16 +6,16 @@
 #include "device/stream_pool.hpp"
 #include "fft/copy/traffic.hpp"
 #include "fft/planner.hpp"
-#include "fft/strategies/host/staging.hpp"
+#include "fft/strategies/streamed/staging.hpp"
 #include "fft/strategies/tiles/tiling.hpp"
 
 namespace fftune::detail {
 
-inline constexpr std::array<std::string_view, 6> kHostWords{"tile",  "along", "streams",
-                                                            "slabs", "host",  "threads"};
+inline constexpr std::array<std::string_view, 6> kStreamedWords{"tile",  "along", "streams",
+                                                                "slabs", "host",  "threads"};
 inline constexpr std::int64_t kMaxStagingThreads = 64;
 
-/// The problem that the strategy inside a host recipe is given: a tile on the device, or a part of one.
+/// The problem that the strategy inside a streamed recipe is given: a tile on the device, or a part of one.
 FullProblem device_part(const FullProblem& problem, const Recipe& recipe);
 
 /// Transforms arrays of which at least one is on the host. Each tile is copied to a slab on the device,
@@ -35,11 +35,11 @@ class StreamedTransform final : public Transform {
   // The parts of run(), for the threads that stage pageable tiles.
 
   std::int64_t tile_count(const Call& call) const { return tiling_.count(call.batch); }
-  TileRange tile_at(std::int64_t turn, const Call& call) const;
+  TileRange tile_at(std::int64_t index, const Call& call) const;
   /// A tile laid out as a slab at `data`.
   View slab_view(Side side, const TileRange& tile, void* data, Location location) const;
-  /// On `streams[turn]`, in that stream's scratch.
-  void run_tile(const TileRange& tile, Call call, const StreamPool::Streams& streams, std::size_t turn,
+  /// On `streams[lane]`, in that stream's scratch.
+  void run_tile(const TileRange& tile, Call call, const StreamPool::Streams& streams, std::size_t lane,
                 const Traffic::Mover& fill, const Traffic::Mover& drain);
 
  private:

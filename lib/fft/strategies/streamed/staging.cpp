@@ -1,4 +1,4 @@
-#include "fft/strategies/host/staging.hpp"
+#include "fft/strategies/streamed/staging.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -8,7 +8,7 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
-#include "fft/strategies/host/transform.hpp"
+#include "fft/strategies/streamed/transform.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -27,12 +27,12 @@ class StagedRun {
     try {
       context_.make_current();
       const RelaxedCapture relaxed;
-      for (std::int64_t turn = next_turn_++; turn < tiles_; turn = next_turn_++) {
-        move_tile(transform_.tile_at(turn, call_), pinned, done);
+      for (std::int64_t index = next_tile_++; index < tiles_; index = next_tile_++) {
+        move_tile(transform_.tile_at(index, call_), pinned, done);
         report_tile();
       }
     } catch (...) {
-      next_turn_ = tiles_;
+      next_tile_ = tiles_;
       const std::lock_guard lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
@@ -87,7 +87,7 @@ class StagedRun {
   const StreamPool::Streams& streams_;
   const std::int64_t tiles_ = transform_.tile_count(call_);
   const CudaContext context_ = CudaContext::current();
-  std::atomic<std::int64_t> next_turn_ = 0;
+  std::atomic<std::int64_t> next_tile_ = 0;
 
   std::mutex mutex_;  ///< guards the transform and what follows
   std::size_t enqueued_ = 0;

@@ -1,4 +1,4 @@
-#include "fft/strategies/host/transform.hpp"
+#include "fft/strategies/streamed/transform.hpp"
 
 #include <algorithm>
 #include <list>
@@ -21,7 +21,7 @@ FullProblem slab_of(const FullProblem& problem, const Recipe& recipe) {
   return slab_problem(problem, tiling.dim(), tiling.width(), recipe.value_or("slabs", 2) == 1);
 }
 
-void validate_host_words(const FullProblem& problem, const Recipe& recipe) {
+void validate_streamed_words(const FullProblem& problem, const Recipe& recipe) {
   const std::int64_t slabs = recipe.value_or("slabs", 2);
   if (slabs != 1 && slabs != 2) throw InputError("slabs is 1 or 2");
   if (recipe.has("launch")) throw InputError("launch is for tiles of arrays on the device");
@@ -35,10 +35,10 @@ void validate_host_words(const FullProblem& problem, const Recipe& recipe) {
 
 std::shared_ptr<Transform> slab_transform(const FullProblem& problem, const Recipe& recipe,
                                           Planner& planner) {
-  validate_host_words(problem, recipe);
+  validate_streamed_words(problem, recipe);
   const FullProblem slab = slab_of(problem, recipe);
   const std::int64_t part = device_part(problem, recipe).batch;
-  Recipe inner = without(recipe, kHostWords);
+  Recipe inner = without(recipe, kStreamedWords);
   return make_tile(problem, Tiling::of(problem, recipe), slab,
                    part < slab.batch ? inner.set("tile", part) : inner, planner);
 }
@@ -141,9 +141,9 @@ void StreamedTransform::enqueue(const Call& call, bool reports) {
   };
   const std::int64_t tiles = tile_count(call);
   streams_->spread(call.stream, call.capturing, tiles, [&](const StreamPool::Streams& streams) {
-    for (std::int64_t turn = 0; turn < tiles; ++turn) {
-      if (reports) (*call.progress)(static_cast<double>(turn) / static_cast<double>(tiles));
-      run_tile(tile_at(turn, call), call, streams, static_cast<std::size_t>(turn) % streams.size(), fill,
+    for (std::int64_t index = 0; index < tiles; ++index) {
+      if (reports) (*call.progress)(static_cast<double>(index) / static_cast<double>(tiles));
+      run_tile(tile_at(index, call), call, streams, static_cast<std::size_t>(index) % streams.size(), fill,
                drain);
     }
   });
@@ -178,9 +178,9 @@ bool StreamedTransform::run_pinned(Call call) {
   return true;
 }
 
-TileRange StreamedTransform::tile_at(std::int64_t turn, const Call& call) const {
-  if (!call.traffic->from_both_ends) return tiling_.at(turn, call.batch);
-  return tiling_.at(turn % 2 == 0 ? turn / 2 : tile_count(call) - 1 - turn / 2, call.batch);
+TileRange StreamedTransform::tile_at(std::int64_t index, const Call& call) const {
+  if (!call.traffic->from_both_ends) return tiling_.at(index, call.batch);
+  return tiling_.at(index % 2 == 0 ? index / 2 : tile_count(call) - 1 - index / 2, call.batch);
 }
 
 View StreamedTransform::slab_view(Side side, const TileRange& tile, void* data, Location location) const {
@@ -190,13 +190,13 @@ View StreamedTransform::slab_view(Side side, const TileRange& tile, void* data, 
 }
 
 void StreamedTransform::run_tile(const TileRange& tile, Call call, const StreamPool::Streams& streams,
-                                 std::size_t turn, const Traffic::Mover& fill, const Traffic::Mover& drain) {
-  void* const slabs = advanced(call.scratch, turn * stream_bytes_);
+                                 std::size_t lane, const Traffic::Mover& fill, const Traffic::Mover& drain) {
+  void* const slabs = advanced(call.scratch, lane * stream_bytes_);
   call.in = slabs;
   call.out = advanced(slabs, output_offset_);
   call.scratch = advanced(slabs, slab_bytes_);
   enter_tile(call, tiling_, tile);
-  call.stream = streams[turn];
+  call.stream = streams[lane];
   fill(slab_view(Side::input, tile, slabs, Location::device), call.stream);
   child().run(call);
   drain(slab_view(Side::output, tile, call.out, Location::device), call.stream);

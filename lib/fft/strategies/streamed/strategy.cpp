@@ -2,7 +2,7 @@
 #include <map>
 
 #include "device/bytes.hpp"
-#include "fft/strategies/host/transform.hpp"
+#include "fft/strategies/streamed/transform.hpp"
 #include "fft/strategies/table.hpp"
 #include "fft/strategies/tiles/search.hpp"
 
@@ -13,20 +13,20 @@ namespace {
 constexpr int kOffersPerStrategy = 2;
 
 /// The words in their usual order.
-Recipe spelt(const Recipe& recipe) { return around(without(recipe, kHostWords), recipe, kHostWords); }
+Recipe spelt(const Recipe& recipe) { return around(without(recipe, kStreamedWords), recipe, kStreamedWords); }
 
 /// The search for what runs on the device inside this recipe.
 Task task_within(const Task& task, const Recipe& recipe) {
   Task part{device_part(task.problem, recipe), task.narrowing};
   std::erase_if(part.narrowing,
-                [](const Parameter& one) { return std::ranges::count(kHostWords, one.name) != 0; });
+                [](const Parameter& one) { return std::ranges::count(kStreamedWords, one.name) != 0; });
   return part;
 }
 
 /// Copy, transform, copy.
 Recipe untiled(const Task& task, Planner& planner) {
   const Recipe slabs = Recipe().set("slabs", task.problem.inplace ? 1 : 2);
-  return around(planner.plain(task_within(task, slabs)), slabs, kHostWords);
+  return around(planner.plain(task_within(task, slabs)), slabs, kStreamedWords);
 }
 
 /// Overlapped tiles, `quarters` / 4 times the usual size.
@@ -47,11 +47,11 @@ void add_neighbours(const Task& task, const Recipe& recipe, std::vector<Recipe>&
   near.push_back(Recipe(recipe).set("host", says(recipe, "host", "pin") ? "stage" : "pin"));
 }
 
-class HostStrategy final : public Strategy {
+class StreamedStrategy final : public Strategy {
  public:
-  std::string_view name() const override { return "host"; }
+  std::string_view name() const override { return "streamed"; }
   bool suits(const FullProblem& problem) const override { return !is_on_device(problem); }
-  std::span<const std::string_view> words() const override { return kHostWords; }
+  std::span<const std::string_view> words() const override { return kStreamedWords; }
   bool claims(const Recipe& /*recipe*/) const override { return true; }
 
   std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
@@ -74,7 +74,7 @@ class HostStrategy final : public Strategy {
     std::map<std::string, int> taken;
     for (const Recipe& inner : planner.first(part)) {
       if (!takes_all && ++taken[inner.word("strategy")] > kOffersPerStrategy) continue;
-      recipes.push_back(around(inner, usual, kHostWords));
+      recipes.push_back(around(inner, usual, kStreamedWords));
     }
     return {recipes};
   }
@@ -90,13 +90,13 @@ class HostStrategy final : public Strategy {
     const Recipe usual = overlapped(task, planner);
     std::vector<Timing> alike;
     for (const Timing& timing : timings) {
-      const Recipe inner = without(timing.recipe, kHostWords);
-      if (timing.recipe == around(inner, usual, kHostWords)) alike.push_back({inner, timing.time_ms});
+      const Recipe inner = without(timing.recipe, kStreamedWords);
+      if (timing.recipe == around(inner, usual, kStreamedWords)) alike.push_back({inner, timing.time_ms});
     }
     if (alike.empty()) return recipes;
-    recipes.push_back(around(alike.front().recipe, timings.front().recipe, kHostWords));
+    recipes.push_back(around(alike.front().recipe, timings.front().recipe, kStreamedWords));
     for (const Recipe& inner : planner.next(task_within(task, usual), alike)) {
-      if (!inner.has("tile")) recipes.push_back(around(inner, usual, kHostWords));
+      if (!inner.has("tile")) recipes.push_back(around(inner, usual, kStreamedWords));
     }
     return recipes;
   }
@@ -113,22 +113,23 @@ class HostStrategy final : public Strategy {
   std::optional<Recipe> shrink(const Task& task, const Recipe& recipe, Planner& planner) const override {
     const bool one_slab = task.shows_tiles ? task.problem.inplace : suits_inplace_slab(task.problem);
     const Recipe slabs = Recipe().set("slabs", one_slab ? 1 : 2);
-    const Recipe widest = widest_tile(task, around(without(recipe, kHostWords), slabs, kHostWords), planner);
+    const Recipe widest =
+        widest_tile(task, around(without(recipe, kStreamedWords), slabs, kStreamedWords), planner);
     if (planner.memory(task, widest) <= task.budget || !planner.accepts(task.problem, widest))
       return spelt(widest);
     // The narrowest tile is a whole run of a reduction, of which its transform may take less at a time.
     Task part = task_within(task, widest);
     part.budget = 0;
-    Recipe inner = without(widest, kHostWords);
+    Recipe inner = without(widest, kStreamedWords);
     for (const Strategy* strategy : planner.strategies_for(part.problem)) {
       if (strategy->words().empty()) inner = strategy->shrink(part, inner, planner).value_or(inner);
     }
-    return around(inner, widest, kHostWords);
+    return around(inner, widest, kStreamedWords);
   }
 };
 
 }  // namespace
 
-const Strategy& host_strategy() { return the_strategy<HostStrategy>(); }
+const Strategy& streamed_strategy() { return the_strategy<StreamedStrategy>(); }
 
 }  // namespace fftune::detail
