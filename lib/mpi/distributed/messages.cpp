@@ -19,16 +19,16 @@ MPI_Datatype Messages::type_of(Block block) {
   return types_.emplace_back(placed);
 }
 
-Messages::Arguments Messages::arguments_for(const Pieces& pieces) {
+Messages::Arguments Messages::arguments_for(const Parcels& parcels) {
   Arguments arguments{zeros_, std::vector<MPI_Datatype>(zeros_.size(), MPI_BYTE)};
-  for (const auto& [peer, block] : pieces.list) {
+  for (const auto& [peer, block] : parcels.list) {
     arguments.counts[peer] = 1;
     arguments.types[peer] = type_of(block);
   }
   return arguments;
 }
 
-void Messages::post_collective(MPI_Comm ranks, const Pieces& sent, const Pieces& received) {
+void Messages::post_collective(MPI_Comm ranks, const Parcels& sent, const Parcels& received) {
   zeros_.resize(size_of(ranks));
   sent_ = arguments_for(sent);
   received_ = arguments_for(received);
@@ -39,7 +39,7 @@ void Messages::post_collective(MPI_Comm ranks, const Pieces& sent, const Pieces&
 }
 
 // Messages between two ranks arrive in order, so one tag serves all.
-void Messages::post_pairwise(MPI_Comm ranks, const Pieces& sent, const Pieces& received) {
+void Messages::post_pairwise(MPI_Comm ranks, const Parcels& sent, const Parcels& received) {
   for (const auto& [peer, block] : received.list) {
     check_mpi(MPI_Irecv(received.array, 1, type_of(block), peer, 0, ranks, &requests_.emplace_back()),
               "MPI_Irecv");

@@ -9,23 +9,23 @@
 namespace fftune::mpi::detail {
 
 /// A block that goes to one rank or comes from it. It has fewer than 2^31 bytes, and lies at any offset.
-struct Piece {
+struct Parcel {
   int peer = 0;
   Block block;
 };
 
-/// Pieces in one array.
-struct Pieces {
+/// Parcels in one array.
+struct Parcels {
   std::byte* array = nullptr;
-  std::vector<Piece> list;
+  std::vector<Parcel> list;
 };
 
 /// Messages that are in flight together, at most one to each rank and one from each.
 class Messages {
  public:
   /// As one collective, which all ranks must post.
-  void post_collective(MPI_Comm ranks, const Pieces& sent, const Pieces& received);
-  void post_pairwise(MPI_Comm ranks, const Pieces& sent, const Pieces& received);
+  void post_collective(MPI_Comm ranks, const Parcels& sent, const Parcels& received);
+  void post_pairwise(MPI_Comm ranks, const Parcels& sent, const Parcels& received);
   void wait();
 
  private:
@@ -36,7 +36,7 @@ class Messages {
   };
 
   MPI_Datatype type_of(Block block);
-  Arguments arguments_for(const Pieces& pieces);
+  Arguments arguments_for(const Parcels& parcels);
 
   std::vector<MPI_Request> requests_;
   std::vector<MPI_Datatype> types_;

@@ -9,10 +9,10 @@ namespace {
 
 /// Without tiles, a round in flight costs no memory.
 constexpr std::size_t kSlotsWithoutTiles = 8;
-/// Pieces are cut at multiples of this, which holds whole elements.
+/// Parcels are cut at multiples of this, which holds whole elements.
 constexpr std::size_t kGrainBytes = 16;
 
-/// How a stage is cut up, worked out for the ranks that hold the most.
+/// How a transposition is cut up, worked out for the ranks that hold the most.
 struct Schedule {
   Schedule(const Geometry& geometry, Method method, Split split)
       : chunk_size(core::divide_up(geometry.most(split), method.chunks)),
@@ -23,20 +23,21 @@ struct Schedule {
     const auto width = columns * static_cast<std::int64_t>(geometry.cell_bytes());
     std::size_t limit = method.message_bytes;
     if (method.tile_bytes > 0) limit = std::min(limit, method.tile_bytes / peers);
-    const auto piece_bytes = static_cast<std::int64_t>(std::max(limit - limit % kGrainBytes, kGrainBytes));
-    piece_width = std::min(width, piece_bytes);
-    piece_rows = std::min(rows, piece_bytes / piece_width);
-    pieces_across = core::divide_up(width, piece_width);
-    pieces = pieces_across * core::divide_up(rows, piece_rows);
-    rounds = pieces * ((geometry.ranks() - 1) / peers);
+    const auto parcel_bytes = static_cast<std::int64_t>(std::max(limit - limit % kGrainBytes, kGrainBytes));
+    parcel_width = std::min(width, parcel_bytes);
+    parcel_rows = std::min(rows, parcel_bytes / parcel_width);
+    parcels_across = core::divide_up(width, parcel_width);
+    parcels = parcels_across * core::divide_up(rows, parcel_rows);
+    rounds = parcels * ((geometry.ranks() - 1) / peers);
   }
 
   /// The part of a block that goes in one of a chunk's rounds.
-  Block piece_of(Block block, std::int64_t round) const {
-    const std::int64_t piece = round % pieces;
-    const Range rows = run_in({0, static_cast<std::int64_t>(block.rows)}, piece_rows, piece / pieces_across);
+  Block parcel_of(Block block, std::int64_t round) const {
+    const std::int64_t parcel = round % parcels;
+    const Range rows =
+        run_in({0, static_cast<std::int64_t>(block.rows)}, parcel_rows, parcel / parcels_across);
     const Range bytes =
-        run_in({0, static_cast<std::int64_t>(block.width)}, piece_width, piece % pieces_across);
+        run_in({0, static_cast<std::int64_t>(block.width)}, parcel_width, parcel % parcels_across);
     return {block.offset + rows.first * block.pitch + bytes.first, block.pitch,
             static_cast<std::size_t>(bytes.count), static_cast<std::size_t>(rows.count)};
   }
@@ -44,31 +45,31 @@ struct Schedule {
   std::int64_t chunk_size;  ///< in rows or columns
   std::int64_t chunks;
   int peers;  ///< to which one round sends
-  std::int64_t piece_width = 0;
-  std::int64_t piece_rows = 0;
-  std::int64_t pieces_across = 0;
-  std::int64_t pieces = 0;  ///< in a block
-  std::int64_t rounds = 0;  ///< in a chunk
+  std::int64_t parcel_width = 0;
+  std::int64_t parcel_rows = 0;
+  std::int64_t parcels_across = 0;
+  std::int64_t parcels = 0;  ///< in a block
+  std::int64_t rounds = 0;   ///< in a chunk
 };
 
 std::size_t bytes_per_tile(const Geometry& geometry, Method method) {
   if (method.tile_bytes == 0) return 0;
-  const auto for_stage = [&](Split split) {
+  const auto for_split = [&](Split split) {
     const Schedule schedule(geometry, method, split);
-    return static_cast<std::size_t>(schedule.peers * schedule.piece_rows * schedule.piece_width);
+    return static_cast<std::size_t>(schedule.peers * schedule.parcel_rows * schedule.parcel_width);
   };
-  return std::max(for_stage(Split::rows), for_stage(Split::columns));
+  return std::max(for_split(Split::rows), for_split(Split::columns));
 }
 
-/// The same pieces, one after another in a tile.
-Pieces packed_into(const Memory& tile, Pieces pieces) {
-  pieces.array = tile.get();
+/// The same parcels, one after another in a tile.
+Parcels packed_into(const Memory& tile, Parcels parcels) {
+  parcels.array = tile.get();
   std::size_t offset = 0;
-  for (Piece& piece : pieces.list) {
-    piece.block = {offset, piece.block.width, piece.block.width, piece.block.rows};
-    offset += piece.block.bytes();
+  for (Parcel& parcel : parcels.list) {
+    parcel.block = {offset, parcel.block.width, parcel.block.width, parcel.block.rows};
+    offset += parcel.block.bytes();
   }
-  return pieces;
+  return parcels;
 }
 
 }  // namespace
@@ -76,8 +77,8 @@ Pieces packed_into(const Memory& tile, Pieces pieces) {
 /// One call of run(). A round is packed while the one before it is sent, and unpacked while the next is.
 class Transposer::Run {
  public:
-  Run(Transposer& owner, const Stage& stage, FirstFailure& failure)
-      : owner_(owner), stage_(stage), failure_(failure) {}
+  Run(Transposer& owner, const Transposition& job, FirstFailure& failure)
+      : owner_(owner), job_(job), failure_(failure) {}
 
   void run() {
     for (std::int64_t chunk = 0; chunk < schedule_.chunks; ++chunk) {
@@ -91,17 +92,17 @@ class Transposer::Run {
       finish_round();
       transform_what_arrived();
     }
-    failure_.attempt([&] { device_.join(stage_.stream); });
+    failure_.attempt([&] { device_.join(job_.stream); });
   }
 
  private:
   void begin_chunk(std::int64_t chunk) {
     if (sends_results_) transform_chunks(chunk + 1);
     failure_.attempt([&] {
-      if (sends_results_ || chunk == 0) device_.fork(stage_.stream);
+      if (sends_results_ || chunk == 0) device_.fork(job_.stream);
       const int rank = geometry_.rank();
-      device_.copy(stage_.to, block_in(other_than(source_), rank, chunk), stage_.from,
-                   block_in(source_, rank, chunk), stage_.stream);
+      device_.copy(job_.to, block_in(other_than(source_), rank, chunk), job_.from,
+                   block_in(source_, rank, chunk), job_.stream);
     });
     // A GPU can work on the next chunk while this thread is busy with messages.
     if (sends_results_ && device_.is_gpu()) transform_chunks(std::min(chunk + 2, schedule_.chunks));
@@ -110,28 +111,28 @@ class Transposer::Run {
   void transform_what_arrived() {
     const std::int64_t arrived = finished_ / schedule_.rounds;
     if (sends_results_ || transformed_ == arrived) return;
-    failure_.attempt([&] { device_.join(stage_.stream); });
+    failure_.attempt([&] { device_.join(job_.stream); });
     transform_chunks(arrived);
   }
 
   void transform_chunks(std::int64_t end) {
     for (; transformed_ < end; ++transformed_) {
-      const Range own{0, geometry_.own(stage_.split).count};
-      failure_.attempt([&] { stage_.transform(run_in(own, schedule_.chunk_size, transformed_)); });
+      const Range own{0, geometry_.own(job_.split).count};
+      failure_.attempt([&] { job_.transform(run_in(own, schedule_.chunk_size, transformed_)); });
     }
   }
 
   void start_round(std::int64_t chunk, std::int64_t round) {
     Slot& slot = slot_of(started_);
     // It is only read, but shares a type with the side that is written.
-    Pieces sent = pieces_in(const_cast<std::byte*>(stage_.from), source_, chunk, round);
+    Parcels sent = parcels_in(const_cast<std::byte*>(job_.from), source_, chunk, round);
     if (needs_tile(sent)) {
-      Pieces packed = packed_into(slot.send_tile, sent);
-      copy_pieces(packed, sent, slot.lane);
+      Parcels packed = packed_into(slot.send_tile, sent);
+      copy_parcels(packed, sent, slot.lane);
       sent = std::move(packed);
     }
-    Pieces received = pieces_in(stage_.to, other_than(source_), chunk, round);
-    slot.to_unpack = needs_tile(received) ? received : Pieces{};
+    Parcels received = parcels_in(job_.to, other_than(source_), chunk, round);
+    slot.to_unpack = needs_tile(received) ? received : Parcels{};
     if (needs_tile(received)) received = packed_into(slot.receive_tile, received);
 
     if (started_ - finished_ == std::ssize(owner_.slots_) - 1) finish_round();
@@ -145,18 +146,18 @@ class Transposer::Run {
   void finish_round() {
     Slot& slot = slot_of(finished_++);
     slot.messages.wait();
-    copy_pieces(slot.to_unpack, packed_into(slot.receive_tile, slot.to_unpack), slot.lane);
+    copy_parcels(slot.to_unpack, packed_into(slot.receive_tile, slot.to_unpack), slot.lane);
   }
 
   Slot& slot_of(std::int64_t round) { return owner_.slots_[round % std::ssize(owner_.slots_)]; }
 
-  bool needs_tile(const Pieces& pieces) const {
+  bool needs_tile(const Parcels& parcels) const {
     if (!device_.is_open_to_mpi()) return true;
     return owner_.method_.tile_bytes > 0 &&
-           !std::ranges::all_of(pieces.list, &Block::is_contiguous, &Piece::block);
+           !std::ranges::all_of(parcels.list, &Block::is_contiguous, &Parcel::block);
   }
 
-  void copy_pieces(const Pieces& to, const Pieces& from, cudaStream_t lane) {
+  void copy_parcels(const Parcels& to, const Parcels& from, cudaStream_t lane) {
     failure_.attempt([&] {
       for (std::size_t i = 0; i < to.list.size(); ++i)
         device_.copy(to.array, to.list[i].block, from.array, from.list[i].block, lane);
@@ -164,16 +165,16 @@ class Transposer::Run {
   }
 
   /// A rank sends to the one that is some distance after it, and receives from the one as far before it.
-  Pieces pieces_in(std::byte* array, Split side, std::int64_t chunk, std::int64_t round) const {
-    Pieces pieces{array, {}};
+  Parcels parcels_in(std::byte* array, Split side, std::int64_t chunk, std::int64_t round) const {
+    Parcels parcels{array, {}};
     const int ranks = geometry_.ranks();
-    const int nearest = 1 + static_cast<int>(round / schedule_.pieces);
+    const int nearest = 1 + static_cast<int>(round / schedule_.parcels);
     for (int distance = nearest; distance < std::min(nearest + schedule_.peers, ranks); ++distance) {
       const int peer = (geometry_.rank() + (side == source_ ? distance : ranks - distance)) % ranks;
-      const Block piece = schedule_.piece_of(block_in(side, peer, chunk), round);
-      if (piece.bytes() > 0) pieces.list.push_back({peer, piece});
+      const Block parcel = schedule_.parcel_of(block_in(side, peer, chunk), round);
+      if (parcel.bytes() > 0) parcels.list.push_back({peer, parcel});
     }
-    return pieces;
+    return parcels;
   }
 
   /// The cells of a chunk that this rank has under the split `side`, and `peer` under the other.
@@ -181,7 +182,7 @@ class Transposer::Run {
     const auto range_of = [&](Split split) {
       Range range = geometry_.range_of(split, split == side ? geometry_.rank() : peer);
       if (split == side) range.first = 0;
-      return split == stage_.split ? run_in(range, schedule_.chunk_size, chunk) : range;
+      return split == job_.split ? run_in(range, schedule_.chunk_size, chunk) : range;
     };
     const Range rows = range_of(Split::rows);
     const Range columns = range_of(Split::columns);
@@ -193,13 +194,13 @@ class Transposer::Run {
   }
 
   Transposer& owner_;
-  const Stage& stage_;
+  const Transposition& job_;
   FirstFailure& failure_;
   const Geometry& geometry_ = owner_.geometry_;
   const Device& device_ = owner_.device_;
-  const Schedule schedule_{geometry_, owner_.method_, stage_.split};
+  const Schedule schedule_{geometry_, owner_.method_, job_.split};
   const bool sends_results_ = geometry_.has_rows_first();
-  const Split source_ = sends_results_ ? stage_.split : other_than(stage_.split);
+  const Split source_ = sends_results_ ? job_.split : other_than(job_.split);
   std::int64_t transformed_ = 0;  ///< chunks
   std::int64_t started_ = 0;      ///< rounds
   std::int64_t finished_ = 0;
@@ -223,6 +224,6 @@ std::size_t Transposer::tile_memory(const Geometry& geometry, Method method) {
   return 2 * Device::kLanes * bytes_per_tile(geometry, method);
 }
 
-void Transposer::run(const Stage& stage, FirstFailure& failure) { Run(*this, stage, failure).run(); }
+void Transposer::run(const Transposition& job, FirstFailure& failure) { Run(*this, job, failure).run(); }
 
 }  // namespace fftune::mpi::detail

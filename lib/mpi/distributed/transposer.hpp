@@ -26,7 +26,7 @@ inline constexpr const char* kChunksWord = "chunks";
 inline constexpr const char* kTileWord = "tile_kib";
 
 /// One exchange, with the transforms that it overlaps.
-struct Stage {
+struct Transposition {
   /// What is transformed, and cut into chunks. It is sent afterwards if the geometry has its rows first, and
   /// otherwise received beforehand.
   Split split = Split::rows;
@@ -50,7 +50,7 @@ class Transposer {
 
   /// Collective. After a failure the rank stops its own work but goes on with the messages. Copies may still
   /// be on the stream when it returns.
-  void run(const Stage& stage, FirstFailure& failure);
+  void run(const Transposition& job, FirstFailure& failure);
 
  private:
   class Run;
@@ -61,7 +61,7 @@ class Transposer {
     Memory receive_tile;
     cudaStream_t lane = nullptr;
     Messages messages;
-    Pieces to_unpack;
+    Parcels to_unpack;
   };
 
   MPI_Comm ranks_;

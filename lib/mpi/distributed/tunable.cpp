@@ -43,17 +43,17 @@ std::string mpi_version() {
 /// The steps of a sweep that take all ranks. The first rank orders each, and the others serve.
 class Crew {
  public:
-  enum class Step : std::uint8_t { allocate, prepare, execute, verify, release, dismiss };
+  enum class Action : std::uint8_t { allocate, prepare, execute, verify, release, dismiss };
 
   Crew(SlabTransform& transform, cudaStream_t stream) : transform_(transform), stream_(stream) {}
 
-  /// Gives the fault that Step::verify found.
-  std::optional<std::string> order(Step step, Method method = {}) {
-    return carry_out(broadcast({step, method}));
+  /// Gives the fault that Action::verify found.
+  std::optional<std::string> order(Action action, Method method = {}) {
+    return carry_out(broadcast({action, method}));
   }
 
   void serve() {
-    for (Order next = broadcast({}); next.step != Step::dismiss; next = broadcast({})) {
+    for (Order next = broadcast({}); next.action != Action::dismiss; next = broadcast({})) {
       try {
         carry_out(next);
       } catch (const std::exception& error) {
@@ -64,7 +64,7 @@ class Crew {
 
  private:
   struct Order {
-    Step step = Step::dismiss;
+    Action action = Action::dismiss;
     Method method;
   };
 
@@ -75,11 +75,11 @@ class Crew {
 
   std::optional<std::string> carry_out(const Order& order) {
     const auto execute = [this] { transform_.execute(slabs_->in(), slabs_->out(), stream_); };
-    if (order.step == Step::verify) return slabs_->check(execute).fault;
-    if (order.step == Step::execute) execute();
-    if (order.step == Step::prepare) prepare(order.method);
-    if (order.step == Step::release) slabs_.reset();
-    if (order.step == Step::allocate) {
+    if (order.action == Action::verify) return slabs_->check(execute).fault;
+    if (order.action == Action::execute) execute();
+    if (order.action == Action::prepare) prepare(order.method);
+    if (order.action == Action::release) slabs_.reset();
+    if (order.action == Action::allocate) {
       slabs_.emplace(transform_.ranks(), transform_.geometry(), transform_.device(), stream_,
                      transform_.spare_bytes());
     }
@@ -154,12 +154,14 @@ class ExchangeTunable final : public Tunable {
   }
 
   std::size_t memory(const Recipe& recipe) const override { return transform_.memory(method_of(recipe)); }
-  void prepare(const Recipe& recipe) override { crew_.order(Crew::Step::prepare, method_of(recipe)); }
-  void apply(const Recipe& /*recipe*/, cudaStream_t /*stream*/) override { crew_.order(Crew::Step::execute); }
-  void before_tuning() override { crew_.order(Crew::Step::allocate); }
-  void after_tuning() noexcept override { crew_.order(Crew::Step::release); }
+  void prepare(const Recipe& recipe) override { crew_.order(Crew::Action::prepare, method_of(recipe)); }
+  void apply(const Recipe& /*recipe*/, cudaStream_t /*stream*/) override {
+    crew_.order(Crew::Action::execute);
+  }
+  void before_tuning() override { crew_.order(Crew::Action::allocate); }
+  void after_tuning() noexcept override { crew_.order(Crew::Action::release); }
   std::optional<std::string> verify(const Recipe& /*recipe*/, cudaStream_t /*stream*/) override {
-    return crew_.order(Crew::Step::verify);
+    return crew_.order(Crew::Action::verify);
   }
 
  private:
@@ -209,7 +211,7 @@ TuneResult tune_exchange(SlabTransform& transform, Options options, cudaStream_t
   if (leads) {
     ExchangeTunable tunable(transform, crew);
     failure.attempt([&] { result = fftune::tune(tunable, options, stream); });
-    crew.order(Crew::Step::dismiss);
+    crew.order(Crew::Action::dismiss);
   } else {
     crew.serve();
   }
