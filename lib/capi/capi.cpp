@@ -2,7 +2,6 @@
 #include <cstring>
 #include <mutex>
 #include <set>
-#include <utility>
 
 #include "capi/options.hpp"
 #include "capi/pipeline.hpp"

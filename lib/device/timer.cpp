@@ -6,15 +6,13 @@
 
 namespace fftune::detail {
 
-double GpuTimer::time_ms(cudaStream_t stream, const std::function<void()>& work) const {
-  start_.record(stream);
+double TimingEvents::time_ms(cudaStream_t stream, const std::function<void()>& work) const {
+  start.record(stream);
   work();
   check(cudaGetLastError(), "the launch failed");
-  stop_.record(stream);
-  check(cudaEventSynchronize(stop_.get()), "the timed work failed");
-  float elapsed_ms = 0;
-  check(cudaEventElapsedTime(&elapsed_ms, start_.get(), stop_.get()), "cudaEventElapsedTime");
-  return elapsed_ms;
+  stop.record(stream);
+  check(cudaEventSynchronize(stop.get()), "the timed work failed");
+  return elapsed_ms().value();
 }
 
 std::optional<double> TimingEvents::elapsed_ms() const {

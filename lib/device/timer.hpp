@@ -9,23 +9,15 @@
 
 namespace fftune::detail {
 
-/// Milliseconds that `work` takes on the stream, launch cost included. Waits for it; throws if it failed.
-class GpuTimer {
- public:
-  double time_ms(cudaStream_t stream, const std::function<void()>& work) const;
-
- private:
-  Event start_{Event::Use::timing};
-  Event stop_{Event::Use::timing};
-};
-
-/// Times work without waiting for it.
+/// The events around timed work on a stream.
 struct TimingEvents {
   Event start{Event::Use::timing};
   Event stop{Event::Use::timing};
 
   /// Nothing until the device has got there.
   std::optional<double> elapsed_ms() const;
+  /// Records them around `work`, so that launch cost counts. Waits for it; throws if it failed.
+  double time_ms(cudaStream_t stream, const std::function<void()>& work) const;
 };
 
 double wall_time_ms(const std::function<void()>& work);

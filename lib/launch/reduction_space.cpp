@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "fftune/detail/reduce_items.hpp"
 #include "fftune/error.hpp"
@@ -15,12 +14,6 @@ namespace {
 constexpr std::int64_t kMostBlocksPerMember = 65535;
 constexpr std::int64_t kMostHostThreads = 1024;
 constexpr std::int64_t kMostWarpsPerBlock = 32;
-
-std::vector<std::int64_t> doublings_and(std::int64_t last) {
-  std::vector<std::int64_t> values = doublings(1, last);
-  if (values.back() != last) values.push_back(last);
-  return values;
-}
 
 std::int64_t blocks_per_sm(const ReductionSpace& task, const ReductionShape& shape) {
   const std::size_t shared = task.shared_bytes(shape);

@@ -27,9 +27,10 @@ Message unpacked(const std::string& text) {
   return message;
 }
 
-Message failure_message(const std::exception_ptr& failure) {
+Message failure_message(const FirstFailure& failure) {
   try {
-    std::rethrow_exception(failure);
+    failure.rethrow();
+    return {};
   } catch (const OutOfMemory& error) {
     return {"memory", error.what(), std::to_string(error.needed()), std::to_string(error.available())};
   } catch (const InputError& error) {
@@ -118,15 +119,11 @@ std::vector<Message> exchange(MPI_Comm ranks, const std::function<Message()>& co
   constexpr char kDone = '+';
   constexpr char kFailed = '-';
   std::string own;
-  std::exception_ptr failure;
-  try {
-    own = kDone + packed(compose());
-  } catch (...) {
-    failure = std::current_exception();
-    own = kFailed + packed(failure_message(failure));
-  }
+  FirstFailure failure;
+  failure.attempt([&] { own = kDone + packed(compose()); });
+  if (failure) own = kFailed + packed(failure_message(failure));
   const std::vector<std::string> texts = gather_texts(ranks, own);
-  if (failure) std::rethrow_exception(failure);
+  failure.rethrow();
   std::vector<Message> messages;
   for (const std::string& text : texts) {
     if (text[0] == kFailed) throw_failure_of(messages.size(), unpacked(text.substr(1)));
@@ -145,10 +142,7 @@ void on_all(MPI_Comm ranks, const std::function<void()>& work) {
 void FirstFailure::share(MPI_Comm ranks) const {
   int any = failure_ ? 1 : 0;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, ranks), "MPI_Allreduce");
-  if (any == 0) return;
-  on_all(ranks, [this] {
-    if (failure_) std::rethrow_exception(failure_);
-  });
+  if (any != 0) on_all(ranks, [this] { rethrow(); });
 }
 
 }  // namespace fftune::mpi::detail

@@ -61,6 +61,11 @@ class FirstFailure {
     }
   }
 
+  explicit operator bool() const noexcept { return failure_ != nullptr; }
+  /// Does nothing if there is none.
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
   /// Collective: throws on all ranks if any has failed. Otherwise it costs one small message, and no sleep.
   void share(MPI_Comm ranks) const;
 

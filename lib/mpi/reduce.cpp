@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <array>
 #include <limits>
 
 #include "fftune/mpi.hpp"
-#include "mpi/exchange.hpp"
-#include "runtime/tuner.hpp"
+#include "mpi/together.hpp"
 #include "runtime/turn.hpp"
 
 namespace fftune::mpi {
@@ -24,29 +22,21 @@ std::vector<char> detail::gather_results(MPI_Comm ranks, std::size_t bytes,
     reduce(own.data());
     return own;
   }
-  if (fftune::detail::tune_delegate != nullptr)
-    throw InputError("a collective call was made inside fftune::mpi::together");
+  refuse_inside_together();
   const auto size = static_cast<std::size_t>(size_of(ranks));
-  std::exception_ptr failure;
-  try {
+  FirstFailure failure;
+  failure.attempt([&] {
     if (bytes > std::numeric_limits<int>::max())
       throw InputError("a reduction across ranks has at most 2 GiB of results");
     reduce(own.data());
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  });
 
   // One small message finds out whether any rank failed, and the largest and smallest size.
   std::array<std::int64_t, 3> most{failure ? 1 : 0, static_cast<std::int64_t>(bytes),
                                    -static_cast<std::int64_t>(bytes)};
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT64_T, MPI_MAX, ranks),
             "MPI_Allreduce");
-  if (most[0] != 0) {
-    exchange(ranks, [&] {
-      if (failure) std::rethrow_exception(failure);
-      return Message{};
-    });
-  }
+  if (most[0] != 0) failure.share(ranks);
   if (most[1] != -most[2])
     throw InputError("the ranks of a reduction differ in their batch or in their value's size");
 

@@ -10,8 +10,8 @@
 #include "device/memory_gate.hpp"
 #include "fftune/mpi.hpp"
 #include "runtime/lookup/table.hpp"
-#include "runtime/turn.hpp"
 #include "runtime/tuner.hpp"
+#include "runtime/turn.hpp"
 
 namespace fftune::mpi {
 namespace detail {
@@ -91,10 +91,9 @@ class Round {
       if (const Message& words = messages[leaders_.at(wishes_[rank_].key)]; !words.empty())
         result = result_in(words);
     }
-    exchange(ranks_, [&] {
+    on_all(ranks_, [&] {
       if (call != nullptr && !own_shift_)
         result = core::adopt(call->tunable, call->options, call->stream, result);
-      return Message{};
     });
     return result;
   }
@@ -114,21 +113,20 @@ class Collective final : public core::TuneDelegate {
   explicit Collective(MPI_Comm ranks) : ranks_(ranks) {}
 
   TuneResult tune(Tunable& tunable, const Options& options, cudaStream_t stream) override {
-    if (shared_failure_) std::rethrow_exception(shared_failure_);
     const TuneCall call{tunable, options, stream};
-    try {
-      return Round(ranks_, gather_wishes(ranks_, [&] { return wish_message(call); })).play(&call);
-    } catch (...) {
-      shared_failure_ = std::current_exception();
-      throw;
-    }
+    TuneResult result;
+    shared_failure_.attempt([&] {
+      result = Round(ranks_, gather_wishes(ranks_, [&] { return wish_message(call); })).play(&call);
+    });
+    shared_failure_.rethrow();
+    return result;
   }
 
   /// Joins the rounds of the ranks that are still at work.
-  void finish(const std::exception_ptr& own_failure) const {
-    if (shared_failure_) std::rethrow_exception(shared_failure_);
+  void finish(const FirstFailure& own_failure) const {
+    shared_failure_.rethrow();
     const auto nothing = [&] {
-      if (own_failure) std::rethrow_exception(own_failure);
+      own_failure.rethrow();
       return Message{};
     };
     for (Round round(ranks_, gather_wishes(ranks_, nothing)); !round.is_empty();) {
@@ -139,7 +137,7 @@ class Collective final : public core::TuneDelegate {
 
  private:
   MPI_Comm ranks_;
-  std::exception_ptr shared_failure_;  ///< every rank knows of it, so none will join another round
+  FirstFailure shared_failure_;  ///< every rank knows of it, so none will join another round
 };
 
 }  // namespace
@@ -167,21 +165,23 @@ TuneResult result_in(const Message& words) {
   return result;
 }
 
-void run_together(MPI_Comm ranks, const std::function<void()>& work) {
-  if (core::is_sweeping()) return work();
+void refuse_inside_together() {
   if (core::tune_delegate != nullptr)
     throw InputError("a collective call was made inside fftune::mpi::together");
+}
+
+void run_together(MPI_Comm ranks, const std::function<void()>& work) {
+  if (core::is_sweeping()) return work();
+  refuse_inside_together();
   size_of(ranks);
   // So that a kernel which some ranks have launched before asks again on all of them.
   ++core::table_generation;
   Collective collective(ranks);
-  std::exception_ptr failure;
-  try {
+  FirstFailure failure;
+  failure.attempt([&] {
     const core::DelegateScope scope(&collective);
     work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  });
   collective.finish(failure);
 }
 

@@ -75,6 +75,12 @@ std::optional<Recipe> find_candidate(const Space& space, const std::function<boo
   return found;
 }
 
+std::vector<std::int64_t> doublings_and(std::int64_t last) {
+  std::vector<std::int64_t> values = doublings(1, last);
+  if (values.back() != last) values.push_back(last);
+  return values;
+}
+
 std::string identity_text(const Recipe& recipe) {
   std::vector<Recipe::Entry> entries = recipe.entries();
   std::ranges::sort(entries);

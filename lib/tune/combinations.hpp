@@ -29,6 +29,9 @@ void for_each_combination(const Space& space,
 /// The first listed recipe or combination that passes.
 std::optional<Recipe> find_candidate(const Space& space, const std::function<bool(const Recipe&)>& passes);
 
+/// The powers of two below `last`, and then `last`.
+std::vector<std::int64_t> doublings_and(std::int64_t last);
+
 /// Text that equal recipes share, whatever the order of their entries.
 std::string identity_text(const Recipe& recipe);
 

@@ -36,7 +36,7 @@ class GpuInstruments final : public HostInstruments {
 
  private:
   cudaStream_t stream_;
-  std::optional<GpuTimer> timer_;  ///< made on first use, so that a cache hit creates no event
+  std::optional<TimingEvents> timer_;  ///< made on first use, so that a cache hit creates no event
 };
 
 }  // namespace

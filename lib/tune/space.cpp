@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fftune/error.hpp"
+#include "tune/combinations.hpp"
 
 namespace fftune {
 
@@ -42,13 +43,7 @@ Space& Space::list(Recipe recipe) {
 }
 
 bool Space::contains(const Recipe& recipe) const {
-  if (std::ranges::find(listed_, recipe) != listed_.end()) return true;
-  const auto is_set = [&](const Parameter& parameter) {
-    return recipe.has(parameter.name) &&
-           std::ranges::count(parameter.values, recipe.word(parameter.name)) != 0;
-  };
-  return !parameters_.empty() && recipe.entries().size() == parameters_.size() &&
-         std::ranges::all_of(parameters_, is_set) && allows(recipe);
+  return std::ranges::count(listed_, recipe) != 0 || (detail::point_of(*this, recipe) && allows(recipe));
 }
 
 bool Space::allows(const Recipe& recipe) const {

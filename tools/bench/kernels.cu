@@ -53,7 +53,7 @@ double median(std::vector<double> values) {
 }
 
 double mean_us(const Work& work, int runs) {
-  static const auto& timer = *new detail::GpuTimer;
+  static const auto& timer = *new detail::TimingEvents;
   work();
   return 1e3 / runs * timer.time_ms(nullptr, [&] {
     for (int run = 0; run < runs; ++run) work();

@@ -142,7 +142,7 @@ void bench_batches(const Problem& whole) {
   ++roomy.batch;
   TrialArrays arrays(roomy, stream.get());
   Plan plan(whole, {}, stream.get());
-  const GpuTimer timer;
+  const TimingEvents timer;
   std::vector<double> gains;
   std::size_t shift = 0;
   for (Problem part = whole; part.batch > 0; --part.batch) {

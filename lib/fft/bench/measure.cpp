@@ -54,7 +54,7 @@ class Race {
 
  private:
   TrialArrays& arrays_;
-  GpuTimer timer_;
+  TimingEvents timer_;
   std::vector<Sampler> samplers_;
   std::vector<double*> times_ms_;
 };

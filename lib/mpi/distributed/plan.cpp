@@ -1,6 +1,6 @@
 #include "fftune/distributed.hpp"
 #include "mpi/distributed/tunable.hpp"
-#include "runtime/tuner.hpp"
+#include "mpi/together.hpp"
 #include "runtime/turn.hpp"
 
 namespace fftune::mpi {
@@ -9,8 +9,7 @@ namespace {
 /// There, the other ranks are not in step with this one, so they cannot be told.
 void refuse_inside_tuning() {
   if (fftune::detail::is_sweeping()) throw InputError("a distributed plan cannot be used inside a sweep");
-  if (fftune::detail::tune_delegate != nullptr)
-    throw InputError("a collective call was made inside fftune::mpi::together");
+  detail::refuse_inside_together();
 }
 
 /// With no exchange to describe, that of the rows' plan, with the time and memory of the whole.

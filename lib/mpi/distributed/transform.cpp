@@ -9,6 +9,7 @@
 #include "fftune/mpi.hpp"
 #include "problem/layout.hpp"
 #include "runtime/config/settings.hpp"
+#include "tune/combinations.hpp"
 
 namespace fftune::mpi::detail {
 namespace {
@@ -16,12 +17,6 @@ namespace {
 void refuse_capture(const Device& device, cudaStream_t stream) {
   if (device.is_gpu() && core::is_capturing(stream))
     throw InputError("a distributed plan cannot be made or executed on a stream that is being captured");
-}
-
-std::vector<std::int64_t> thread_counts_up_to(int most) {
-  std::vector<std::int64_t> counts = doublings(1, most);
-  if (counts.back() != most) counts.push_back(most);
-  return counts;
 }
 
 }  // namespace
@@ -95,7 +90,7 @@ void SlabTransform::make_local_plan(Split split, Options options, cudaStream_t s
   options.only.erase(kTileWord);
   // A plan is timed while the other ranks sleep, and would take their CPUs too.
   if (!device_->is_gpu() && arrangement_.sharers > 1)
-    options.only.try_emplace("threads", thread_counts_up_to(arrangement_.threads));
+    options.only.try_emplace("threads", core::doublings_and(arrangement_.threads));
   together(ranks(), [&] {
     if (geometry_->own(split).count == 0) return;
     const auto [problem, members] = geometry_->local_work(split);
