@@ -5,7 +5,7 @@ option(FFTUNE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_I
 option(FFTUNE_BUILD_TOOLS "Build the fftune command and the preload library" ${PROJECT_IS_TOP_LEVEL})
 option(FFTUNE_BUILD_PYTHON "Build the Python package, as pip does" OFF)
 option(FFTUNE_WITH_FFT "Build fftune::fftune, which needs cuFFT and NVRTC" ON)
-option(FFTUNE_WITH_HOST "Build fftune::host if FFTW is found" ON)
+option(FFTUNE_WITH_HOST "Transform on the CPU too, with FFTW, which is under the GPL" ON)
 option(FFTUNE_WERROR "Treat compiler warnings as errors" OFF)
 set(FFTUNE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -13,17 +13,21 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+if(NOT FFTUNE_WITH_FFT AND (FFTUNE_BUILD_TOOLS OR FFTUNE_BUILD_PYTHON OR FFTUNE_BUILD_TESTS))
+  message(FATAL_ERROR "Without FFTUNE_WITH_FFT, set FFTUNE_BUILD_TOOLS, FFTUNE_BUILD_PYTHON and FFTUNE_BUILD_TESTS to OFF.")
+elseif(NOT FFTUNE_WITH_HOST AND FFTUNE_BUILD_TESTS)
+  message(FATAL_ERROR "The tests need FFTW. Without FFTUNE_WITH_HOST, set FFTUNE_BUILD_TESTS to OFF.")
+endif()
+
 include(GNUInstallDirs)
 include(cmake/QuickBuild.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Bundling.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Licenses.cmake)
 
 add_subdirectory(lib)
-if((FFTUNE_BUILD_TOOLS OR FFTUNE_BUILD_TESTS) AND NOT (TARGET fftune_fft AND TARGET fftune_host))
-  message(FATAL_ERROR "The command and the tests need FFTUNE_WITH_FFT, FFTUNE_WITH_HOST and FFTW (libfftw3-dev). "
-    "For the libraries alone, set FFTUNE_BUILD_TOOLS and FFTUNE_BUILD_TESTS to OFF.")
-endif()
 if(FFTUNE_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()

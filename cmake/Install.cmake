@@ -1,6 +1,9 @@
-# What is installed besides the targets: headers, the CMake package and the pkg-config file; and the .deb.
+# What is installed besides the targets: headers, licences, the CMake package and the pkg-config file; and the .deb.
 
 install(DIRECTORY include/fftune TYPE INCLUDE)
+get_property(renamed GLOBAL PROPERTY FFTUNE_RENAMED_LIBRARIES)
+install(FILES ${renamed} TYPE LIB)
+install(DIRECTORY ${FFTUNE_LICENSES} DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fftune)
 
 include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -22,7 +25,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
@@ -34,6 +37,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Not dependencies, because the toolkit often comes from somewhere else than NVIDIA's packages.
-set(cuda_release ${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cuda-cudart-${cuda_release}, cuda-nvrtc-${cuda_release}, libcufft-${cuda_release}")
 include(CPack)

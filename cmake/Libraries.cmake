@@ -13,6 +13,7 @@ function(fftune_library name type)
     BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
   if(ARG_LAYERS)
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+    fftune_bundle_fmt(${name})
   endif()
   # nodelete: worker threads and exit handlers run this code after a dlclose.
   target_link_options(${name} PRIVATE

@@ -1,3 +1,4 @@
+add_subdirectory(bundled)
 add_subdirectory(device)
 add_subdirectory(tune)
 add_subdirectory(cache)
@@ -7,10 +8,10 @@ add_subdirectory(runtime)
 add_subdirectory(launch)
 # It holds all the runtime's state, so a process has one copy of that, whichever of the others it links.
 fftune_public_library(core LAYERS device tune cache problem verify runtime launch
-  LINK SQLite::SQLite3 spdlog::spdlog)
+  LINK fftune_sqlite)
 
 add_subdirectory(mpi)
-if(FFTUNE_WITH_HOST)
+if(TARGET fftune_fftw OR FFTUNE_BUILD_TOOLS)
   add_subdirectory(host)
 endif()
 if(NOT FFTUNE_WITH_FFT)

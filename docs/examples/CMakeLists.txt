@@ -1,46 +1,28 @@
-# fftune_example(NAME SOURCE LABEL LIBRARY): builds example_NAME and runs it as a test.
-function(fftune_example name source label library)
-  if(FFTUNE_SANITIZE)
-    return()
+# Builds the examples against an installed fftune:
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
+cmake_minimum_required(VERSION 3.22)
+set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "The GPUs to compile for")
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+project(fftune_examples LANGUAGES C CXX CUDA)
+
+find_package(fftune REQUIRED)
+
+# example(SOURCE LIBRARY): a program named after its source, if the installation has that library.
+function(example source library)
+  if(TARGET ${library})
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${library})
   endif()
-  fftune_program(example_${name} SOURCES ${source} LINK ${library})
-  # Through a shell, so that an uncaught "no usable GPU" is a skip and not a crash.
-  add_test(NAME Example.${name} COMMAND sh -c "\"$0\"; exit $?" $<TARGET_FILE:example_${name}>)
-  set_tests_properties(Example.${name} PROPERTIES
-    LABELS ${label} ENVIRONMENT "FFTUNE_CACHE=:memory:;FFTUNE_TIME_LIMIT=2" SKIP_REGULAR_EXPRESSION "no usable GPU")
 endfunction()
 
-fftune_example(stencil stencil.cu gpu fftune::core)
-fftune_example(norm norm.cu cpu fftune::core)
-fftune_example(low_pass low_pass.cu gpu fftune::fftune)
-fftune_example(advice advice.cpp cpu fftune::fftune)
-fftune_example(first_plan first_plan.cpp gpu fftune::fftune)
-fftune_example(host_filter host_filter.cpp gpu fftune::fftune)
-fftune_example(sparse_spectrum sparse_spectrum.cu gpu fftune::fftune)
-fftune_example(from_c from_c.c gpu fftune::fftune)
-fftune_example(spectrogram spectrogram.cpp gpu fftune::fftune)
-fftune_example(linear_convolution linear_convolution.cpp cpu fftune::host)
-
-if(TARGET libfftune)
-  add_test(NAME Example.from_python COMMAND ${FFTUNE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/from_python.py)
-  set_tests_properties(Example.from_python PROPERTIES LABELS gpu
-    ENVIRONMENT "FFTUNE_CACHE=:memory:;FFTUNE_TIME_LIMIT=2"
-    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:libfftune>
-    SKIP_REGULAR_EXPRESSION "No module named 'cupy';cudaErrorInsufficientDriver;cudaErrorNoDevice")
-endif()
-
-# fftune_quoted(SOURCE PAGE): tests that a page of the manual shows the whole example as it is built.
-function(fftune_quoted source page)
-  add_test(NAME Example.${source}.is_quoted
-    COMMAND ${FFTUNE_PYTHON} -c "import sys; sys.exit(open(sys.argv[1]).read() not in open(sys.argv[2]).read())"
-            ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${PROJECT_SOURCE_DIR}/${page})
-  set_tests_properties(Example.${source}.is_quoted PROPERTIES LABELS cpu)
-endfunction()
-
-fftune_quoted(advice.cpp docs/advisor.md)
-fftune_quoted(first_plan.cpp README.md)
-fftune_quoted(host_filter.cpp docs/plans.md)
-fftune_quoted(spectrogram.cpp docs/pipelines.md)
-fftune_quoted(linear_convolution.cpp docs/pipelines.md)
-fftune_quoted(from_c.c docs/c-api.md)
-fftune_quoted(from_python.py docs/c-api.md)
+example(advice.cpp fftune::fftune)
+example(first_plan.cpp fftune::fftune)
+example(from_c.c fftune::fftune)
+example(host_filter.cpp fftune::fftune)
+example(linear_convolution.cpp fftune::host)
+example(low_pass.cu fftune::fftune)
+example(norm.cu fftune::core)
+example(sparse_spectrum.cu fftune::fftune)
+example(spectrogram.cpp fftune::fftune)
+example(stencil.cu fftune::core)

@@ -1,4 +1,3 @@
-find_package(nlohmann_json REQUIRED)
 add_subdirectory(${PROJECT_SOURCE_DIR}/tunecache ${PROJECT_BINARY_DIR}/tunecache)
 
 fftune_layer(cache
@@ -20,5 +19,5 @@ fftune_layer(cache
     store.cpp
     vfs.cpp
     ${PROJECT_BINARY_DIR}/generated/tunecache.cpp
-  LINK SQLite::SQLite3 Threads::Threads)
+  LINK fftune_sqlite Threads::Threads)
 target_link_libraries(fftune_cache PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -15,8 +15,6 @@ using FftwJob = void* (*)(char*);
 using FftwLoop = void (*)(FftwJob job, char* data, std::size_t data_bytes, int jobs, void* unused);
 
 // NOLINTBEGIN(readability-redundant-declaration): FFTW has these only since 3.3.9.
-extern "C" [[gnu::weak]] int fftw_planner_nthreads();
-extern "C" [[gnu::weak]] int fftwf_planner_nthreads();
 extern "C" [[gnu::weak]] void fftw_threads_set_callback(FftwLoop, void*);
 extern "C" [[gnu::weak]] void fftwf_threads_set_callback(FftwLoop, void*);
 // NOLINTEND(readability-redundant-declaration)
@@ -24,24 +22,23 @@ extern "C" [[gnu::weak]] void fftwf_threads_set_callback(FftwLoop, void*);
 namespace fftune::detail::host {
 namespace {
 
-#define FFTUNE_FFTW_API(Name, RealType, prefix)                                                            \
-  struct Name {                                                                                            \
-    using Real = RealType;                                                                                 \
-    using Complex = prefix##complex;                                                                       \
-    using Handle = prefix##plan;                                                                           \
-    static constexpr auto init_threads = prefix##init_threads;                                             \
-    static constexpr auto make_thread_safe = prefix##make_planner_thread_safe;                             \
-    static constexpr auto set_threads = prefix##plan_with_nthreads;                                        \
-    static constexpr auto plan_c2c = prefix##plan_guru64_dft;                                              \
-    static constexpr auto plan_r2c = prefix##plan_guru64_dft_r2c;                                          \
-    static constexpr auto plan_c2r = prefix##plan_guru64_dft_c2r;                                          \
-    static constexpr auto plan_r2r = prefix##plan_guru64_r2r;                                              \
-    static constexpr auto execute_c2c = prefix##execute_dft;                                               \
-    static constexpr auto execute_r2c = prefix##execute_dft_r2c;                                           \
-    static constexpr auto execute_c2r = prefix##execute_dft_c2r;                                           \
-    static constexpr auto execute_r2r = prefix##execute_r2r;                                               \
-    static constexpr auto destroy = prefix##destroy_plan;                                                  \
-    static int threads() { return &prefix##planner_nthreads != nullptr ? prefix##planner_nthreads() : 1; } \
+#define FFTUNE_FFTW_API(Name, RealType, prefix)                                \
+  struct Name {                                                                \
+    using Real = RealType;                                                     \
+    using Complex = prefix##complex;                                           \
+    using Handle = prefix##plan;                                               \
+    static constexpr auto init_threads = prefix##init_threads;                 \
+    static constexpr auto make_thread_safe = prefix##make_planner_thread_safe; \
+    static constexpr auto set_threads = prefix##plan_with_nthreads;            \
+    static constexpr auto plan_c2c = prefix##plan_guru64_dft;                  \
+    static constexpr auto plan_r2c = prefix##plan_guru64_dft_r2c;              \
+    static constexpr auto plan_c2r = prefix##plan_guru64_dft_c2r;              \
+    static constexpr auto plan_r2r = prefix##plan_guru64_r2r;                  \
+    static constexpr auto execute_c2c = prefix##execute_dft;                   \
+    static constexpr auto execute_r2c = prefix##execute_dft_r2c;               \
+    static constexpr auto execute_c2r = prefix##execute_dft_c2r;               \
+    static constexpr auto execute_r2r = prefix##execute_r2r;                   \
+    static constexpr auto destroy = prefix##destroy_plan;                      \
   }
 
 FFTUNE_FFTW_API(SingleApi, float, fftwf_);
@@ -117,13 +114,9 @@ std::shared_ptr<void> make_fftw_plan(const Step& step, Precision precision, Fftw
   const std::scoped_lock lock(planner_mutex);
   [[maybe_unused]] static const bool is_safe = (Api::make_thread_safe(), true);
   require_room(fftw_table_bytes(step, precision, use.inplace, use.threads), 1);
-  // The program may have set the count for plans of its own. It is touched only where it must be, since FFTW
-  // refuses wisdom that was made without threads once they have been set up.
-  const int programs_threads = Api::threads();
-  const bool differs = use.threads != programs_threads;
-  if (differs) Api::set_threads(Api::init_threads() != 0 ? use.threads : 1);
+  if (use.threads > 1 && Api::init_threads() != 0) Api::set_threads(use.threads);
   const typename Api::Handle plan = plan_on_placeholders<Api>(step, use);
-  if (differs) Api::set_threads(programs_threads);
+  if (use.threads > 1) Api::set_threads(1);
   if (plan == nullptr) throw Error("FFTW has no plan for this layout");
   return {plan, [](typename Api::Handle doomed) {
             const std::scoped_lock destroying(planner_mutex);

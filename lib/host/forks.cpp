@@ -7,7 +7,6 @@ namespace {
 
 int forks = 0;  // written only while a child has a single thread
 
-// Not at first use: the program itself may have started FFTW's threads before it forks.
 [[gnu::constructor(101)]] void count_forks() {
   pthread_atfork(nullptr, nullptr, [] { ++forks; });
 }

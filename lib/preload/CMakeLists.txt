@@ -1,8 +1,3 @@
-find_file(FFTUNE_CUFFT_HEADER cufft.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
-file(STRINGS ${FFTUNE_CUFFT_HEADER} cufft_major REGEX "define CUFFT_VER_MAJOR")
-string(REGEX MATCH "[0-9]+" cufft_major "${cufft_major}")
-set(FFTUNE_CUFFT_MAJOR ${cufft_major} CACHE INTERNAL "")
-
 fftune_layer(serving
   SOURCES context.cpp cuda_backend.cpp engine.cpp handle.cpp handles.cpp meter.cpp translate.cpp workload.cpp
   LINK fftune_fft)

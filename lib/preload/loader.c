@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/report.h"
@@ -80,7 +81,7 @@ static void tell_of_exit(void* unused) {
 
 /* This runs before any handler of atexit. The engine cannot arrange it if another thread loads it. */
 __attribute__((constructor)) static void watch_main_thread(void) {
-  if (gettid() == getpid()) __cxa_thread_atexit_impl(tell_of_exit, NULL, &__dso_handle);
+  if (syscall(SYS_gettid) == getpid()) __cxa_thread_atexit_impl(tell_of_exit, NULL, &__dso_handle);
 }
 
 static int find_cufft(struct dl_phdr_info* library, size_t size, void* name) {

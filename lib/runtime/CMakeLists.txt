@@ -3,4 +3,6 @@ fftune_layer(runtime
           journal.cpp adaptive/improver.cpp adaptive/relay.cpp adaptive/search.cpp
           config/environment.cpp config/log.cpp config/settings.cpp
           lookup/policy.cpp lookup/request.cpp lookup/stores.cpp lookup/table.cpp
-  LINK fftune_cache fftune_problem fftune_tune spdlog::spdlog)
+  LINK fftune_cache fftune_problem fftune_tune)
+target_link_libraries(fftune_runtime PRIVATE fftune_spdlog)
+set_source_files_properties(config/log.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -57,6 +57,7 @@ inline nb::dict fields_of(const TuneResult& result) {
 void bind_advisor(nb::module_& module);
 void bind_description(nb::module_& module);
 void bind_gpu_plan(nb::module_& module);
+void bind_host_plan(nb::module_& module);
 void bind_options(nb::module_& module);
 
 }  // namespace fftune::python

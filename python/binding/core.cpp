@@ -1,4 +1,4 @@
-// The module fftune._core: all that the package needs of the library, but for the host device.
+// The module fftune._core: all that the package needs of the library.
 
 #include <nanobind/ndarray.h>
 
@@ -69,4 +69,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   bind_description(module);
   bind_gpu_plan(module);
   bind_advisor(module);
+#ifdef FFTUNE_HAS_HOST
+  bind_host_plan(module);
+#endif
 }

@@ -9,7 +9,7 @@
 
 namespace fftune::python {
 
-/// Lets the interpreter exit while daemon threads are inside the library. Each module has its own.
+/// Lets the interpreter exit while daemon threads are inside the library.
 class Exit {
  public:
   /// For atexit, which runs before the library's statics are destroyed: waits for the calls under way.

@@ -1,4 +1,4 @@
-// The module fftune._host: plans on the CPU. It alone links FFTW.
+// Plans on the CPU. A build without FFTW leaves this file out.
 
 #include "bindings.hpp"
 #include "fftune/host.hpp"
@@ -32,11 +32,8 @@ class CpuPlan {
 };
 
 }  // namespace
-}  // namespace fftune::python
 
-NB_MODULE(_host, module) {  // NOLINT: the macro's own code
-  using namespace fftune::python;
-  Exit::watch();
+void bind_host_plan(nb::module_& module) {
   nb::class_<CpuPlan>(module, "CpuPlan")
       .def(nb::init<Description, const fftune::Options&, const nb::callable&>())
       .def("execute", &CpuPlan::execute)
@@ -45,3 +42,5 @@ NB_MODULE(_host, module) {  // NOLINT: the macro's own code
       .def_prop_ro("scratch_bytes", [](const CpuPlan&) { return 0; })
       .def_prop_ro("is_captured", [](const CpuPlan&) { return false; });
 }
+
+}  // namespace fftune::python

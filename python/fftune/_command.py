@@ -13,8 +13,8 @@ def command() -> tuple[Path, dict[str, str]]:
     """The program in the package, and an environment in which it finds the same CUDA libraries as Python."""
     program = Path(__file__).parent / "bin" / "fftune"
     if not program.exists():
-        raise Error("this build of fftune has no command, because it was made without FFTW")
-    folders = [os.environ.get("LD_LIBRARY_PATH", ""), *map(os.path.dirname, _cuda.load_libraries())]
+        raise Error("this build of fftune has no command, because it was made with FFTUNE_BUILD_TOOLS=OFF")
+    folders = [os.environ.get("LD_LIBRARY_PATH", ""), *_cuda.load_libraries()]
     return program, {**os.environ, "LD_LIBRARY_PATH": ":".join(dict.fromkeys(filter(None, folders)))}
 
 

@@ -1,7 +1,6 @@
 """Makes the library's plans, here called engines, keeps a bounded number of them, and runs them."""
 
 import functools
-import importlib.util
 import itertools
 import os
 import threading
@@ -166,13 +165,11 @@ def _make_plan(library: Library, request: Request, own_options: Mapping[str, Any
             return _core.GpuPlan(
                 description, native_options(own_options), 0, request.operand_bytes, True, False, show
             )
-        if importlib.util.find_spec("fftune._host") is None:
+        if not hasattr(_core, "CpuPlan"):
             raise DeviceError("this build of fftune needs a GPU, because it was made without FFTW")
-        from fftune import _host
-
         if request.workers:
             own_options = {**own_options, "only": _workers.narrowed(option("only"), request.workers)}
-        return _host.CpuPlan(request.description(), native_options(own_options), show)
+        return _core.CpuPlan(request.description(), native_options(own_options), show)
 
 
 def engine_for(library: Library, request: Request, own_options: Mapping[str, Any] | None = None) -> Engine:

@@ -19,8 +19,8 @@ command_test(upgrade 0 gpu)
 
 command_test(selftest host cpu)
 command_test(selftest 0 gpu)
-add_library(idle_fftw MODULE idle_fftw.c)
-fftune_configure(idle_fftw)
+fftune_program(idle_fftw SOURCES idle_fftw.c $<TARGET_OBJECTS:fftune_command>
+  LINK $<TARGET_PROPERTY:fftune_command,LINK_LIBRARIES> fftune_fftw)
 set_property(TEST command.selftest.cpu APPEND PROPERTY ENVIRONMENT IDLE_FFTW=$<TARGET_FILE:idle_fftw>)
 # Planning for several GPUs would take a minute under the sanitizers.
 if(NOT FFTUNE_SANITIZE)

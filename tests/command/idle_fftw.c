@@ -1,4 +1,4 @@
-/* Preloaded, this stands for a broken FFTW: single-precision complex transforms compute nothing. */
+/* This stands for a broken FFTW: single-precision complex transforms compute nothing. */
 
 #include <fftw3.h>
 

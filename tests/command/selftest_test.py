@@ -2,6 +2,7 @@
 
 import os
 import unittest
+from unittest import mock
 
 from harness import DEVICE, CommandTest, main
 
@@ -50,8 +51,8 @@ class Selftest(CommandTest):
 
     @unittest.skipUnless(ON_HOST, "only FFTW can be replaced")
     def test_a_wrong_result_fails_and_the_rest_go_on(self) -> None:
-        broken = {"LD_PRELOAD": os.environ["IDLE_FFTW"], "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        out = self.call("selftest", 1, **broken)[0]
+        with mock.patch("harness.PROGRAM", os.environ["IDLE_FFTW"]):
+            out = self.call("selftest", 1)[0]
         self.assertRegex(out, r"(?m)^wrong +fftw complex .* 1024 .* \| strategy=fftw threads=1 \| \w+")
         self.assertRegex(out, r"(?m)^ok +fftw conv +\d\.\de-1\d ")
         self.assertRegex(out, r"[1-9] wrong, 0 failed\n$")

@@ -1,6 +1,5 @@
-// A HostPlan among the other things that a process does: forking, limits, exiting, and using FFTW itself.
+// A HostPlan among the other things that a process does: forking, limits and exiting.
 
-#include <fftw3.h>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -123,23 +122,6 @@ class HostPlanInANewProcess : public testing::Test {
   // This style runs the program anew, so that no earlier test has touched FFTW or our statics.
   void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 };
-
-/// Whether wisdom that the program made before a HostPlan still imports after it.
-bool wisdom_survives(const Options& options) {
-  std::vector<std::complex<float>> data(64);
-  auto* array = reinterpret_cast<fftwf_complex*>(data.data());
-  fftwf_destroy_plan(fftwf_plan_dft_1d(64, array, array, FFTW_FORWARD, FFTW_MEASURE));
-  const std::unique_ptr<char, decltype(&std::free)> wisdom(fftwf_export_wisdom_to_string(), std::free);
-  HostPlan plan(Problem::parse("32x32 batch=16"), options);
-  return gives_right_results(plan) && fftwf_import_wisdom_from_string(wisdom.get()) != 0;
-}
-
-TEST_F(HostPlanInANewProcess, LeavesWisdomAloneUnlessItIsFirstToUseFftwsThreads) {
-  EXPECT_EXIT(_exit(wisdom_survives(running("fftw", 1)) && wisdom_survives(running("tiles", 2))),
-              testing::ExitedWithCode(1), "");
-  EXPECT_EXIT(_exit(fftwf_init_threads() != 0 && wisdom_survives(running("fftw", 2))),
-              testing::ExitedWithCode(1), "");
-}
 
 void tune_and_run(const char* problem) {
   Options options;

@@ -43,7 +43,8 @@ class Exports(unittest.TestCase):
     def test_each_links_only_what_it_should(self) -> None:
         self.assertFalse(needs("libfftune_core") & {"libcufft", "libnvrtc"})
         for library in [*PUBLIC, "libfftune_preload_engine"]:
-            self.assertEqual("libfftw3" in needs(library), library == "libfftune_host", library)
+            has_fftw = "fftwf_execute_dft" in output_of("nm", library=library)
+            self.assertEqual(has_fftw, library == "libfftune_host", library)
             self.assertEqual("libmpi" in needs(library), library == "libfftune_mpi", library)
             self.assertNotIn("libcuda", needs(library))
 

@@ -1,6 +1,7 @@
 #include "runtime/adaptive/relay.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -30,7 +31,7 @@ void stop_relays_when_main_ends() {
   struct Guard {
     ~Guard() { stop_all_relays(); }
   };
-  if (gettid() != getpid()) return;
+  if (syscall(SYS_gettid) != getpid()) return;
   static thread_local const Guard guard;
 }
 

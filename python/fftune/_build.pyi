@@ -1,0 +1,3 @@
+CUDA_MAJOR: int
+CUFFT_MAJOR: int
+TOOLKIT_FOLDER: str
