@@ -39,6 +39,9 @@ struct Description {
   }
 };
 
+/// Of the capture that the stream is in, or 0. No two have the same.
+std::int64_t capture_number(int device, Address stream);
+
 /// The fields of Python's fftune.Result.
 inline nb::dict fields_of(const TuneResult& result) {
   nb::dict fields;
@@ -55,6 +58,7 @@ inline nb::dict fields_of(const TuneResult& result) {
 }
 
 void bind_advisor(nb::module_& module);
+void bind_captures(nb::module_& module);
 void bind_description(nb::module_& module);
 void bind_gpu_plan(nb::module_& module);
 void bind_host_plan(nb::module_& module);

@@ -68,6 +68,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   bind_options(module);
   bind_description(module);
   bind_gpu_plan(module);
+  bind_captures(module);
   bind_advisor(module);
 #ifdef FFTUNE_HAS_HOST
   bind_host_plan(module);

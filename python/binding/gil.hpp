@@ -12,25 +12,31 @@ namespace fftune::python {
 /// Lets the interpreter exit while daemon threads are inside the library.
 class Exit {
  public:
-  /// For atexit, which runs before the library's statics are destroyed: waits for the calls under way.
-  static void begin() {
-    leaver_ = std::this_thread::get_id();
-    const nanobind::gil_scoped_release released;
-    while (calls_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
   /// Whether another thread is ending the process.
   static bool is_overtaking() {
     const std::thread::id leaver = leaver_;
     return leaver != std::thread::id() && leaver != std::this_thread::get_id();
   }
 
-  /// Has the module tell this class of exits and forks.
+  /// Has the module tell this class of exits and forks. Any of the program's atexit handlers may wait for a
+  /// thread that calls us, so the exit begins after all of them: when atexit drops its arguments.
   static void watch() {
-    nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(begin));
+    const nanobind::capsule last(&is_ending_, [](void* /*flag*/) noexcept { begin(); });
+    const auto note = [](nanobind::handle /*last*/) { is_ending_ = true; };
+    nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(note), last);
     pthread_atfork(nullptr, nullptr, [] { calls_ = 0; });
   }
 
  private:
+  /// Before the library's statics are destroyed, waits for the calls under way.
+  static void begin() {
+    if (!is_ending_) return;  // multiprocessing drops a child's handlers without running them
+    leaver_ = std::this_thread::get_id();
+    const nanobind::gil_scoped_release released;
+    while (calls_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+
+  static inline bool is_ending_ = false;
   friend class WithoutGil;
   static inline std::atomic<std::thread::id> leaver_;
   static inline std::atomic<int> calls_;

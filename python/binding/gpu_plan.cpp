@@ -2,100 +2,153 @@
 
 #include "bindings.hpp"
 #include "device/cuda.hpp"
-#include "fftune/plan.hpp"
+#include "device/memory_gate.hpp"
+#include "device/stream.hpp"
+#include "fft/plan/access.hpp"
 #include "watch.hpp"
 
 namespace fftune::python {
 namespace {
 
-/// A Plan that takes its scratch from the caller on each call, and may take its operands from the host.
+using detail::PlanAccess;
+
+constexpr std::int64_t kWrongScratch = -1;
+
+/// Makes a plan, or what holds one, on the device of the options.
+template <class Make>
+auto* make_on_gpu(Options options, const nb::callable& show, const Make& make) {
+  options.device = detail::resolve_device(options.device);
+  const auto on_device = [&](const Options& given) {
+    const detail::DeviceGuard guard(given.device);
+    const detail::RelaxedCapture relaxed;
+    return make(given);
+  };
+  return watched(options, show, on_device).release();
+}
+
+/// For arrays on a GPU. All equal calls share one, so each brings whatever it writes.
 class GpuPlan {
  public:
-  /// `uploads` gives the bytes of each operand that lies on the host. `waits` makes each call synchronous.
-  GpuPlan(Description description, Options options, Address stream, const std::vector<std::size_t>& uploads,
-          bool waits, bool borrows_scratch, const nb::callable& show)
+  /// `waits` makes each call synchronous.
+  GpuPlan(Description description, const Options& options, Address stream, bool waits,
+          const nb::callable& show)
       : description_(std::move(description)),
-        device_(detail::resolve_device(options.device)),
+        device_(options.device),
         waits_(waits),
-        borrows_scratch_(borrows_scratch) {
-    options.device = device_;  // the thread that plans has no current device
-    state_.reset(watched(options, show, [&](const Options& given) {
-                   const detail::DeviceGuard guard(device_);
-                   auto state = std::make_unique<State>(description_.pipeline, given, stream);
-                   if (borrows_scratch) state->plan.let_scratch_grow();
-                   for (const std::size_t bytes : uploads) state->copies.emplace_back(bytes);
-                   return state;
-                 }).release());
+        plan_(make_on_gpu(options, show, [&](const Options& given) {
+          return std::make_unique<Plan>(
+              PlanAccess::without_scratch(description_.pipeline, given, pointer_at<cudaStream_t>(stream)));
+        })) {}
+
+  /// Gives capture_number(). Or kWrongScratch, with nothing run, if the plan now wants another size of it.
+  std::int64_t execute(Address in, Address out, Address scratch, std::size_t scratch_bytes,
+                       Address stream_address, const std::vector<Address>& pointers,
+                       const std::vector<double>& values) {
+    if (scratch_bytes != plan_->scratch_bytes()) return kWrongScratch;
+    const WithoutGil released;
+    auto* const stream = pointer_at<cudaStream_t>(stream_address);
+    std::optional<Operands> operands;
+    if (!pointers.empty() || !values.empty()) operands.emplace(description_.operands(pointers, values));
+    if (!PlanAccess::execute(*plan_, pointer_at(in), pointer_at(out), operands ? &*operands : nullptr,
+                             {pointer_at<std::byte*>(scratch), scratch_bytes}, stream))
+      return kWrongScratch;
+    if (waits_) {
+      const detail::DeviceGuard guard(device_);
+      const detail::RelaxedCapture relaxed;
+      detail::check(cudaStreamSynchronize(stream), "waiting for a transform");
+    }
+    return capture_number(device_, stream_address);
   }
 
-  /// False, with nothing run, if the plan borrows its scratch and no longer wants `scratch_bytes` of it.
-  bool execute(Address in, Address out, Address scratch, std::size_t scratch_bytes, Address stream_address,
-               std::vector<Address> pointers, const std::vector<double>& values) {
+  Plan& plan() const { return *plan_; }
+  std::size_t scratch_bytes() const { return plan_->scratch_bytes(); }
+
+ private:
+  Description description_;
+  int device_;
+  bool waits_;
+  std::unique_ptr<Plan, PlanDeleter> plan_;
+};
+
+/// Sends arrays in host memory through a GPU. Its stream is its own, so that it neither waits for the
+/// program's work nor touches a capture.
+class StreamedPlan {
+ public:
+  /// `uploads` gives the bytes of each operand.
+  StreamedPlan(Description description, const Options& options, const std::vector<std::size_t>& uploads,
+               const nb::callable& show)
+      : description_(std::move(description)), state_(make_on_gpu(options, show, [&](const Options& given) {
+          auto state = std::make_unique<State>(description_.pipeline, given);
+          for (const std::size_t bytes : uploads) state->copies.emplace_back(bytes);
+          return state;
+        })) {}
+
+  /// Takes the arguments of GpuPlan::execute, so that Python calls both alike.
+  int execute(Address in, Address out, Address /*scratch*/, std::size_t /*scratch_bytes*/, Address /*stream*/,
+              std::vector<Address> pointers, const std::vector<double>& values) {
     const WithoutGil released;
     const std::scoped_lock lock(state_->mutex);
-    if (borrows_scratch_ && scratch_bytes != state_->plan.scratch_bytes()) return false;
-    auto* const stream = pointer_at<cudaStream_t>(stream_address);
-    const detail::DeviceGuard guard(device_);
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    detail::check(cudaStreamIsCapturing(stream, &capture), "cudaStreamIsCapturing");
-    if (capture != cudaStreamCaptureStatusNone) is_captured_ = true;
-    // A pool tends to give the same block again, which saves making a Workspace.
-    if (scratch != 0 && std::pair(scratch, scratch_bytes) != state_->scratch) {
-      state_->plan.set_workspace({pointer_at(scratch), scratch_bytes});
-      state_->scratch = {scratch, scratch_bytes};
-    }
-    for (std::size_t i = 0; i < state_->copies.size(); ++i) upload(pointers.at(i), state_->copies[i], stream);
-    if (pointers.empty() && values.empty()) {
-      state_->plan.execute(pointer_at(in), pointer_at(out), stream);
-    } else {
-      state_->plan.execute(pointer_at(in), pointer_at(out), description_.operands(pointers, values), stream);
-    }
-    if (waits_) detail::check(cudaStreamSynchronize(stream), "waiting for a transform");
-    return true;
+    const detail::DeviceGuard guard(state_->device);
+    const detail::RelaxedCapture relaxed;
+    for (std::size_t i = 0; i < state_->copies.size(); ++i) upload(pointers.at(i), state_->copies[i]);
+    state_->plan.execute(pointer_at(in), pointer_at(out), description_.operands(pointers, values),
+                         state_->stream.get());
+    state_->stream.synchronize();
+    return 0;
   }
 
-  const Plan& plan() const { return state_->plan; }
-  /// Whether a CUDA graph may refer to the plan's kernels and tables.
-  bool is_captured() const { return is_captured_; }
+  Plan& plan() const { return state_->plan; }
+  static std::size_t scratch_bytes() { return 0; }
 
  private:
   struct State {
-    State(const Pipeline& pipeline, const Options& options, Address stream)
-        : plan(pipeline, options, pointer_at<cudaStream_t>(stream)) {}
+    State(const Pipeline& pipeline, const Options& options)
+        : device(options.device), plan(pipeline, options, stream.get()) {}
 
+    int device;
+    detail::Stream stream;
     Plan plan;
     std::vector<Workspace> copies;
-    std::pair<Address, std::size_t> scratch;
     std::mutex mutex;
   };
 
-  static void upload(Address& pointer, const Workspace& copy, cudaStream_t stream) {
-    detail::check(
-        cudaMemcpyAsync(copy.data(), pointer_at(pointer), copy.size(), cudaMemcpyHostToDevice, stream),
-        "copying an operand to the GPU");
+  void upload(Address& pointer, const Workspace& copy) const {
+    detail::check(cudaMemcpyAsync(copy.data(), pointer_at(pointer), copy.size(), cudaMemcpyHostToDevice,
+                                  state_->stream.get()),
+                  "copying an operand to the GPU");
     pointer = reinterpret_cast<Address>(copy.data());
   }
 
   Description description_;
-  int device_;
-  bool waits_;
-  bool borrows_scratch_;
-  std::atomic<bool> is_captured_ = false;
   std::unique_ptr<State, PlanDeleter> state_;
 };
+
+/// Whether a lack of free memory could fail a plan, or cut it into small tiles.
+bool is_memory_short(const Description& description, int device) {
+  constexpr std::size_t kForKernelsAndTables = std::size_t{256} << 20;
+  const std::size_t arrays = description.pipeline.input_bytes() + description.pipeline.output_bytes();
+  const WithoutGil released;
+  return detail::free_memory(device).value_or(0) < kForKernelsAndTables + 4 * arrays;
+}
+
+template <class Bound>
+nb::class_<Bound> bind_plan(nb::module_& module, const char* name) {
+  return nb::class_<Bound>(module, name)
+      .def("execute", &Bound::execute)
+      .def_prop_ro("result", [](const Bound& self) { return fields_of(self.plan().result()); })
+      .def_prop_ro("held_bytes", [](const Bound& self) { return PlanAccess::held_bytes(self.plan()); })
+      .def_prop_ro("scratch_bytes", [](const Bound& self) { return self.scratch_bytes(); });
+}
 
 }  // namespace
 
 void bind_gpu_plan(nb::module_& module) {
-  nb::class_<GpuPlan>(module, "GpuPlan")
-      .def(nb::init<Description, Options, Address, const std::vector<std::size_t>&, bool, bool,
-                    const nb::callable&>())
-      .def("execute", &GpuPlan::execute)
-      .def_prop_ro("result", [](const GpuPlan& self) { return fields_of(self.plan().result()); })
-      .def_prop_ro("workspace_bytes",
-                   [](const GpuPlan& self) { return self.plan().result().workspace_bytes; })
-      .def_prop_ro("scratch_bytes", [](const GpuPlan& self) { return self.plan().scratch_bytes(); })
-      .def_prop_ro("is_captured", &GpuPlan::is_captured);
+  module.attr("WRONG_SCRATCH") = kWrongScratch;
+  module.def("is_memory_short", is_memory_short);
+  bind_plan<GpuPlan>(module, "GpuPlan")
+      .def(nb::init<Description, const Options&, Address, bool, const nb::callable&>());
+  bind_plan<StreamedPlan>(module, "StreamedPlan")
+      .def(nb::init<Description, const Options&, const std::vector<std::size_t>&, const nb::callable&>());
 }
 
 }  // namespace fftune::python

@@ -9,22 +9,24 @@ namespace {
 
 class CpuPlan {
  public:
-  CpuPlan(Description description, const Options& options, const nb::callable& show)
-      : description_(std::move(description)),
-        plan_(watched(options, show, [&](const Options& given) {
-                return std::make_unique<HostPlan>(description_.pipeline, given);
-              }).release()) {}
+  CpuPlan(Description description, Options options, const nb::callable& show)
+      : description_(std::move(description)) {
+    options.device = kHostDevice;
+    plan_.reset(watched(options, show, [&](const Options& given) {
+                  return std::make_unique<HostPlan>(description_.pipeline, given);
+                }).release());
+  }
 
   /// Takes the arguments of GpuPlan::execute, so that Python calls both alike.
-  bool execute(Address in, Address out, Address /*scratch*/, std::size_t /*scratch_bytes*/,
-               Address /*stream*/, const std::vector<Address>& pointers, const std::vector<double>& values) {
+  int execute(Address in, Address out, Address /*scratch*/, std::size_t /*scratch_bytes*/, Address /*stream*/,
+              const std::vector<Address>& pointers, const std::vector<double>& values) {
     const WithoutGil released;
     plan_->execute(pointer_at(in), pointer_at(out), description_.operands(pointers, values));
-    return true;
+    return 0;
   }
 
   nb::dict result() const { return fields_of(plan_->result()); }
-  std::size_t workspace_bytes() const { return plan_->result().workspace_bytes; }
+  std::size_t held_bytes() const { return plan_->result().workspace_bytes; }
 
  private:
   Description description_;
@@ -35,12 +37,11 @@ class CpuPlan {
 
 void bind_host_plan(nb::module_& module) {
   nb::class_<CpuPlan>(module, "CpuPlan")
-      .def(nb::init<Description, const fftune::Options&, const nb::callable&>())
+      .def(nb::init<Description, fftune::Options, const nb::callable&>())
       .def("execute", &CpuPlan::execute)
       .def_prop_ro("result", &CpuPlan::result)
-      .def_prop_ro("workspace_bytes", &CpuPlan::workspace_bytes)
-      .def_prop_ro("scratch_bytes", [](const CpuPlan&) { return 0; })
-      .def_prop_ro("is_captured", [](const CpuPlan&) { return false; });
+      .def_prop_ro("held_bytes", &CpuPlan::held_bytes)
+      .def_prop_ro("scratch_bytes", [](const CpuPlan&) { return 0; });
 }
 
 }  // namespace fftune::python

@@ -51,7 +51,9 @@ void set_option(Options& options, const std::string& name, nb::handle given) {
 }  // namespace
 
 void bind_options(nb::module_& module) {
-  nb::class_<Options>(module, "Options").def("__init__", [](Options* self, const nb::dict& given) {
+  nb::class_<Options> type(module, "Options");
+  type.def_prop_ro("mode", [](const Options& self) { return to_string(detail::resolve(self).mode); });
+  type.def("__init__", [](Options* self, const nb::dict& given) {
     Options options;
     for (const auto& [name, value] : given) set_option(options, nb::cast<std::string>(name), value);
     detail::resolve(options);  // so that a bad value fails where it is given

@@ -2,7 +2,9 @@
 
 #include <future>
 #include <mutex>
+#include <optional>
 
+#include "device/context.hpp"
 #include "fftune/options.hpp"
 #include "gil.hpp"
 
@@ -10,6 +12,7 @@ namespace fftune::python {
 
 /// Runs `work(options)`, which may sweep, on a thread of its own. Meanwhile this one handles Python's signals
 /// and gives `show` the problem, trials, seconds and best time. An exception of either ends the sweep.
+/// If Options::device is an ordinal, that thread works in this one's CUDA context.
 template <class Work>
 auto watched(Options options, const nanobind::callable& show, const Work& work) {
   struct Shared {
@@ -25,6 +28,7 @@ auto watched(Options options, const nanobind::callable& show, const Work& work) 
     shared->progress = progress;
   };
 
+  const auto context = options.device >= 0 ? std::optional(detail::CudaContext::current()) : std::nullopt;
   std::future<decltype(work(options))> result;
   const auto stop = [&] {
     shared->interrupt = true;
@@ -39,7 +43,10 @@ auto watched(Options options, const nanobind::callable& show, const Work& work) 
 
   // One scope for the whole wait, so that an exit waits for the sweep's thread too.
   const WithoutGil released;
-  result = std::async(std::launch::async, [&] { return work(options); });
+  result = std::async(std::launch::async, [&] {
+    if (context) context->make_current();
+    return work(options);
+  });
   try {
     while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
       if (Exit::is_overtaking()) shared->interrupt = true;

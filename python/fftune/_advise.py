@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from fftune import _core, _engines
+from fftune import _core, _options
 from fftune._errors import InputError
 from fftune._progress import Progress
 
@@ -55,6 +55,6 @@ def advise(
         problem, engine == "cufft", count, max_change, crop, square, transpose, fixed_axes
     )
     # The advice is for a GPU even where host arrays are kept off it.
-    native = _engines.native_options({"device": None, **options})
+    native = _options.native({"device": None, **options})
     with Progress() as show:
         return [Advice(**row) for row in _core.advise(request, measure, native, show)]

@@ -1,9 +1,9 @@
-"""What the package needs of an array library, and how NumPy, CuPy and JAX provide it."""
+"""What the package needs of an array library, and how NumPy and JAX provide it."""
 
 import functools
 import importlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ Shape: TypeAlias = tuple[int, ...]
 # The shape, the strides in elements, the word for the type, and a GPU's ordinal or HOST.
 Layout: TypeAlias = tuple[Shape, Shape, str, int]
 HOST = _core.HOST
+_Arguments = ParamSpec("_Arguments")
 
 
 @functools.cache
@@ -89,6 +90,14 @@ class Library:
         """Values from NumPy, on the device of `like`."""
         return self.xp.asarray(values, self.dtype(word))
 
+    def call_beside(self, x: Array, work: Callable[[], Array]) -> Array:
+        """Runs all of one public function whose input is `x`, with whatever arrays that makes on the way."""
+        return work()
+
+    def wants_equal_bits(self) -> bool:
+        """Whether the program has asked the library for results that repeat bit for bit."""
+        return False
+
     def release_idle_memory(self) -> None:
         """Gives CUDA back what the library's pool holds unused."""
 
@@ -142,37 +151,6 @@ class Library:
         return self.xp.median(x, axis=axis)
 
 
-class _CuPy(Library):
-    name = "CuPy"
-
-    def __init__(self) -> None:
-        self.xp = importlib.import_module("cupy")
-
-    def adopt(self, x: Any) -> Array:
-        return x
-
-    def _export(self, x: Array) -> object:
-        # We work on CuPy's own stream, so there is nothing to wait for.
-        return x.__dlpack__(stream=-1)
-
-    def stream(self, device: int) -> int:
-        return int(self.xp.cuda.get_current_stream(device).ptr)
-
-    def empty(self, like: Array, shape: Shape, word: str) -> Array:
-        with like.device:
-            return self.xp.empty(shape, self.dtype(word))
-
-    def upload(self, like: Array, values: Any, word: str) -> Array:
-        with like.device:
-            return super().upload(like, values, word)
-
-    def release_idle_memory(self) -> None:
-        self.xp.get_default_memory_pool().free_all_blocks()
-
-    def will_write(self, x: Any, name: str) -> None:
-        pass
-
-
 class _Jax(Library):
     name = "JAX"
     waits = True
@@ -220,7 +198,9 @@ NUMPY = Library()
 def _library_for(kind: type) -> Library:
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if "cupy" in packages:
-        return _CuPy()
+        from fftune._cupy import CUPY
+
+        return CUPY
     return _Jax() if packages & {"jax", "jaxlib"} else NUMPY
 
 
@@ -234,6 +214,18 @@ def library_of(x: Any) -> Library:
         return TORCH
     kind: type = type(x)
     return _library_for(kind)
+
+
+def beside_input(function: Callable[_Arguments, Array]) -> Callable[_Arguments, Array]:
+    """For a public function whose first argument is its input; see `Library.call_beside`."""
+    name = function.__code__.co_varnames[0]
+
+    @functools.wraps(function)
+    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Array:
+        x = args[0] if args else kwargs.get(name)
+        return library_of(x).call_beside(x, lambda: function(*args, **kwargs))
+
+    return call
 
 
 def adopt_beside(library: Library, x: Any, name: str) -> Array:

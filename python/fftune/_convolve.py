@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fftune import _engines, _layout, _types, _workers
+from fftune import _engines, _kept, _layout, _types, _workers
 from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 
 
@@ -53,7 +53,7 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     workers = _workers.default.get()
     if signal and kernel:
         shortcut = repr(what), workers, signal[1], kernel[1], library
-        if known := _engines.shortcuts.get(shortcut):
+        if known := _kept.shortcuts.get(shortcut):
             return known.run(x, signal[0], (kernel[0],))
 
     out_shape = what.output_shape(x.shape, h.shape)
@@ -91,5 +91,5 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     engine = _engines.engine_for(library, request)
     call = _engines.Call(library, engine, out_shape, what.output_type, device)
     if signal and kernel and (signal[0], kernel[0]) == (pointer, filter_pointer):
-        _engines.remember(shortcut, engine, call)
+        _kept.remember(shortcut, engine, call)
     return call.run(x, pointer, (filter_pointer,))

@@ -1,14 +1,18 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias, type_check_only
+
+Show: TypeAlias = Callable[[str, int, float, float], None]
 
 VERSION: str
 HOST: int
+WRONG_SCRATCH: int
 
 def gpu_count() -> int: ...
 def read_dlpack(array: object) -> tuple[int, tuple[int, ...], tuple[int, ...], int]: ...
 
 class Options:
     def __init__(self, given: dict[str, Any], /) -> None: ...
+    mode: str
 
 class Description:
     def __init__(
@@ -30,18 +34,8 @@ class Description:
     filter_type: str
     axes: list[int]
 
-class GpuPlan:
-    def __init__(
-        self,
-        description: Description,
-        options: Options,
-        stream: int,
-        uploads: Sequence[int],
-        waits: bool,
-        borrows_scratch: bool,
-        show: Callable[[str, int, float, float], None],
-        /,
-    ) -> None: ...
+@type_check_only
+class Plan:
     def execute(
         self,
         x: int,
@@ -52,31 +46,30 @@ class GpuPlan:
         pointers: Sequence[int],
         values: Sequence[float],
         /,
-    ) -> bool: ...
+    ) -> int: ...
     result: dict[str, Any]
-    workspace_bytes: int
+    held_bytes: int
     scratch_bytes: int
-    is_captured: bool
 
-class CpuPlan:
+class GpuPlan(Plan):
     def __init__(
-        self, description: Description, options: Options, show: Callable[[str, int, float, float], None], /
+        self, description: Description, options: Options, stream: int, waits: bool, show: Show, /
     ) -> None: ...
-    def execute(
-        self,
-        x: int,
-        out: int,
-        scratch: int,
-        scratch_bytes: int,
-        stream: int,
-        pointers: Sequence[int],
-        values: Sequence[float],
-        /,
-    ) -> bool: ...
-    result: dict[str, Any]
-    workspace_bytes: int
-    scratch_bytes: int
-    is_captured: bool
+
+class StreamedPlan(Plan):
+    def __init__(
+        self, description: Description, options: Options, uploads: Sequence[int], show: Show, /
+    ) -> None: ...
+
+class GraphLife:
+    def __init__(self, device: int, stream: int, /) -> None: ...
+    is_over: bool
+
+def capture_number(device: int, stream: int, /) -> int: ...
+def is_memory_short(description: Description, device: int, /) -> bool: ...
+
+class CpuPlan(Plan):
+    def __init__(self, description: Description, options: Options, show: Show, /) -> None: ...
 
 class AdviceRequest:
     def __init__(
@@ -92,6 +85,4 @@ class AdviceRequest:
         /,
     ) -> None: ...
 
-def advise(
-    request: AdviceRequest, times: bool, options: Options, show: Callable[[str, int, float, float], None], /
-) -> list[dict[str, Any]]: ...
+def advise(request: AdviceRequest, times: bool, options: Options, show: Show, /) -> list[dict[str, Any]]: ...

@@ -1,25 +1,16 @@
-"""Makes the library's plans, here called engines, keeps a bounded number of them, and runs them."""
+"""Makes the library's plans, here called engines, and runs them."""
 
-import functools
-import itertools
 import os
-import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fftune import _core, _workers
+from fftune import _captures, _core, _kept, _options, _workers
 from fftune._arrays import HOST, Array, Library, Shape
 from fftune._errors import DeviceError, OutOfMemory
+from fftune._kept import Engine, clock
 from fftune._progress import Progress
 
-# In force unless FFTUNE_MODE or an option says otherwise.
-DEFAULT_MODE = "adaptive"
-
-MAX_ENGINES = 256
-MAX_HELD_BYTES = 1 << 30
-# So many stay whatever they hold, or a loop over a few large plans would make each one again and again.
-MIN_ENGINES = 8
-MAX_SHORTCUTS = 4096
+_FIRST_PROCESS = os.getpid()
 
 
 class Request(NamedTuple):
@@ -40,26 +31,6 @@ class Request(NamedTuple):
         return _core.Description(self.words + more_words, *expressions, self.arrays, self.scalars)
 
 
-class Engine:
-    __slots__ = ("__weakref__", "borrows_scratch", "execute", "last_use", "plan", "result")
-
-    def __init__(self, plan: Any, borrows_scratch: bool) -> None:
-        self.plan = plan
-        self.execute = plan.execute
-        self.result: dict[str, Any] = plan.result
-        self.borrows_scratch = borrows_scratch
-        self.last_use = next(_clock)
-
-    def refresh_result(self) -> dict[str, Any]:
-        """In place, since a Plan keeps the result for longer than the engine."""
-        self.result.update(self.plan.result)
-        return self.result
-
-    @property
-    def held_bytes(self) -> int:
-        return int(self.plan.workspace_bytes - (self.plan.scratch_bytes if self.borrows_scratch else 0))
-
-
 class Call:
     """An engine, and how it gets its result and scratch from an array library."""
 
@@ -71,7 +42,7 @@ class Call:
         self._size_scratch()
 
     def _size_scratch(self) -> None:
-        self.scratch_bytes: int = self.engine.plan.scratch_bytes if self.engine.borrows_scratch else 0
+        self.scratch_bytes = self.engine.plan.scratch_bytes
         self.make_scratch = self.library.allocator((self.scratch_bytes,), "u8", self.device)
 
     def run(
@@ -84,7 +55,8 @@ class Call:
     ) -> Array:
         """Nothing is checked here: the addresses must be those of arrays that fit the engine."""
         library, engine = self.library, self.engine
-        engine.last_use = next(_clock)
+        engine.last_use = next(clock)
+        engine.calls += 1
         if out is None:
             out = self.make_result(x)
         result, stream = library.pointer(out), library.stream(self.device)
@@ -94,20 +66,13 @@ class Call:
                 # The pool gets it back on return, and lends it only to later work on the same stream.
                 scratch = self.make_scratch(x)
                 address, size = library.pointer(scratch), scratch.shape[0]
-            if engine.execute(pointer, result, address, size, stream, operands, scalars):
+            capture = engine.execute(pointer, result, address, size, stream, operands, scalars)
+            if not capture:
+                return out
+            if capture != _core.WRONG_SCRATCH:
+                _captures.kept_by(capture, self.device, stream)[engine] = None
                 return out
             self._size_scratch()  # another recipe has taken over
-
-
-_clock = itertools.count()
-_lock = threading.RLock()
-_engines: dict[Hashable, Engine] = {}
-# CUDA graphs may still launch these, and nothing tells us when the last such graph is gone.
-_captured: list[Engine] = []
-_options: dict[str, Any] = {}
-_is_forked = False
-# From the raw arguments of a call, so that a repeated one skips all checking and describing.
-shortcuts: dict[Hashable, Any] = {}
 
 
 def configure(**options: Any) -> None:
@@ -115,124 +80,58 @@ def configure(**options: Any) -> None:
 
     They are the fields of the C++ `Options`, such as `mode="cache-only"`, `time_limit=2`, `memory="2GiB"`,
     `cache="tuned.db"` and `strategy=["cufft"]`. What is not given takes its `FFTUNE_*` variable. `device`
-    says where arrays in host memory are transformed: "host", or a GPU's number.
+    names a GPU through which arrays in host memory are to go. Without it they stay on the CPU.
     """
-    native_options({**dict.fromkeys(_options), **options})
-    clear()
-    _options.clear()
-    _options.update(options)
+    _options.replace(options)
+    _kept.clear()
 
 
-def option(name: str) -> Any:
-    return _options.get(name)
+def runs_on_gpu(device: int, own: Mapping[str, Any] | None = None) -> bool:
+    """For arrays on `device`."""
+    return device != HOST or _options.given("device", own) not in (None, "host", HOST)
 
 
-def native_options(own: Mapping[str, Any], device: int | None = None) -> _core.Options:
-    """Raises for a bad option."""
-    options = {name: value for name, value in {**_options, **own}.items() if value is not None}
-    if not os.environ.get("FFTUNE_MODE"):
-        options.setdefault("mode", DEFAULT_MODE)
-    if options.get("device") == "host":
-        options["device"] = HOST
-    if device is not None:
-        options["device"] = device
-    if isinstance(options.get("cache"), os.PathLike):
-        options["cache"] = os.fspath(options["cache"])
-    return _core.Options(options)
-
-
-_gpu_count = functools.cache(_core.gpu_count)
-
-
-def runs_on_gpu(device: int, own_options: Mapping[str, Any] | None = None) -> bool:
-    """For arrays on `device`. Those in host memory stream through a GPU if there is one."""
-    if device != HOST:
-        return True
-    chosen = {**_options, **(own_options or {})}.get("device")
-    if chosen is not None:
-        return chosen not in ("host", HOST)
-    # CUDA does not survive a fork, and any library of the parent may have started it.
-    return not _is_forked and _gpu_count() > 0
-
-
-def _make_plan(library: Library, request: Request, own_options: Mapping[str, Any]) -> Any:
-    with Progress() as show:
-        if request.device != HOST:
-            options, stream = native_options(own_options, request.device), library.stream(request.device)
-            return _core.GpuPlan(request.description(), options, stream, (), library.waits, True, show)
-        if runs_on_gpu(HOST, own_options):
+def _plan_on_host(request: Request, own: Mapping[str, Any], show: Progress) -> "_core.Plan":
+    """For arrays in host memory."""
+    if runs_on_gpu(HOST, own):
+        try:
             description = request.description(" data=pageable")
-            return _core.GpuPlan(
-                description, native_options(own_options), 0, request.operand_bytes, True, False, show
-            )
-        if not hasattr(_core, "CpuPlan"):
-            raise DeviceError("this build of fftune needs a GPU, because it was made without FFTW")
-        if request.workers:
-            own_options = {**own_options, "only": _workers.narrowed(option("only"), request.workers)}
-        return _core.CpuPlan(request.description(), native_options(own_options), show)
+            return _core.StreamedPlan(description, _options.native(own), request.operand_bytes, show)
+        except DeviceError:
+            # A forked worker inherits the option, but CUDA does not survive a fork.
+            if os.getpid() == _FIRST_PROCESS:
+                raise
+    if not hasattr(_core, "CpuPlan"):
+        raise DeviceError("this build of fftune has no FFTW; name a GPU for host arrays with device=")
+    if request.workers:
+        own = {**own, "only": _workers.narrowed(_options.given("only", own), request.workers)}
+    return _core.CpuPlan(request.description(), _options.native(own), show)
+
+
+def _make_plan(library: Library, request: Request, own: Mapping[str, Any]) -> "_core.Plan":
+    # A search changes the recipe in mid-run, and with it the cache of the next run.
+    if library.wants_equal_bits() and _options.native(own).mode == "adaptive":
+        own = {**own, "mode": "off"}
+    with Progress() as show:
+        if request.device == HOST:
+            return _plan_on_host(request, own, show)
+        description, device, stream = request.description(), request.device, library.stream(request.device)
+        # CUDA counts as used what the library's pool holds idle.
+        if not _core.capture_number(device, stream) and _core.is_memory_short(description, device):
+            library.release_idle_memory()
+        options = _options.native({**own, "device": device})
+        return _core.GpuPlan(description, options, stream, library.waits, show)
 
 
 def engine_for(library: Library, request: Request, own_options: Mapping[str, Any] | None = None) -> Engine:
     """In the mode `tune`, the first request of its kind waits for a sweep unless the cache has the answer."""
-    key = request, library.waits, repr(own_options or None)
-    if engine := _engines.get(key):
+    key = request, library.waits, library.wants_equal_bits(), repr(own_options or None)
+    if engine := _kept.find(key):
         return engine
     try:
         plan = _make_plan(library, request, own_options or {})
     except OutOfMemory:
-        clear()
+        _kept.clear()
         library.release_idle_memory()
         plan = _make_plan(library, request, own_options or {})
-    engine = Engine(plan, borrows_scratch=request.device != HOST)
-    with _lock:
-        evicted = _evict(MAX_ENGINES - 1, MAX_HELD_BYTES - engine.held_bytes)
-        engine = _engines.setdefault(key, engine)
-    del evicted  # only now, since that waits for the device
-    return engine
-
-
-def _evict(most_engines: int, most_bytes: int) -> list[Engine]:
-    """Takes out those used least recently. Any that a graph has captured stay, and do not count."""
-    free = [(key, engine) for key, engine in _engines.items() if not engine.plan.is_captured]
-    held = sum(engine.held_bytes for _, engine in free)
-    evicted: list[Engine] = []
-    for key, engine in sorted(free, key=lambda item: item[1].last_use):
-        left = len(free) - len(evicted)
-        if left <= most_engines and (held <= most_bytes or left < MIN_ENGINES):
-            break
-        held -= engine.held_bytes
-        evicted.append(_engines.pop(key))
-        shortcuts.clear()
-    return evicted
-
-
-def clear() -> None:
-    with _lock:
-        dropped = list(_engines.values())
-        _captured.extend(engine for engine in dropped if engine.plan.is_captured)
-        _engines.clear()
-        shortcuts.clear()
-
-
-def engines() -> list[Engine]:
-    with _lock:
-        return sorted(_engines.values(), key=lambda engine: engine.last_use)
-
-
-def remember(key: Hashable, engine: Engine, shortcut: object) -> None:
-    with _lock:
-        if len(shortcuts) >= MAX_SHORTCUTS:
-            shortcuts.clear()
-        # Another thread may have evicted it, and a graph must not capture what only a shortcut keeps alive.
-        if engine in _engines.values():
-            shortcuts[key] = shortcut
-
-
-def _start_afresh() -> None:
-    global _lock, _is_forked  # noqa: PLW0603
-    _lock, _is_forked = threading.RLock(), True
-    _engines.clear()
-    shortcuts.clear()
-
-
-os.register_at_fork(after_in_child=_start_afresh)
+    return _kept.add(key, Engine(plan))

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from fftune import _core, _engines, _layout, _types
+from fftune import _core, _engines, _kept, _layout, _options, _types
 from fftune._arrays import Array, Layout, Library, Shape, adopt_beside, check_same_device, library_of
 from fftune._errors import InputError
 
@@ -99,7 +99,7 @@ class Plan:
     """
 
     def __init__(self, problem: str, *, load: str = "", spectrum: str = "", store: str = "", **options: Any):
-        _engines.native_options(options)
+        _options.native(options)
         self._problem, self._options = problem, options
         self._expressions = load, spectrum, store
         self._description = _core.Description(problem, load, spectrum, store, (), ())
@@ -118,7 +118,7 @@ class Plan:
         self._words = " ".join(word for word in canonical if not word.startswith(said))
         self._key = repr((self._words, self._given_strides, self._expressions, options))
         self._result: dict[str, Any] | None = None
-        self._engine: Callable[[], _engines.Engine | None] = lambda: None
+        self._engine: Callable[[], _kept.Engine | None] = lambda: None
 
     def __reduce__(self) -> tuple[Callable[[str], "Plan"], tuple[str]]:
         named = dict(zip(("load", "spectrum", "store"), self._expressions, strict=True))
@@ -158,7 +158,7 @@ class Plan:
                 else:
                     break
             else:
-                if call := _engines.shortcuts.get(shortcut := tuple(key)):
+                if call := _kept.shortcuts.get(shortcut := tuple(key)):
                     self._note(call.engine)
                     return call.run(x, seen[0], pointers, values)
 
@@ -170,9 +170,10 @@ class Plan:
                 given[name] = value
         if out is not None:
             given[_OUTPUT] = out
-        return library.untraced(self._run, given.values())(library, given, scalars, shortcut)
+        run = library.untraced(self._run, given.values())
+        return library.call_beside(x, lambda: run(library, given, scalars, shortcut))
 
-    def _note(self, engine: _engines.Engine) -> None:
+    def _note(self, engine: _kept.Engine) -> None:
         if self._result is not engine.result:
             # Weakly, so that an evicted engine frees its memory.
             self._engine, self._result = weakref.ref(engine), engine.result
@@ -189,11 +190,11 @@ class Plan:
             arrays.append(array)
             pointers.append(pointer)
             layouts.append(layout)
-        key = (_Binding, self._key, library, *layouts, *given, *scalars)
-        binding: _Binding | None = _engines.shortcuts.get(key)
+        key = (_Binding, self._key, library, library.wants_equal_bits(), *layouts, *given, *scalars)
+        binding: _Binding | None = _kept.shortcuts.get(key)
         if binding is None:
             binding = self._bind(library, dict(zip(given, layouts, strict=True)), tuple(scalars))
-            _engines.remember(key, binding.call.engine, binding)
+            _kept.remember(key, binding.call.engine, binding)
         call, copied, written, extents = binding
 
         for name in written:
@@ -206,7 +207,7 @@ class Plan:
             pointers = list(map(library.pointer, arrays))
 
         if shortcut and not written and not copied:
-            _engines.remember(shortcut, call.engine, call)
+            _kept.remember(shortcut, call.engine, call)
         self._note(call.engine)
         out = given[_INPUT] if self._is_inplace else given.get(_OUTPUT)
         operands = pointers[1:-1] if _OUTPUT in given else pointers[1:]

@@ -17,6 +17,7 @@ _PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 # Inductor's code uses these too. Their public forms take longer than launching a small transform. A build
 # without CUDA lacks some.
 _current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+_is_deterministic = torch._C._get_deterministic_algorithms
 _is_tracing = torch._C._is_tracing
 _is_in_torch_func = torch._C._are_functorch_transforms_active
 _dispatch_modes = torch._C._len_torch_dispatch_stack
@@ -65,7 +66,14 @@ class _Torch(Library):
             pointer, shape = x.data_ptr(), x.shape
         except RuntimeError:
             return None  # it is not dense, and `adopt` says so
-        return pointer, (shape, x.stride(), x.dtype, x.get_device(), x.is_cuda or x.device)
+        return pointer, (
+            shape,
+            x.stride(),
+            x.dtype,
+            x.get_device(),
+            x.is_cuda or x.device,
+            _is_deterministic(),
+        )
 
     pointer = staticmethod(torch.Tensor.data_ptr)
 
@@ -87,6 +95,9 @@ class _Torch(Library):
 
     def upload(self, like: Array, values: Any, word: str) -> Array:
         return torch.tensor(values, dtype=_DTYPES[word], device=like.device)
+
+    def wants_equal_bits(self) -> bool:
+        return bool(_is_deterministic())
 
     def release_idle_memory(self) -> None:
         torch.cuda.empty_cache()

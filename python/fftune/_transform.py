@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from fftune import _cosine, _engines, _layout, _types, _workers
+from fftune import _cosine, _engines, _kept, _layout, _types, _workers
 from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 from fftune._errors import OutOfMemory
 
@@ -163,5 +163,5 @@ def compute(
     if conjugates and not has_expressions:
         return library.conj(out)
     if shortcut is not None and library.pointer(given) == pointer:
-        _engines.remember(shortcut, call.engine, call)
+        _kept.remember(shortcut, call.engine, call)
     return out

@@ -5,7 +5,7 @@ import os
 import subprocess
 from typing import Any
 
-from fftune import _command, _engines
+from fftune import _command, _kept, _options
 from fftune._errors import Error
 from fftune._plan import Result
 
@@ -14,9 +14,9 @@ __all__ = ["clear_plans", "misses", "plans", "rows"]
 
 def _listing(subcommand: str, path: str | os.PathLike[str] | None) -> list[dict[str, Any]]:
     program, environment = _command.command()
-    if sites := _engines.option("site_cache"):
+    if sites := _options.given("site_cache"):
         environment["FFTUNE_SITE_CACHE"] = ":".join(sites)
-    path = path or _engines.option("cache")
+    path = path or _options.given("cache")
     arguments = [
         str(program),
         "cache",
@@ -42,9 +42,9 @@ def misses(path: str | os.PathLike[str] | None = None) -> list[dict[str, Any]]:
 
 def plans() -> list[Result]:
     """The plans in memory, the most recently used last."""
-    return [Result(**engine.refresh_result()) for engine in _engines.engines()]
+    return [Result(**engine.refresh_result()) for engine in _kept.engines()]
 
 
 def clear_plans() -> None:
-    """Frees the plans in memory, but for those that a CUDA graph has captured. The cache on disk stays."""
-    _engines.clear()
+    """Frees the plans in memory, but for those that a live CUDA graph uses. The cache on disk stays."""
+    _kept.clear()

@@ -9,13 +9,13 @@ import contextlib
 import functools
 import importlib
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fftune import _cosine, _engines, _shapes, _types, _workers
-from fftune._arrays import NUMPY, Array, library_of
+from fftune import _cosine, _kept, _shapes, _types, _workers
+from fftune._arrays import NUMPY, Array, beside_input, library_of
 from fftune._transform import OPPOSITE_NORM, Transform, transform
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
@@ -81,9 +81,25 @@ def _call(
         sizes = axes if s is None and type(axes) is int else repr((s, axes))
         threads = threads or _workers.default.get()
         shortcut = kind, inverse, choose, sizes, norm, orthogonalize, threads, seen[1], library
-        if call := _engines.shortcuts.get(shortcut):
+        if call := _kept.shortcuts.get(shortcut):
             return call.run(x, seen[0])
+    return _checked(x, kind, inverse, choose, s, axes, norm, threads, orthogonalize, shortcut)
 
+
+@beside_input
+def _checked(
+    x: Any,
+    kind: str,
+    inverse: bool,
+    choose: Callable[..., tuple[list[int], list[int]]],
+    s: Any,
+    axes: Any,
+    norm: Norm,
+    threads: int,
+    orthogonalize: bool | None,
+    shortcut: Hashable,
+) -> Array:
+    library = library_of(x)
     x = library.adopt(x)
     if kind == "r2c" and library.type_of(x) in _types.COMPLEX:
         raise TypeError("x must be a real sequence")
@@ -481,11 +497,13 @@ def _shift(x: Any, axes: Integers, sign: int) -> Array:
     return library.xp.roll(x, tuple(sign * (x.shape[axis] // 2) for axis in axes), axes) if axes else x
 
 
+@beside_input
 def fftshift(x: Any, axes: Integers = None) -> Array:
     """Moves the zero frequency to the centre. In a `fftune.Plan`, `shift=out` does so without a copy."""
     return _shift(x, axes, 1)
 
 
+@beside_input
 def ifftshift(x: Any, axes: Integers = None) -> Array:
     """The inverse of `fftshift`."""
     return _shift(x, axes, -1)

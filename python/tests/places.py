@@ -1,6 +1,9 @@
-"""Puts the same values in each array library, and compares what comes back."""
+"""Puts the same values in each array library, compares what comes back, and runs programs."""
 
 import os
+import subprocess
+import sys
+import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -64,3 +67,16 @@ def place_named(name: str) -> Place:
         return Place(module.numpy.array, np.asarray)
     device = "cuda" if name == "torch_gpu" else "cpu"
     return Place(lambda x: module.tensor(np.array(x), device=device), lambda x: x.numpy(force=True))
+
+
+IMPORTS = "import fftune, numpy as np\n"
+
+
+def python(program: str, imports: str = IMPORTS) -> list[str]:
+    return [sys.executable, "-c", imports + textwrap.dedent(program)]
+
+
+def run(program: str, imports: str = IMPORTS) -> str:
+    done = subprocess.run(python(program, imports), capture_output=True, text=True, timeout=120, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 import scipy.fft
-from places import HAS_GPU, Place, needs_gpu, noise, place_named
+from places import Place, needs_gpu, noise, place_named
 
 import fftune
 from fftune import InputError, Plan
@@ -211,7 +211,7 @@ def test_operands_are_checked_before_planning() -> None:
 @needs_gpu
 def test_expressions(place: Place) -> None:
     x, gate = noise(2, 3, 16), noise(2, 3, 16)
-    plan = Plan("r2c 16 batch=6 real_output", load="x * window * gate", store="norm(x) * scale")
+    plan = Plan("r2c 16 batch=6 real_output", load="x * window * gate", store="norm(x) * scale", device=0)
     for scale in (2, 0.5):
         window = noise(16)
         actual = plan(place.put(x), window=place.put(window), gate=place.put(gate), scale=scale)
@@ -221,14 +221,14 @@ def test_expressions(place: Place) -> None:
 @needs_gpu
 def test_an_expression_that_does_not_compile() -> None:
     with pytest.raises(InputError, match="window"):
-        Plan("r2c 16", load="x * window")(noise(16))
+        Plan("r2c 16", load="x * window", device=0)(noise(16))
 
 
-def test_the_device_follows_the_option() -> None:
-    for options, on_host in (({"device": "host"}, True), ({}, not HAS_GPU)):
-        plan = Plan("r2c 8", **options)
-        plan(noise(8))
-        assert plan.result is not None and ("data=pageable" not in plan.result.problem) == on_host
+@pytest.mark.parametrize("device", [None, "host", pytest.param(0, marks=needs_gpu)])
+def test_host_arrays_go_to_a_gpu_only_if_one_is_named(device: Any) -> None:
+    plan, x = Plan("r2c 8", device=device), noise(8)
+    place_named("numpy").check(plan(x), scipy.fft.rfft(x))
+    assert plan.result is not None and ("data=pageable" in plan.result.problem) == (device == 0)
 
 
 @pytest.mark.parametrize(("batch", "hop"), [(4, 16), (1, 8)])

@@ -6,31 +6,22 @@ import pty
 import signal
 import subprocess
 import sys
-import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.fft
-from places import Place, noise, place_named
+from places import Place, noise, place_named, python, run
 
 import fftune
-from fftune import _engines
+from fftune import _kept
 
 # Its sweep has more than enough candidates to fill any limit used here.
 LONG_SWEEP = "fftune.Plan('f64 360x420 batch=8', mode='tune', time_limit={})(np.ones((8, 360, 420), complex))"
-
-
-def python(program: str) -> list[str]:
-    return [sys.executable, "-c", "import fftune, numpy as np\n" + textwrap.dedent(program)]
-
-
-def run(program: str) -> str:
-    done = subprocess.run(python(program), capture_output=True, text=True, timeout=120, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.strip()
 
 
 def test_a_winner_is_stored_and_found(mutable: Place, tmp_path: Path) -> None:
@@ -96,14 +87,77 @@ def test_bad_options_change_nothing() -> None:
 
 
 def test_plans_are_bounded_and_the_oldest_goes(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(_engines, "MAX_ENGINES", 3)
+    monkeypatch.setattr(_kept, "MAX_ENGINES", 3)
     for length in (4, 5, 6, 4, 7):
         fftune.fft.rfft(noise(length))
     assert [plan.problem.split()[2] for plan in fftune.cache.plans()] == ["6", "4", "7"]
 
 
+def test_a_loop_over_a_thousand_shapes_plans_each_once() -> None:
+    x, before = noise(1000, 4), None
+    for _ in range(2):
+        for batch in range(1, 1001):
+            fftune.fft.rfft(x[:batch])
+        before = before or _kept.engines()
+    assert _kept.engines() == before
+    assert [engine.calls for engine in before] == [2] * 1000
+
+
+def test_a_loop_over_too_many_shapes_keeps_most_of_its_plans(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(_kept, "MAX_ENGINES", 64)
+    x, add = noise(200, 4), mock.Mock(wraps=_kept.add)
+    monkeypatch.setattr(_kept, "add", add)
+
+    def plans_made(batches: range) -> int:
+        for _ in range(4):
+            add.reset_mock()
+            for batch in batches:
+                fftune.fft.rfft(x[:batch])
+        return add.call_count
+
+    assert plans_made(range(1, 71)) <= 24
+    assert plans_made(range(101, 151)) == 0
+    assert plans_made(range(1, 51)) == 0
+    assert len(_kept.shortcuts) <= 64
+
+
+def test_plans_share_their_threads() -> None:
+    x = noise(100, 4096)
+    fftune.configure(only={"threads": [2]})
+    fftune.fft.rfft(x)
+    before = len(os.listdir("/proc/self/task"))
+    for batch in range(50, 100):
+        fftune.fft.rfft(x[:batch])
+    assert {"threads=2" in plan.recipe for plan in fftune.cache.plans()} == {True}
+    assert len(os.listdir("/proc/self/task")) < before + 10
+
+
+def test_deterministic_algorithms_repeat_bit_for_bit(tensors: Place) -> None:
+    torch = pytest.importorskip("torch")
+    fftune.configure(mode="adaptive", time_limit=1)
+    x, plan = tensors.put(noise(512, 1019, dtype=np.complex64)), fftune.Plan("1019 batch=512 norm=backward")
+    steps: Any = (fftune.fft.fft, plan, lambda x: fftune.signal.causal_conv(x.real, x.imag))
+
+    def strictly() -> list[object]:
+        torch.use_deterministic_algorithms(True)
+        try:
+            return [step(x) for step in steps]
+        finally:
+            torch.use_deterministic_algorithms(False)
+
+    first, deadline = strictly(), time.monotonic() + 100
+    while not (plan.result and plan.result.source == "tuned") and time.monotonic() < deadline:
+        plan(x)
+    for _ in range(2):
+        assert all(map(torch.equal, strictly(), first))
+        assert plan.result and plan.result.source == "default"
+        fftune.cache.clear_plans()
+    plan(x)
+    assert plan.result and plan.result.source == "cache"
+
+
 def test_threads_share_and_evict_plans(mutable: Place, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(_engines, "MAX_ENGINES", 3)
+    monkeypatch.setattr(_kept, "MAX_ENGINES", 3)
     arrays = [noise(4, 30 + number % 5) for number in range(100)]
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(fftune.fft.rfft, map(mutable.put, arrays)))
@@ -168,6 +222,24 @@ def test_exit_with_daemon_threads_at_work() -> None:
     assert run(program) == "(2+0j)"
 
 
+def test_an_exit_handler_may_wait_for_a_thread_that_transforms() -> None:
+    program = """
+        import atexit, queue, threading
+        work, done = queue.Queue(), []
+        def finish():
+            work.put(np.ones(64))
+            work.join()
+            print(done[0][0])
+        atexit.register(finish)  # before the import, so that it runs after the package's own handler
+        import fftune, numpy as np
+        def serve():
+            done.append(fftune.fft.rfft(work.get()))
+            work.task_done()
+        threading.Thread(target=serve, daemon=True).start()
+    """
+    assert run(program, imports="") == "(64+0j)"
+
+
 def test_a_forked_child_transforms_and_exits() -> None:
     program = """
         import os, sys, threading, warnings
@@ -229,7 +301,7 @@ def test_advise() -> None:
 
 
 def test_a_few_plans_stay_whatever_they_hold(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(_engines, "MAX_HELD_BYTES", -1)
+    monkeypatch.setattr(_kept, "MAX_HELD_BYTES", -1)
     for length in range(10, 30):
         fftune.fft.fft(np.ones(length))
-    assert len(fftune.cache.plans()) == _engines.MIN_ENGINES
+    assert len(fftune.cache.plans()) == _kept.MIN_ENGINES

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fftune import _layout, _shapes, _types, fft
-from fftune._arrays import NUMPY, Array, Library, adopt_beside, library_of
+from fftune._arrays import NUMPY, Array, Library, adopt_beside, beside_input, library_of
 from fftune._convolve import Convolution, convolve
 from fftune._errors import InputError
 from fftune.signal import _direct
@@ -71,6 +71,7 @@ def _by_transforms(library: Library, x: Array, h: Array, what: Convolution) -> A
     return library.packed(full[tuple(part)])
 
 
+@beside_input
 def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[int] | None = None) -> Array:
     """The linear convolution of two arrays of one rank, as `scipy.signal.fftconvolve`.
 
@@ -166,6 +167,7 @@ def _correlate_by_ffts(library: Library, x: Array, h: Array, mode: Mode, wanted:
     return library.cast(library.xp.round(fftconvolve(x, h, mode)), "i32" if word == "f32" else "int64")
 
 
+@beside_input
 def correlate(
     in1: Any, in2: Any, mode: Mode = "full", method: Literal["auto", "direct", "fft"] = "auto"
 ) -> Array:
@@ -203,6 +205,7 @@ def correlate(
     return result != 0 if wanted == "bool" else library.cast(result, wanted)
 
 
+@beside_input
 def causal_conv(u: Any, k: Any) -> Array:
     """Filters the last axis by FFTs: y[t] = sum of k[j] * u[t - j], over j from 0 to t.
 

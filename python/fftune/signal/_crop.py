@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from fftune import _layout, _shapes, _types
-from fftune._arrays import Array, library_of
+from fftune._arrays import Array, beside_input, library_of
 from fftune._plan import Plan
 from fftune._transform import OPPOSITE_NORM
 
 
+@beside_input
 def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> Array:
     """Resamples the last axes, up to eight, to a smaller `shape` by keeping their lowest frequencies.
 

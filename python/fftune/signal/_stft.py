@@ -3,7 +3,7 @@
 from typing import Any
 
 from fftune import _shapes, _types
-from fftune._arrays import Array, Library, adopt_beside, library_of
+from fftune._arrays import Array, Library, adopt_beside, beside_input, library_of
 from fftune._transform import Transform, fit, transform
 
 
@@ -35,6 +35,7 @@ def _hop_and_window(
     return hop, _pad_last(library, window, before, n_fft - win_length - before)
 
 
+@beside_input
 def stft(
     input: Any,
     n_fft: int,
@@ -106,6 +107,7 @@ def _overlap_add(library: Library, frames: Array, hop: int) -> Array:
     return fit(library, total, (*leading, length + hop * (count - 1)))
 
 
+@beside_input
 def istft(
     input: Any,
     n_fft: int,

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fftune import _engines, _types
-from fftune._arrays import Array, Library, adopt_beside, library_of
+from fftune._arrays import Array, Library, adopt_beside, beside_input, library_of
 from fftune._errors import InputError
 from fftune._plan import Plan
 from fftune._transform import Transform, transform
@@ -80,6 +80,7 @@ def _fused_sum(library: Library, frames: Array, window: Array, what: Transform, 
     return Plan(words, load="(x - level) * window", store="norm(x)")(frames, window=window, level=levels)
 
 
+@beside_input
 def welch(
     x: Any,
     fs: float = 1.0,
