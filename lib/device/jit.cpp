@@ -23,17 +23,12 @@ void check_nvrtc(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) throw DeviceError(std::string("NVRTC failed: ") + nvrtcGetErrorString(result));
 }
 
-/// The newest that NVRTC knows and the GPU runs, or 0. Code runs on later GPUs of its own major version.
 int target_for(int compute_capability) {
   int count = 0;
   check_nvrtc(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
   check_nvrtc(nvrtcGetSupportedArchs(known.data()));
-  int best = 0;
-  for (const int target : known) {
-    if (target / 10 == compute_capability / 10 && target <= compute_capability) best = std::max(best, target);
-  }
-  return best;
+  return best_target(known, compute_capability);
 }
 
 using ProgramOwner = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, std::function<void(nvrtcProgram)>>;
@@ -85,6 +80,18 @@ std::string compile_with(const Nvrtc& nvrtc, const JitSource& source, const std:
 }
 
 }  // namespace
+
+// Code runs on later GPUs of its own major version, except that Tegra's runs nowhere else.
+int best_target(std::span<const int> known, int compute_capability) {
+  constexpr std::array kTegra{72, 87, 88, 101, 110};
+  int best = 0;
+  for (const int target : known) {
+    const bool carries_over = target / 10 == compute_capability / 10 && target < compute_capability &&
+                              std::ranges::count(kTegra, target) == 0;
+    if (carries_over || target == compute_capability) best = std::max(best, target);
+  }
+  return best;
+}
 
 std::pair<int, int> nvrtc_version() {
   std::pair<int, int> version;

@@ -23,6 +23,9 @@ struct JitSource {
   int compute_capability = 0;
 };
 
+/// The newest of the targets whose code the GPU runs, or 0.
+int best_target(std::span<const int> known, int compute_capability);
+
 /// Major and minor, of the library that is loaded. A program may bring another than the build had.
 std::pair<int, int> nvrtc_version();
 

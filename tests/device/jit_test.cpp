@@ -45,6 +45,15 @@ TEST(Jit, CompilesForALaterGpuOfAKnownGeneration) {
   EXPECT_THAT(compile({kEmptyKernel, {}, 129}, false), testing::HasSubstr("named_kernel"));
 }
 
+TEST(Jit, GivesATegraTargetToNoOtherGpu) {
+  constexpr std::array kOfNvrtc128{75, 80, 86, 87, 89, 90, 100, 101, 120};
+  EXPECT_EQ(best_target(kOfNvrtc128, 103), 100);
+  EXPECT_EQ(best_target(kOfNvrtc128, 88), 86);
+  EXPECT_EQ(best_target(kOfNvrtc128, 101), 101);
+  EXPECT_EQ(best_target(kOfNvrtc128, 121), 120);
+  EXPECT_EQ(best_target(kOfNvrtc128, 110), 0);
+}
+
 TEST(Jit, NamesAGenerationThatItCannotCompileFor) {
   EXPECT_THAT(why_nothing_compiles(990), testing::Optional(testing::HasSubstr("sm_990")));
   EXPECT_THAT([] { compile({kEmptyKernel, {}, 990}, false); },
