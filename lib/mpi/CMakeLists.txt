@@ -9,7 +9,7 @@ if(MPI_CXX_FOUND)
       distributed/arrangement.cpp distributed/device.cpp distributed/geometry.cpp distributed/measure.cpp
       distributed/messages.cpp distributed/plan.cpp distributed/transform.cpp distributed/transposer.cpp
       distributed/trial.cpp distributed/tunable.cpp
-    LINK fftune_launch fftune_problem fftune_verify MPI::MPI_CXX)
+    LINK fftune_launch fftune_problem fftune_verify MPI::MPI_CXX ${CMAKE_DL_LIBS})
   # Complex products that mind infinities would make checking a large transform several times slower.
   target_compile_options(fftune_mpi PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
   fftune_public_library(mpi LAYERS mpi PUBLIC MPI::MPI_CXX)

@@ -29,7 +29,8 @@ set(simulator checks.cpp cufft.cpp kernels.cpp runtime.cpp)
 list(TRANSFORM simulator PREPEND ../fft/simulated/)
 fftune_program(distributed_simulated_tests SOURCES simulated_mpi.cpp ${simulator} LINK distributed_test_objects)
 target_link_options(distributed_simulated_tests PRIVATE
-  LINKER:-soname,libcufft.so.${FFTUNE_CUFFT_MAJOR} LINKER:--export-dynamic-symbol=cufft*)
+  LINKER:-soname,libcufft.so.${FFTUNE_CUFFT_MAJOR} LINKER:--export-dynamic-symbol=cufft*
+  LINKER:--export-dynamic-symbol=opal_cuda_support)
 
 # distributed_test(NAME PROGRAM FILTER LABEL [VARIABLE=VALUE...])
 function(distributed_test name program filter label)
@@ -42,8 +43,9 @@ endfunction()
 distributed_test(host distributed_tests */Host:HostSweep.*:HostExchange.* cpu)
 distributed_test(fftw distributed_tests HostBesideFftw.* cpu)
 distributed_test(gpu distributed_tests */Gpu gpu)
-distributed_test(pinned_tiles distributed_simulated_tests */Gpu cpu)
-distributed_test(device_pointers distributed_simulated_tests */Gpu cpu MPI_TAKES_DEVICE_POINTERS=1)
+distributed_test(pinned_tiles distributed_simulated_tests */Gpu cpu MPI_CUDA_SUPPORT=none)
+distributed_test(device_pointers distributed_simulated_tests */Gpu cpu MPI_CUDA_SUPPORT=on)
+distributed_test(support_off distributed_simulated_tests *NoMessageExceedsTheLimit/Gpu cpu MPI_CUDA_SUPPORT=off)
 
 if(TARGET fftune_command)
   add_test(NAME mpi.command COMMAND ${FFTUNE_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/command/mpi_test.py)

@@ -223,8 +223,11 @@ TEST_P(Slabs, NoMessageExceedsTheLimit) {
     MPI_Allreduce(MPI_IN_PLACE, &sent.bytes, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
     EXPECT_EQ(sent.bytes, transform.geometry().exchanged_bytes());
     if (!is_on_gpu()) continue;
+    // On the simulated GPU, the test says what MPI takes.
+    const char* const support = std::getenv("MPI_CUDA_SUPPORT");
+    const bool is_on = support != nullptr ? support == std::string("on") : transform.device().is_open_to_mpi(false);
     for (const void* array : sent.arrays)
-      EXPECT_EQ(locate(array), transform.device().is_open_to_mpi() ? Location::device : Location::pinned);
+      EXPECT_EQ(locate(array), is_on && !is_collective ? Location::device : Location::pinned);
   }
 }
 
@@ -381,9 +384,7 @@ struct CountingDevice : mpi::detail::Device {
   using Block = mpi::detail::Block;
 
   bool is_gpu() const override { return false; }
-  bool is_open_to_mpi() const override { return true; }
   mpi::detail::Memory allocate(std::size_t /*bytes*/) const override { return nullptr; }
-  mpi::detail::Memory allocate_tile(std::size_t /*bytes*/) const override { return nullptr; }
   void fill(std::byte* /*array*/, int /*byte*/, std::size_t /*bytes*/,
             cudaStream_t /*stream*/) const override {}
   void copy(std::byte* /*to*/, Block /*target*/, const std::byte* /*from*/, Block source,

@@ -1,5 +1,7 @@
 #include "mpi/distributed/device.hpp"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <climits>
 #include <cstring>
@@ -21,7 +23,6 @@ namespace {
 class Cpu final : public Device {
  public:
   bool is_gpu() const override { return false; }
-  bool is_open_to_mpi() const override { return true; }
 
   Memory allocate(std::size_t bytes) const override {
     static constexpr std::align_val_t kAlignment{64};
@@ -31,7 +32,6 @@ class Cpu final : public Device {
       throw OutOfMemory("a host buffer", bytes, core::free_memory(kHostDevice).value_or(0));
     return {memory, [](std::byte* own) { ::operator delete(own, kAlignment); }};
   }
-  Memory allocate_tile(std::size_t bytes) const override { return allocate(bytes); }
 
   void copy(std::byte* to, Block target, const std::byte* from, Block source,
             cudaStream_t /*stream*/) const override {
@@ -52,17 +52,22 @@ Memory shared(Buffer buffer) {
   return {owner, static_cast<std::byte*>(owner->data())};
 }
 
+/// Open MPI 4 says only how it was built. Whether its support is switched on is in a variable.
+bool mpi_takes_device_pointers() {
+  if (MPIX_Query_cuda_support == nullptr || MPIX_Query_cuda_support() != 1) return false;
+  const auto* is_on = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_cuda_support"));
+  return is_on == nullptr || *is_on;
+}
+
 class Gpu final : public Device {
  public:
   explicit Gpu(std::shared_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
 
   bool is_gpu() const override { return true; }
-  bool is_open_to_mpi() const override { return is_open_to_mpi_; }
+  // Open MPI's nonblocking collectives take no device memory, whatever its other calls do.
+  bool is_open_to_mpi(bool is_collective) const override { return is_open_to_mpi_ && !is_collective; }
 
   Memory allocate(std::size_t bytes) const override { return shared(core::DeviceBuffer(bytes, allocator_)); }
-  Memory allocate_tile(std::size_t bytes) const override {
-    return is_open_to_mpi_ ? allocate(bytes) : shared(core::PinnedBuffer(bytes));
-  }
 
   void check_array(const void* array, const char* name) const override {
     cudaPointerAttributes attributes{};
@@ -116,12 +121,16 @@ class Gpu final : public Device {
   }
 
   std::shared_ptr<Allocator> allocator_;
-  bool is_open_to_mpi_ = MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() == 1;
+  bool is_open_to_mpi_ = mpi_takes_device_pointers();
   std::array<core::Stream, kLanes> lanes_;
   core::Event event_;
 };
 
 }  // namespace
+
+Memory allocate_tile(const Device& device, std::size_t bytes, bool is_collective) {
+  return device.is_open_to_mpi(is_collective) ? device.allocate(bytes) : shared(core::PinnedBuffer(bytes));
+}
 
 std::unique_ptr<Device> make_device(int device, std::shared_ptr<Allocator> allocator) {
   if (device == kHostDevice) return std::make_unique<Cpu>();

@@ -32,12 +32,12 @@ class Device {
   virtual ~Device() = default;
 
   virtual bool is_gpu() const = 0;
-  /// Whether MPI can read and write what allocate() gives.
-  virtual bool is_open_to_mpi() const = 0;
+  /// Whether MPI can read and write what allocate() gives, in a collective or else in pairwise messages. If
+  /// not, they go through pinned memory.
+  virtual bool is_open_to_mpi(bool /*is_collective*/) const { return true; }
 
-  /// Both throw OutOfMemory. A tile is always open to MPI.
+  /// Throws OutOfMemory.
   virtual Memory allocate(std::size_t bytes) const = 0;
-  virtual Memory allocate_tile(std::size_t bytes) const = 0;
   /// Throws InputError unless the device can work on the array.
   virtual void check_array(const void* /*array*/, const char* /*name*/) const {}
 
@@ -52,6 +52,9 @@ class Device {
   virtual void join(cudaStream_t /*stream*/) const {}
   virtual void wait(cudaStream_t /*stream*/) const {}
 };
+
+/// Memory that is open to MPI. Throws OutOfMemory.
+Memory allocate_tile(const Device& device, std::size_t bytes, bool is_collective);
 
 /// Of kHostDevice, or of the current GPU.
 std::unique_ptr<Device> make_device(int device, std::shared_ptr<Allocator> allocator);

@@ -112,7 +112,7 @@ std::vector<TuneResult> SlabTransform::local_results() const {
 }
 
 std::size_t SlabTransform::memory(Method method) const {
-  return device_->is_open_to_mpi() ? Transposer::tile_memory(*geometry_, method) : 0;
+  return device_->is_open_to_mpi(method.is_collective) ? Transposer::tile_memory(*geometry_, method) : 0;
 }
 
 void SlabTransform::prepare(Method method) {

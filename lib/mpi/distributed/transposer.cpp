@@ -152,7 +152,7 @@ class Transposer::Run {
   Slot& slot_of(std::int64_t round) { return owner_.slots_[round % std::ssize(owner_.slots_)]; }
 
   bool needs_tile(const Parcels& parcels) const {
-    if (!device_.is_open_to_mpi()) return true;
+    if (!device_.is_open_to_mpi(owner_.method_.is_collective)) return true;
     return owner_.method_.tile_bytes > 0 &&
            !std::ranges::all_of(parcels.list, &Block::is_contiguous, &Parcel::block);
   }
@@ -214,8 +214,8 @@ Transposer::Transposer(MPI_Comm ranks, const Geometry& geometry, const Device& d
       slots_(method.tile_bytes > 0 ? Device::kLanes : kSlotsWithoutTiles) {
   const std::size_t bytes = bytes_per_tile(geometry, method);
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    slots_[i].send_tile = device.allocate_tile(bytes);
-    slots_[i].receive_tile = device.allocate_tile(bytes);
+    slots_[i].send_tile = allocate_tile(device, bytes, method.is_collective);
+    slots_[i].receive_tile = allocate_tile(device, bytes, method.is_collective);
     slots_[i].lane = device.lane(i);
   }
 }

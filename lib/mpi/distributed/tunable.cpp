@@ -109,7 +109,7 @@ class ExchangeTunable final : public Tunable {
 
   Key key() const override {
     const Device& device = transform_.device();
-    const bool takes_device_pointers = device.is_gpu() && device.is_open_to_mpi();
+    const bool takes_device_pointers = device.is_gpu() && device.is_open_to_mpi(false);
     return {.problem = "distributed " + geometry_.text() + " " + transform_.arrangement().text +
                        (takes_device_pointers ? " device-pointers" : ""),
             .version = "distributed=1 " + mpi_version(),
