@@ -154,6 +154,25 @@ __global__ void __launch_bounds__(1024)
   }
 }
 
+template <typename Complex>
+__global__ void __launch_bounds__(1024)
+    widen_kernel(const __grid_constant__ Box box, std::int64_t count, const void* from, void* to) {
+  const std::int64_t length = box.edges[box.rank - 1].length;
+  for (std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count;
+       index += std::int64_t{gridDim.x} * blockDim.x) {
+    const Offsets at = offsets_at(box, index);
+    Complex value{};
+    if (box.element_bytes == box.scalar_bytes) {
+      value.x = element_at<decltype(value.x)>(from, at.from);
+    } else if (std::int64_t rest = index, k = take_coordinate(rest, length); 2 * k <= length) {
+      value = element_at<Complex>(from, at.from);
+      // It stands for its mirror image too.
+      if (k != 0 && 2 * k != length) value = {2 * value.x, 2 * value.y};
+    }
+    element_at<Complex>(to, at.to) = value;
+  }
+}
+
 std::int64_t groups_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
 unsigned blocks_for(std::int64_t wanted, CopyGrid launch) {
@@ -238,6 +257,13 @@ void launch_multiply(const Box& box, const void* from, void* to, CopyGrid launch
   const auto all =
       box.scalar_bytes == sizeof(float) ? combine_all<float2, Product> : combine_all<double2, Product>;
   all(simplified(box), from, to, {}, launch, stream);
+}
+
+void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream) {
+  const auto kernel = box.scalar_bytes == sizeof(float) ? widen_kernel<float2> : widen_kernel<double2>;
+  const std::int64_t count = box.count();
+  launch_kernel(kernel, blocks_for(groups_of(count, launch.block), launch), launch, stream, box, count, from,
+                to);
 }
 
 void launch_symmetrize(const Box& box, void* data, CopyGrid launch, cudaStream_t stream) {

@@ -20,6 +20,11 @@ void launch_copy(const Box& box, const void* from, void* to, double factor, Copy
 /// to *= from, for complex elements. A stride of 0 repeats `from` along that edge.
 void launch_multiply(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream);
 
+/// Makes whole complex lines along the last edge, from real numbers or from a half spectrum. The inverse
+/// transform of such a spectrum has c2r's result as its real part. `from` and `to` may be the same array with
+/// the same strides.
+void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream);
+
 /// Replaces complex elements by their Hermitian part. Sides have their stride in `to`, and in `from` a 1 if
 /// index k mirrors to -k along them.
 void launch_symmetrize(const Box& box, void* data, CopyGrid launch, cudaStream_t stream);

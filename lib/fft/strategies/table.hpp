@@ -28,7 +28,8 @@ const Strategy& axes_strategy();
 /// `cosine`: a cosine or sine transform of one axis, as an FFT between two kernels.
 const Strategy& cosine_strategy();
 
-/// Not in the table: cuFFT as a benchmark's baseline. It takes c2r input to be Hermitian, as its users do.
+/// Not in the table: cuFFT as a benchmark's baseline. As its users do, it takes c2r input to be Hermitian,
+/// and lets real members of odd length mix.
 const Strategy& trusting_cufft_strategy();
 
 /// A strategy has no state, and is never destroyed: plans may be made while statics are.

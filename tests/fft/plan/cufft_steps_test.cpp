@@ -128,6 +128,20 @@ TEST(CufftRoute, PackedArraysGoStraightToCufft) {
   }
 }
 
+TEST(CufftRoute, RealMembersOfOddLengthNeverShareACall) {
+  const auto calls = [](const char* text) {
+    CufftLayout layout = detail::direct_steps(Problem::parse(text)).value().first;
+    return layout.keep_members_apart() ? layout.calls(3) : 0;
+  };
+  EXPECT_EQ(calls("r2c 1001 batch=3"), 0);
+  EXPECT_EQ(calls("c2r 256x255 batch=3"), 0);
+  EXPECT_EQ(calls("r2c 4x2025x2025 axes=1,2 batch=3"), 0);
+  EXPECT_EQ(calls("r2c 2025x2025 batch=3"), 3);
+  EXPECT_EQ(calls("r2c 255x256 batch=3"), 1);
+  EXPECT_EQ(calls("c2c 1001 batch=3"), 1);
+  EXPECT_EQ(calls("r2c 1001"), 1);
+}
+
 TEST(CufftRoute, AMiddleAxisIsNotALaunchForEachSlice) {
   EXPECT_FALSE(detail::direct_steps(Problem::parse("c2c 512x512x512 axes=1")));
   EXPECT_EQ(detail::direct_steps(Problem::parse("c2c 512x512x16 axes=0,1")).value().first.calls(1), 1);

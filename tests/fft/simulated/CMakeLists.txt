@@ -1,6 +1,6 @@
 # The program's own definitions take the place of those of the CUDA runtime, NVRTC and the .cu files of lib/fft.
 set(sources adaptive_test.cpp checks.cpp cufft.cpp jit.cpp kernels.cpp lent_scratch_test.cpp runtime.cpp simulator_test.cpp
-  wrappers_test.cpp ../plan/rig.cpp)
+  wrappers_test.cpp ../plan/members_gpu_test.cpp ../plan/rig.cpp)
 # Kernels are built while the test runs, and sanitizers would not see into them.
 if(NOT FFTUNE_SANITIZE)
   list(APPEND sources ../plan/pipeline_rig.cpp ../plan/pipeline_plan_gpu_test.cpp ../plan/pipeline_recipes_gpu_test.cpp

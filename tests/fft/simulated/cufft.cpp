@@ -1,7 +1,10 @@
-// In place of cuFFT. It computes by the reference, and destroys the input of c2r as cuFFT may.
+// In place of cuFFT. It computes by the reference, and as cuFFT may, it destroys the input of c2r and
+// lets real members of odd length mix.
 #include <cufft.h>
 
+#include <algorithm>
 #include <deque>
+#include <span>
 
 #include "cpu_strategy.hpp"
 
@@ -19,6 +22,17 @@ struct CufftPlan {
 std::deque<CufftPlan> cufft_plans;
 std::function<std::int64_t(std::int64_t)> more_operations;
 
+/// Two members share one complex transform, so what is not finite in one spoils both.
+void mix_pairs(const Problem& problem, Values& result) {
+  if (problem.kind == Kind::c2c || problem.shape.back() % 2 == 0) return;
+  const std::size_t pair_size = 2 * result.size() / static_cast<std::size_t>(problem.batch);
+  for (std::size_t first = 0; first + pair_size <= result.size(); first += pair_size) {
+    const auto pair = std::span(result).subspan(first, pair_size);
+    if (!std::ranges::all_of(pair, [](auto value) { return std::isfinite(std::norm(value)); }))
+      std::ranges::fill(pair, Values::value_type(NAN, NAN));
+  }
+}
+
 cufftResult exec(cufftHandle handle, const void* in, void* out, int direction = CUFFT_FORWARD) {
   CufftPlan plan = cufft_plans[handle];
   Problem& problem = plan.problem;
@@ -35,7 +49,8 @@ cufftResult exec(cufftHandle handle, const void* in, void* out, int direction = 
         !is_mapped(out, detail::output_bytes(own)))
       return;
     std::memset(plan.work, 0xff, kWorkBytes);
-    const Values result = reference(own, in);
+    Values result = reference(own, in);
+    mix_pairs(own, result);
     if (own.kind == Kind::c2r) {
       const Values poison(elements_of(own, detail::Side::input).count(), {NAN, NAN});
       store_values(own, detail::Side::input, poison, const_cast<void*>(in));

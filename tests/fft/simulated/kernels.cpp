@@ -35,6 +35,23 @@ void multiply(const Box& box, const void* from, void* to) {
   });
 }
 
+template <typename Scalar>
+void widen(const Box& box, const void* from, void* to) {
+  const std::int64_t length = box.edges[box.rank - 1].length;
+  std::int64_t index = 0;
+  for_each_offset(box, [&](std::int64_t source, std::int64_t target) {
+    const auto* in = static_cast<const Scalar*>(advanced(from, source));
+    const std::int64_t k = index++ % length;
+    std::complex<Scalar> value;
+    if (box.element_bytes == box.scalar_bytes) {
+      value = in[0];
+    } else if (2 * k <= length) {
+      value = std::complex(in[0], in[1]) * Scalar(2 * k % length == 0 ? 1 : 2);
+    }
+    *static_cast<std::complex<Scalar>*>(advanced(to, target)) = value;
+  });
+}
+
 template <typename Real>
 void copy_folded(const FoldedCopy& copy, const void* from, void* to) {
   for (std::int64_t line = 0; line < copy.lines.count(); ++line) {
@@ -71,6 +88,13 @@ void launch_copy(const Box& box, const void* from, void* to, double factor, Copy
 void launch_multiply(const Box& box, const void* from, void* to, CopyGrid /*launch*/, cudaStream_t stream) {
   test::simulated::launch(stream, [=] {
     (box.scalar_bytes == sizeof(float) ? multiply<float> : multiply<double>)(box, from, to);
+  });
+}
+
+void launch_widen(const Box& box, const void* from, void* to, CopyGrid /*launch*/, cudaStream_t stream) {
+  test::simulated::launch(stream, [=] {
+    if (test::simulated::is_mapped(to, reach_of(box, &Box::Edge::to) + 2 * box.scalar_bytes - box.element_bytes))
+      (box.scalar_bytes == sizeof(float) ? widen<float> : widen<double>)(box, from, to);
   });
 }
 

@@ -1,12 +1,16 @@
 #include "fft/strategies/cufft/layout.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <ranges>
 
 namespace fftune::detail {
 namespace {
 
 constexpr std::int64_t kMaxCufftCalls = 16;
+/// A transform of so many points takes longer than its launches.
+constexpr std::int64_t kPointsWorthACall = 1 << 21;
 
 std::vector<Dim> transformed_dims(const StridedFft& fft) {
   std::vector<Dim> dims = fft.dims;
@@ -100,6 +104,16 @@ std::int64_t CufftLayout::repeats(std::int64_t batch) const {
 }
 
 std::int64_t CufftLayout::calls(std::int64_t batch) const { return loops_over_batch ? batch : loop.length; }
+
+bool CufftLayout::keep_members_apart() {
+  if (fft.kind == Kind::c2c || n.back() % 2 == 0 || repeat.length == 1) return true;
+  const bool repeats_only_the_batch = loop.length == 1 && repeats(1) == 1;
+  if (!repeats_only_the_batch || std::reduce(n.begin(), n.end(), 1LL, std::multiplies{}) < kPointsWorthACall)
+    return false;
+  loop = repeat;
+  repeat.length = 1;
+  return loops_over_batch = true;
+}
 
 Box CufftLayout::real_box(std::int64_t count) const {
   const auto scalar = static_cast<int>(scalar_bytes(fft.precision));

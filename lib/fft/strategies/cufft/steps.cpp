@@ -28,7 +28,7 @@ class StepsBuilder {
       output_.lengths.push_back(dim.olength);
       output_.strides.push_back(dim.ostride);
     }
-    lay_out_stage();
+    stage_ = packed_stage(has_real_signal(problem));
   }
 
   std::optional<CufftSteps> direct() const {
@@ -49,7 +49,7 @@ class StepsBuilder {
       if (!steps.second) return std::nullopt;
     }
     if (scale_of(problem_) != 1) steps.finish = box(output_, output_);
-    if (gathers || steps.first_to_stage) steps.stage_bytes = stage_bytes();
+    if (gathers || steps.first_to_stage) steps.stage_bytes = bytes_of(stage_);
     return steps;
   }
 
@@ -67,28 +67,50 @@ class StepsBuilder {
     }
     steps.first_to_stage = steps.ends_in_stage = true;
     steps.finish = box(last, output_);
-    steps.stage_bytes = stage_bytes();
+    steps.stage_bytes = bytes_of(stage_);
+    return steps;
+  }
+
+  CufftSteps widened() const {
+    const StepArray whole = packed_stage(false);
+    const StepArray half{false, stage_.lengths, whole.strides};
+    StepArray real_parts{true, whole.lengths, whole.strides};
+    for (std::int64_t& stride : real_parts.strides) stride *= 2;
+    CufftSteps steps;
+    steps.gather = widening_box(input_, whole);
+    if (!input_.real) steps.symmetrize = symmetric_planes(whole);
+    steps.first = cufft_layout(fft(whole, whole, is_inverse(problem_), true)).value();
+    if (convolves(problem_)) {
+      steps.multiply = filter_box(half);
+      steps.widen = widening_box(half, whole);
+      steps.second = cufft_layout(fft(whole, whole, true, true)).value();
+    }
+    steps.widens = steps.first_to_stage = steps.ends_in_stage = true;
+    steps.finish = box(output_.real ? real_parts : half, output_);
+    steps.stage_bytes = bytes_of(whole);
     return steps;
   }
 
  private:
   int element_bytes(const StepArray& array) const { return array.real ? scalar_ : 2 * scalar_; }
 
-  std::size_t stage_bytes() const {
-    return static_cast<std::size_t>(stage_.strides[0] * problem_.batch * element_bytes(stage_));
+  std::size_t bytes_of(const StepArray& stage) const {
+    return static_cast<std::size_t>(stage.strides[0] * problem_.batch * element_bytes(stage));
   }
 
-  void lay_out_stage() {
-    for (const Dim& dim : dims_) stage_.lengths.push_back(dim.length);
-    if (has_real_signal(problem_)) stage_.lengths[halved_] = dims_[halved_].length / 2 + 1;
-    stage_.strides.resize(dims_.size());
+  StepArray packed_stage(bool is_half) const {
+    StepArray stage;
+    for (const Dim& dim : dims_) stage.lengths.push_back(dim.length);
+    if (is_half) stage.lengths[halved_] = dims_[halved_].length / 2 + 1;
+    stage.strides.resize(dims_.size());
     std::int64_t stride = 1;
     for (const bool transformed : {true, false}) {
       for (std::size_t i = dims_.size(); i-- > 0;) {
         if (dims_[i].transformed != transformed) continue;
-        stage_.strides[i] = std::exchange(stride, stride * stage_.lengths[i]);
+        stage.strides[i] = std::exchange(stride, stride * stage.lengths[i]);
       }
     }
+    return stage;
   }
 
   /// The padded real rows that lie over the stage.
@@ -116,6 +138,15 @@ class StepsBuilder {
     for (std::size_t i = 0; i < dims_.size(); ++i) {
       result.add(to.lengths[i], from.strides[i] * element, to.strides[i] * element);
     }
+    return result;
+  }
+
+  /// It has the source's elements, and the halved axis last.
+  Box widening_box(const StepArray& from, const StepArray& whole) const {
+    Box result = box(whole, whole);
+    result.element_bytes = element_bytes(from);
+    for (std::size_t i = 0; i < dims_.size(); ++i) result.edges[i].from = from.strides[i] * result.element_bytes;
+    std::swap(result.edges[halved_], result.edges[result.rank - 1]);
     return result;
   }
 
@@ -151,5 +182,7 @@ class StepsBuilder {
 std::optional<CufftSteps> direct_steps(const Problem& problem) { return StepsBuilder(problem).direct(); }
 
 CufftSteps staged_steps(const Problem& problem) { return StepsBuilder(problem).staged(); }
+
+CufftSteps widened_steps(const Problem& problem) { return StepsBuilder(problem).widened(); }
 
 }  // namespace fftune::detail

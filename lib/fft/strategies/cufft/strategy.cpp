@@ -58,10 +58,15 @@ class CufftTransform final : public Transform {
     void* const source = steps_.gather ? stage : const_cast<void*>(call.in);
     void* const middle = steps_.first_to_stage ? stage : call.out;
     void* const last = steps_.ends_in_stage ? stage : call.out;
-    if (steps_.gather) launch_copy(part(*steps_.gather, batch), call.in, stage, 1, grid_, stream);
+    if (steps_.widens) {
+      launch_widen(part(*steps_.gather, batch), call.in, stage, grid_, stream);
+    } else if (steps_.gather) {
+      launch_copy(part(*steps_.gather, batch), call.in, stage, 1, grid_, stream);
+    }
     if (steps_.symmetrize) launch_symmetrize(part(*steps_.symmetrize, batch), source, grid_, stream);
     first_->execute(source, middle, batch, work, stream);
     if (steps_.multiply) launch_multiply(part(*steps_.multiply, batch), call.filter, middle, grid_, stream);
+    if (steps_.widen) launch_widen(part(*steps_.widen, batch), middle, middle, grid_, stream);
     if (second_) second_->execute(middle, last, batch, work, stream);
     if (steps_.finish) launch_copy(part(*steps_.finish, batch), last, call.out, scale_, grid_, stream);
   }
@@ -80,11 +85,17 @@ class CufftTransform final : public Transform {
 };
 
 /// Without `layout=staged` the steps are direct where they can be, so that one recipe suits every tile width.
-CufftSteps steps_of(const FullProblem& problem, const Recipe& recipe) {
+CufftSteps trusting_steps(const FullProblem& problem, const Recipe& recipe) {
   if (!recipe.has("layout")) {
     if (auto steps = direct_steps(problem)) return *std::move(steps);
   }
   return staged_steps(problem);
+}
+
+CufftSteps steps_of(const FullProblem& problem, const Recipe& recipe) {
+  CufftSteps steps = trusting_steps(problem, recipe);
+  const bool are_apart = steps.first.keep_members_apart() && (!steps.second || steps.second->keep_members_apart());
+  return are_apart ? steps : widened_steps(problem);
 }
 
 bool is_strided(const CufftSteps& steps) {
@@ -103,7 +114,7 @@ void add_grids(const FullProblem& problem, Recipe recipe, const std::vector<std:
 
 class CufftStrategy final : public Strategy {
  public:
-  explicit CufftStrategy(bool symmetrizes) : symmetrizes_(symmetrizes) {}
+  explicit CufftStrategy(bool is_trusting) : is_trusting_(is_trusting) {}
 
   std::string_view name() const override { return "cufft"; }
   int version() const override { return 1; }
@@ -126,8 +137,8 @@ class CufftStrategy final : public Strategy {
         grid > std::numeric_limits<int>::max()) {
       throw InputError("the GPU cannot launch this block and grid");
     }
-    CufftSteps steps = steps_of(problem, recipe);
-    if (!symmetrizes_) steps.symmetrize.reset();
+    CufftSteps steps = is_trusting_ ? trusting_steps(problem, recipe) : steps_of(problem, recipe);
+    if (is_trusting_) steps.symmetrize.reset();
     steps.first.is_patient = recipe.has("jit");
     if (steps.second) steps.second->is_patient = recipe.has("jit");
     return std::make_shared<CufftTransform>(std::move(steps), static_cast<double>(scale_of(problem)),
@@ -169,12 +180,12 @@ class CufftStrategy final : public Strategy {
   }
 
  private:
-  bool symmetrizes_;
+  bool is_trusting_;
 };
 
 }  // namespace
 
-const Strategy& cufft_strategy() { return the_strategy<CufftStrategy, true>(); }
-const Strategy& trusting_cufft_strategy() { return the_strategy<CufftStrategy, false>(); }
+const Strategy& cufft_strategy() { return the_strategy<CufftStrategy, false>(); }
+const Strategy& trusting_cufft_strategy() { return the_strategy<CufftStrategy, true>(); }
 
 }  // namespace fftune::detail
