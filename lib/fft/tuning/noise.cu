@@ -37,16 +37,32 @@ __global__ void size_kernel(Numbers expected, Tally* tally) {
   add_up(&tally->size, own.size);
 }
 
-__global__ void difference_kernel(Numbers actual, Numbers expected, Closeness closeness, Tally* tally) {
+__global__ void difference_kernel(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally) {
   const double mean = mean_size(*tally);
   Tally own{};
   for (std::int64_t i = first_index(); i < expected.count; i += index_step()) {
-    add_difference(own, value_at(actual, i), value_at(expected, i), mean, closeness);
+    add_doubt(own, doubts, i, add_gap(own, value_at(actual, i), value_at(expected, i), mean, closeness));
   }
   add_up(&tally->wrong, own.wrong);
-  add_up(&tally->unmeasured, own.unmeasured);
   add_up(&tally->square_error, own.square_error);
   add_up(&tally->square_size, own.square_size);
+}
+
+/// Each row of the grid has a band.
+__global__ void band_kernel(Numbers numbers, Jitter jitter) {
+  const std::int64_t start = blockIdx.y * jitter.band_length;
+  Jitter::Band own{};
+  for (std::int64_t i = first_index(); i < jitter.band_length && start + i < numbers.count; i += index_step())
+    add_to_band(own, value_at(numbers, start + i));
+  Jitter::Band& band = jitter.bands[blockIdx.y];
+  add_up(&band.size, own.size);
+  // Doubles that are not negative are in the order of their bits.
+  if (own.largest > band.largest)
+    atomicMax(reinterpret_cast<long long*>(&band.largest), __double_as_longlong(own.largest));
+}
+
+__global__ void jitter_kernel(Numbers numbers, Jitter jitter) {
+  for (std::int64_t i = first_index(); i < numbers.count; i += index_step()) jitter_at(numbers, jitter, i);
 }
 
 unsigned blocks_over(Numbers numbers) {
@@ -67,10 +83,17 @@ void launch_count_changed(Numbers numbers, Range range, Tally* tally, cudaStream
   check_launch();
 }
 
-void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Tally* tally,
+void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally,
                     cudaStream_t stream) {
   size_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(expected, tally);
-  difference_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(actual, expected, closeness, tally);
+  difference_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(actual, expected, closeness, doubts, tally);
+  check_launch();
+}
+
+void launch_jitter(Numbers numbers, Jitter jitter, cudaStream_t stream) {
+  const auto bands = static_cast<unsigned>((numbers.count - 1) / jitter.band_length + 1);
+  band_kernel<<<dim3(blocks_over(numbers) / bands + 1, bands), kThreads, 0, stream>>>(numbers, jitter);
+  jitter_kernel<<<blocks_over(numbers), kThreads, 0, stream>>>(numbers, jitter);
   check_launch();
 }
 

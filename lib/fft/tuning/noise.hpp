@@ -34,18 +34,41 @@ struct Closeness {
 
 struct Tally {
   double finite;  ///< of the expected numbers
-  double size;    ///< the sum of their magnitudes
+  double size;    ///< the sum of the fourth roots of their magnitudes, which a few poles cannot swamp
   double wrong;
-  double unmeasured;    ///< wrong pairs that are not both finite
-  double square_error;  ///< over the other pairs
+  double square_error;  ///< over the pairs that are finite
   double square_size;
   double changed;
+};
+
+/// For each number, how far off it is: 0 if it is close, and else more the further.
+struct Doubts {
+  std::uint8_t* levels;
+  /// The comparison then sets none, but clears those of the numbers that it finds about as far off.
+  bool clears;
+};
+
+/// Stands for rounding errors. Numbers move by about so much of the mean and the largest size in their band.
+struct Jitter {
+  static constexpr std::int64_t kMostBands = 1024;
+  struct Band {
+    double size;  ///< the sum of its magnitudes
+    double largest;
+  };
+
+  double of_mean;
+  double of_largest;
+  std::uint64_t seed;
+  std::int64_t band_length;
+  Band* bands;
 };
 
 void launch_fill(Numbers numbers, Range range, cudaStream_t stream);
 /// Counts the numbers that are no longer as launch_fill() left them.
 void launch_count_changed(Numbers numbers, Range range, Tally* tally, cudaStream_t stream);
-/// Two numbers that are not finite count as equal.
-void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Tally* tally, cudaStream_t stream);
+/// Two numbers that are not finite count as equal. Those that are left in doubt count as wrong.
+void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally,
+                    cudaStream_t stream);
+void launch_jitter(Numbers numbers, Jitter jitter, cudaStream_t stream);
 
 }  // namespace fftune::detail::noise

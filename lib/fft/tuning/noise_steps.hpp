@@ -69,28 +69,52 @@ __host__ __device__ inline void add_changed(Tally& tally, Numbers numbers, Range
 __host__ __device__ inline void add_size(Tally& tally, double expected) {
   if (!std::isfinite(expected)) return;
   ++tally.finite;
-  tally.size += fabs(expected);
+  tally.size += sqrt(sqrt(fabs(expected)));
 }
 
 __host__ __device__ inline double mean_size(const Tally& tally) {
-  return tally.size / fmax(tally.finite, 1.0);
+  return pow(tally.size / fmax(tally.finite, 1.0), 4.0);
 }
 
-__host__ __device__ inline void add_difference(Tally& tally, double actual, double expected, double mean,
-                                               Closeness closeness) {
-  if (!std::isfinite(actual) && !std::isfinite(expected)) return;
+/// Adds to the sums of squares, and gives a level for Doubts. It rises by one as the gap doubles.
+__host__ __device__ inline int add_gap(Tally& tally, double actual, double expected, double mean,
+                                       Closeness closeness) {
+  constexpr int kGross = 255;
+  if (!std::isfinite(actual) && !std::isfinite(expected)) return 0;
   if (std::isinf(actual)) actual = copysign(closeness.largest, actual);
   if (std::isinf(expected)) expected = copysign(closeness.largest, expected);
   const double gap = fabs(actual - expected);
-  const bool is_wrong =
-      !(gap <= closeness.relative * fabs(expected) + closeness.of_mean * mean + closeness.absolute);
-  tally.wrong += is_wrong ? 1 : 0;
-  if (!std::isfinite(gap * gap + expected * expected)) {
-    tally.unmeasured += is_wrong ? 1 : 0;
-    return;
+  if (std::isfinite(gap * gap + expected * expected)) {
+    tally.square_error += gap * gap;
+    tally.square_size += expected * expected;
   }
-  tally.square_error += gap * gap;
-  tally.square_size += expected * expected;
+  const double allowed = closeness.relative * fabs(expected) + closeness.of_mean * mean + closeness.absolute;
+  if (gap <= allowed) return 0;
+  // Beside a pole, a number that can be half wrong can be anything.
+  return 2 * gap < fabs(expected) + mean ? 1 + ilogb(gap / allowed) : kGross;
+}
+
+__host__ __device__ inline void add_doubt(Tally& tally, Doubts doubts, std::int64_t index, int level) {
+  std::uint8_t& doubt = doubts.levels[index];
+  if (!doubts.clears) doubt = static_cast<std::uint8_t>(level);
+  if (doubts.clears && level > 0 && level + 1 >= doubt) doubt = 0;
+  if (doubt != 0) ++tally.wrong;
+}
+
+__host__ __device__ inline void add_to_band(Jitter::Band& band, double value) {
+  if (!std::isfinite(value)) return;
+  band.size += fabs(value);
+  band.largest = fmax(band.largest, fabs(value));
+}
+
+/// Never by much less than the full amount. Seeds 2n and 2n + 1 move a number in opposite directions.
+__host__ __device__ inline void jitter_at(Numbers numbers, Jitter jitter, std::int64_t index) {
+  const Jitter::Band band = jitter.bands[index / jitter.band_length];
+  const double amount = jitter.of_mean * band.size / static_cast<double>(jitter.band_length) +
+                        jitter.of_largest * band.largest;
+  const double share = noise_at({-0.5, 0.5, 1000 + jitter.seed / 2}, index);
+  const double step = (jitter.seed % 2 == 0 ? amount : -amount) * (share + copysign(0.5, share));
+  visit_at(numbers, index, [&](auto& stored) { stored = rounded_as(stored, static_cast<double>(stored) + step); });
 }
 
 }  // namespace fftune::detail::noise

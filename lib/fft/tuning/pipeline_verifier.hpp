@@ -10,14 +10,17 @@
 namespace fftune::detail {
 
 /// A pipeline's expressions can be anything, so its result is compared with that of a reference.
+///
+/// At a threshold, a pole or a branch cut, two results may differ and both be right. So a number that differs
+/// is excused if it moves as far in the reference, when that runs again with jitter on its transforms.
 class PipelineVerifier {
  public:
   /// Enqueues one execution on the arrays' stream.
   using Run = std::function<void(ArrayPair)>;
 
-  /// Runs the reference, which gets arrays that kernels can reach, and keeps its result. Where the
-  /// expressions make little of that finite, it tries other inputs. Throws OutOfMemory.
-  PipelineVerifier(TrialArrays& arrays, const Run& reference, const std::shared_ptr<Allocator>& allocator);
+  /// Runs the reference, which is built on cuFFT and gets arrays that kernels can reach, and keeps it and its
+  /// result. Where the expressions make little of that finite, it tries other inputs. Throws OutOfMemory.
+  PipelineVerifier(TrialArrays& arrays, Run reference, const std::shared_ptr<Allocator>& allocator);
   /// Waits for the stream.
   ~PipelineVerifier();
 
@@ -30,15 +33,19 @@ class PipelineVerifier {
 
  private:
   /// Gives the count of finite numbers.
-  double run_reference(const Run& reference);
+  double run_reference();
   /// On borrowed arrays.
   void prepare(ArrayPair arrays) const;
-  noise::Tally compare(ArrayPair arrays) const;
+  noise::Tally compare(ArrayPair arrays, bool clears_doubts = false) const;
+  /// Gives the count of numbers that are still in doubt.
+  double excuse(ArrayPair arrays, std::uint64_t seed) const;
 
   TrialArrays& arrays_;
   const FullProblem& problem_;
+  Run reference_;
   TrialArrays::Array expected_;
-  DeviceBuffer tally_;
+  TrialArrays::Array doubts_;
+  DeviceBuffer sums_;  ///< a tally, or the bands of a jitter
   noise::Range input_{};
   double finite_ = 0;
 };

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "fft/tuning/trial_arrays.hpp"
+#include "fft/tuning/pipeline_verifier.hpp"
 #include "problem/extras.hpp"
 
 namespace fftune::detail {
 namespace {
 
-/// With the reference's result. Small arrays around large transforms count for the time that those take.
+/// With the verifier's arrays. Small arrays around large transforms count for the time that those take.
 std::size_t weight_of(FullProblem problem) {
   problem.in = problem.out = Location::device;
-  return std::max(TrialArrays::device_bytes(problem, 1) + problem.output_bytes(),
+  return std::max(TrialArrays::device_bytes(problem, 1) + PipelineVerifier::device_bytes(problem),
                   array_bytes(core_of(problem)) / 4);
 }
 

@@ -279,19 +279,21 @@ void FftTunable::prepare_verifier() {
   // Its kernels read and write arrays on the host where they lie.
   Task task{sample()};
   task.problem.in = task.problem.out = Location::device;
-  const std::size_t room = budget() - sweep_bytes(sample()) - candidate_->footprint().tables;
-  task.budget = std::max(room, scratch_.size());
+  const auto room = [this] { return budget() - sweep_bytes(sample()) - candidate_->footprint().tables; };
+  task.budget = std::max(room(), scratch_.size());
   const Recipe recipe = *unfused_strategy().shrink(task, planner_->plain(task), *planner_);
-  const std::shared_ptr<Transform> reference = planner_->make(task.problem, recipe);
-  if (const std::size_t bytes = reference->footprint().scratch; scratch_.size() < bytes) {
-    if (bytes > room) throw OutOfMemory("beside the arrays to tune on, its reference", bytes, room);
-    check(cudaStreamSynchronize(stream_), "the candidate failed");
-    scratch_ = {};
-    scratch_ = DeviceBuffer(bytes, options_.allocator);
-  }
-  reference->load();
-  verifier_.emplace(
-      *arrays_, [&](ArrayPair arrays) { reference->run(call_on(arrays, stream_)); }, options_.allocator);
+  // It may run again beside a later candidate, which has changed the scratch and what is loaded.
+  const auto run_reference = [this, room, reference = planner_->make(task.problem, recipe)](ArrayPair arrays) {
+    if (const std::size_t bytes = reference->footprint().scratch; scratch_.size() < bytes) {
+      if (bytes > room()) throw OutOfMemory("beside the arrays to tune on, its reference", bytes, room());
+      check(cudaStreamSynchronize(stream_), "the candidate failed");
+      scratch_ = {};
+      scratch_ = DeviceBuffer(bytes, options_.allocator);
+    }
+    reference->load();
+    reference->run(call_on(arrays, stream_));
+  };
+  verifier_.emplace(*arrays_, run_reference, options_.allocator);
 }
 
 void FftTunable::apply(const Recipe& /*recipe*/, cudaStream_t stream) { run(arrays_.value().next(), stream); }

@@ -3,12 +3,14 @@
 
 #include <cmath>
 #include <cstring>
+#include <random>
 
 #include "device/buffer.hpp"
 #include "device/stream.hpp"
 #include "fft/bench/measure.hpp"
 #include "fft/bench/plain.hpp"
 #include "fft/plan/core.hpp"
+#include "fft/strategies/cufft/watcher.hpp"
 #include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "pipeline_rig.hpp"
@@ -258,9 +260,21 @@ TEST_F(PipelinePlan, AnExpressionThatDoesNotCompileIsNeverTuned) {
   EXPECT_THAT([&] { Plan::dry_run(pipeline, options); }, names_the_place);
 }
 
-/// What the verifier says of the plain result after `spoil`.
+void add_error(double error, const Problem& transform, void* out, cudaStream_t stream) {
+  std::vector<float> numbers(detail::output_bytes(transform) / sizeof(float));
+  cudaStreamSynchronize(stream);
+  cudaMemcpy(numbers.data(), out, detail::output_bytes(transform), cudaMemcpyDefault);
+  std::mt19937 random(1);
+  const double size = std::sqrt(static_cast<double>(detail::transform_size(transform)));
+  for (float& number : numbers) number += static_cast<float>(error * size * std::uniform_real_distribution(-1.0, 1.0)(random));
+  cudaMemcpy(out, numbers.data(), detail::output_bytes(transform), cudaMemcpyDefault);
+  cudaDeviceSynchronize();
+}
+
+/// What the verifier says of the plain result after `spoil`. The transforms' numbers can be given an `error`,
+/// relative to their typical size.
 std::optional<std::string> verdict_on(const Pipeline& pipeline,
-                                      const std::function<void(detail::ArrayPair)>& spoil) {
+                                      const std::function<void(detail::ArrayPair)>& spoil, double error = 0) {
   const detail::FullProblem problem = detail::PipelineAccess::problem(pipeline);
   const detail::Stream stream;
   detail::TrialArrays arrays(problem, stream.get());
@@ -272,6 +286,7 @@ std::optional<std::string> verdict_on(const Pipeline& pipeline,
   if (!verifier.can_tell()) return "cannot tell";
   return verifier
       .check([&](detail::ArrayPair pair) {
+        const detail::CufftWatcher watcher(std::bind_front(add_error, error));
         run(pair);
         stream.synchronize();
         spoil(pair);
@@ -292,15 +307,34 @@ TEST_F(PipelinePlan, TheVerifierSeesOneWrongNumber) {
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.out, 220, 0); }), says("1 of 1000 numbers differ"));
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.in, 8, 0); }), says("changed 1 numbers"));
 
-  // A threshold may flip a few, and a logarithm needs positive input.
+  // A logarithm needs positive input.
   const Pipeline jumps =
       Pipeline::parse("r2c 64 batch=20 real_output").load("log(x)").store("abs(x) > 1 ? 2 : 3");
-  EXPECT_EQ(verdict_on(jumps, [&](auto pair) { set(pair.out, 8, 0); }), std::nullopt);
+  EXPECT_THAT(verdict_on(jumps, [&](auto pair) { set(pair.out, 8, 0); }), says("1 of 660 numbers differ"));
   EXPECT_THAT(verdict_on(jumps, [&](auto pair) { set(pair.out, 8, 0xff); }), says("1 of 660 numbers differ"));
   const Pipeline logarithm = Pipeline::parse("r2c 64 batch=20").load("log(x)");
   EXPECT_THAT(verdict_on(logarithm, [&](auto pair) { set(pair.out, 0, 0); }),
               says("1 of 1320 numbers differ"));
   EXPECT_THAT(verdict_on(Pipeline(logarithm).load("log(-1 - x * x)"), [](auto) {}), says("cannot tell"));
+}
+
+TEST_F(PipelinePlan, TheVerifierExcusesOnlyWhatRoundingCanDo) {
+  const auto with_store = [](const char* words, const char* store) { return Pipeline::parse(words).store(store); };
+  const std::array pipelines{
+      with_store("r2c 256 batch=200", "x / abs(x)"),
+      with_store("r2c 256 batch=200 real_output", "sqrt(real(x))"),
+      with_store("r2c 256 batch=200 real_output", "arg(x)"),
+      with_store("r2c 256 batch=200 itype=i8 real_output", "1 / (real(x) * real(x))"),
+      with_store("c2r 256 batch=200", "sin(40 * x) > 0 ? 2 : 3"),
+      Pipeline::parse("conv r2c 256 batch=200").spectrum("sin(20 * real(x)) > 0 ? x : x * 2")};
+  for (const Pipeline& pipeline : pipelines) {
+    SCOPED_TRACE(&pipeline - pipelines.data());
+    // Several times a right kernel's errors, so that so few numbers have some that jump.
+    EXPECT_EQ(verdict_on(pipeline, [](auto) {}, 1e-6), std::nullopt);
+    EXPECT_NE(verdict_on(pipeline, [](auto) {}, 1e-2), std::nullopt);
+    const auto spoil_an_edge = [](detail::ArrayPair pair) { cudaMemsetAsync(pair.out, 0x3e, 4, nullptr); };
+    EXPECT_THAT(verdict_on(pipeline, spoil_an_edge, 1e-6), ::testing::Optional(::testing::StartsWith("1 of")));
+  }
 }
 
 TEST_F(PipelinePlan, ABenchmarkTimesItBesideTheUnfusedBaseline) {

@@ -27,12 +27,20 @@ void launch_count_changed(Numbers numbers, Range range, Tally* tally, cudaStream
   launch_over(numbers, stream, [=](std::int64_t index) { add_changed(*tally, numbers, range, index); });
 }
 
-void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Tally* tally,
+void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally,
                     cudaStream_t stream) {
   launch_over(expected, stream, [=](std::int64_t index) { add_size(*tally, value_at(expected, index)); });
   launch_over(actual, stream, [=](std::int64_t index) {
-    add_difference(*tally, value_at(actual, index), value_at(expected, index), mean_size(*tally), closeness);
+    const double mean = mean_size(*tally);
+    add_doubt(*tally, doubts, index, add_gap(*tally, value_at(actual, index), value_at(expected, index), mean, closeness));
   });
+}
+
+void launch_jitter(Numbers numbers, Jitter jitter, cudaStream_t stream) {
+  launch_over(numbers, stream, [=](std::int64_t index) {
+    add_to_band(jitter.bands[index / jitter.band_length], value_at(numbers, index));
+  });
+  launch_over(numbers, stream, [=](std::int64_t index) { jitter_at(numbers, jitter, index); });
 }
 
 }  // namespace fftune::detail::noise

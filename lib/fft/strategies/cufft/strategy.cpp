@@ -8,6 +8,7 @@
 #include "fft/recipe_words.hpp"
 #include "fft/strategies/cufft/runner.hpp"
 #include "fft/strategies/cufft/steps.hpp"
+#include "fft/strategies/cufft/watcher.hpp"
 #include "fft/strategies/table.hpp"
 #include "fftune/error.hpp"
 #include "tune/narrowing.hpp"
@@ -17,8 +18,8 @@ namespace {
 
 class CufftTransform final : public Transform {
  public:
-  CufftTransform(CufftSteps steps, double scale, CopyGrid grid)
-      : steps_(std::move(steps)), scale_(scale), grid_(grid) {}
+  CufftTransform(Problem problem, CufftSteps steps, CopyGrid grid)
+      : problem_(std::move(problem)), steps_(std::move(steps)), grid_(grid) {}
 
   Footprint footprint() const override {
     const std::size_t second = steps_.second ? CufftRunner::scratch_bytes(*steps_.second) : 0;
@@ -69,6 +70,10 @@ class CufftTransform final : public Transform {
     if (steps_.widen) launch_widen(part(*steps_.widen, batch), middle, middle, grid_, stream);
     if (second_) second_->execute(middle, last, batch, work, stream);
     if (steps_.finish) launch_copy(part(*steps_.finish, batch), last, call.out, scale_, grid_, stream);
+    if (CufftWatcher::current == nullptr) return;
+    Problem done = problem_;
+    done.batch = batch;
+    CufftWatcher::current->watch(done, call.out, stream);
   }
 
  private:
@@ -77,8 +82,9 @@ class CufftTransform final : public Transform {
     return box;
   }
 
+  Problem problem_;
   CufftSteps steps_;
-  double scale_;
+  double scale_ = static_cast<double>(scale_of(problem_));
   CopyGrid grid_;
   std::optional<CufftRunner> first_;
   std::optional<CufftRunner> second_;
@@ -141,7 +147,7 @@ class CufftStrategy final : public Strategy {
     if (is_trusting_) steps.symmetrize.reset();
     steps.first.is_patient = recipe.has("jit");
     if (steps.second) steps.second->is_patient = recipe.has("jit");
-    return std::make_shared<CufftTransform>(std::move(steps), static_cast<double>(scale_of(problem)),
+    return std::make_shared<CufftTransform>(problem, std::move(steps),
                                             CopyGrid{static_cast<int>(block), static_cast<int>(grid)});
   }
 
