@@ -6,11 +6,11 @@
 #include <array>
 #include <future>
 #include <map>
-#include <thread>
 
 #include "device/buffer.hpp"
 #include "device/cuda.hpp"
 #include "device/stream.hpp"
+#include "device/stream_ordered.hpp"
 #include "launch/reduction_space.hpp"
 #include "launch/validity.hpp"
 #include "runtime/lookup/policy.hpp"
@@ -45,9 +45,15 @@ class ZeroedBuffer {
   bool is_pooled_;
 };
 
-/// By their user, the grid and the batch per block.
-template <class User>
-using Workspaces = std::map<std::tuple<User, std::int64_t, std::int64_t>, ZeroedBuffer>;
+struct GraphWorkspace : ZeroedBuffer {
+  using ZeroedBuffer::ZeroedBuffer;
+
+  std::pair<unsigned long long, cudaStream_t> user;  ///< a capture, and one of its streams
+  std::weak_ptr<int> graph;
+};
+
+/// By the id of their stream, the grid and the batch per block.
+using Workspaces = std::map<std::tuple<unsigned long long, std::int64_t, std::int64_t>, ZeroedBuffer>;
 constexpr std::size_t kMostWorkspaces = 1024;
 
 bool is_captured(cudaStream_t stream) {
@@ -173,24 +179,32 @@ class Reduction::State {
   /// One for each stream, so that calls on different streams need no ordering.
   unsigned* workspace_for(const detail::ReductionShape& shape, cudaStream_t stream) {
     if (shape.grid == 1) return nullptr;
-    const auto find_or_add = [&](auto& workspaces, const auto& user) {
-      return workspaces
-          .try_emplace({user, shape.grid, shape.block_z}, task.workspace_bytes(shape), options.allocator)
-          .first->second.words();
-    };
-    // Asking a stream for its id would break its capture.
-    if (is_captured(stream)) {
-      return find_or_add(
-          graph_workspaces_,
-          std::pair(stream, stream == cudaStreamPerThread ? std::this_thread::get_id() : std::thread::id()));
-    }
     // A handle may be used again, and cudaStreamPerThread is one handle for many streams.
-    unsigned long long id = 0;
-    detail::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+    const detail::StreamState state(stream);
+    if (state.capturing) return graph_workspace_for(shape, state);
+    const std::tuple key{state.id, shape.grid, shape.block_z};
     // Nothing tells us that a stream is gone. Freeing waits for the device, so it is kept rare.
-    if (workspaces_.size() >= kMostWorkspaces && !workspaces_.contains({id, shape.grid, shape.block_z}))
-      workspaces_.clear();
-    return find_or_add(workspaces_, id);
+    if (workspaces_.size() >= kMostWorkspaces && !workspaces_.contains(key)) workspaces_.clear();
+    return workspaces_.try_emplace(key, task.workspace_bytes(shape), options.allocator).first->second.words();
+  }
+
+  /// One for each stream of each capture, so that graphs may run side by side. Those of dead graphs pass on.
+  unsigned* graph_workspace_for(const detail::ReductionShape& shape, const detail::StreamState& state) {
+    const std::pair user{state.id, state.stream};
+    auto [found, end] = graph_workspaces_.equal_range({shape.grid, shape.block_z});
+    while (found != end && found->second.user != user && !found->second.graph.expired()) ++found;
+    if (found == end) {
+      found = graph_workspaces_.emplace(std::piecewise_construct, std::tuple(shape.grid, shape.block_z),
+                                        std::tuple(task.workspace_bytes(shape), options.allocator));
+    }
+    GraphWorkspace& workspace = found->second;
+    if (workspace.graph.expired()) {
+      const auto share = std::make_shared<int>();
+      detail::share_with_graph(state.stream, share);
+      workspace.graph = share;
+      workspace.user = user;
+    }
+    return workspace.words();
   }
 
   void launch(const detail::ReductionShape& shape, void* results, unsigned* workspace,
@@ -242,9 +256,8 @@ class Reduction::State {
 
   std::vector<std::byte> plain_results_;
   detail::PinnedBuffer pinned_results_;
-  Workspaces<unsigned long long> workspaces_;
-  Workspaces<std::pair<cudaStream_t, std::thread::id>>
-      graph_workspaces_;  ///< they last, as graphs point to them
+  Workspaces workspaces_;
+  std::multimap<std::pair<std::int64_t, std::int64_t>, GraphWorkspace> graph_workspaces_;  ///< by their shape
   std::optional<ZeroedBuffer> trial_workspace_, trial_results_;
   std::size_t zeroed_ticket_bytes_ = 0;
 };

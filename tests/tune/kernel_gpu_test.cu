@@ -152,6 +152,26 @@ TEST_F(GpuKernels, ACaptureGetsTheDefaultAndALaterLaunchTunes) {
   cudaGraphDestroy(graph);
 }
 
+TEST_F(GpuKernels, GraphsOfOneReductionRunSideBySide) {
+  constexpr std::int64_t kItems = 20000000;
+  options.mode = Mode::off;
+  options.only["grid"] = {8};  // so few blocks that the graphs overlap
+  TunableReduction<Checksum> checksum({"graphs", kItems}, {}, options);
+  const detail::Stream capturing;
+  const detail::Stream streams[2];
+  for (int round = 0; round < 10; ++round) {
+    const OnDevice<std::uint64_t> totals({0, 0});
+    const detail::Graph first(capturing.get(), [&] { checksum.reduce_to(totals.data(), capturing.get()); });
+    const detail::Graph second(capturing.get(),
+                               [&] { checksum.reduce_to(totals.data() + 1, capturing.get()); });
+    ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    first.launch(streams[0].get());
+    second.launch(streams[1].get());
+    ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    for (const std::uint64_t total : totals.read()) EXPECT_EQ(total, Checksum().expected(kItems, 1, 0));
+  }
+}
+
 TEST_F(GpuKernels, ReductionsOnPerThreadStreamsDoNotShareAWorkspace) {
   constexpr std::int64_t kItems = 20000000;
   constexpr int kThreads = 4;
