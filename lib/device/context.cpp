@@ -15,12 +15,10 @@ namespace {
 
 /// Null without a driver. The runtime has no name for a context, and nothing here links libcuda.
 template <class Function>
-Function* driver_function(const char* name) noexcept {
-  constexpr unsigned kInterfaceVersion = 12000;
+Function* driver_function(const char* name, unsigned version = 12000) noexcept {
   void* function = nullptr;
   if (&cudaGetDriverEntryPointByVersion == nullptr) return nullptr;
-  if (cudaGetDriverEntryPointByVersion(name, &function, kInterfaceVersion, cudaEnableDefault, nullptr) !=
-      cudaSuccess) {
+  if (cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, nullptr) != cudaSuccess) {
     cudaGetLastError();
   }
   return reinterpret_cast<Function*>(function);
@@ -49,6 +47,12 @@ std::uint64_t current_context_id() noexcept {
   static auto* const get_id = driver_function<decltype(cuCtxGetId)>("cuCtxGetId");
   unsigned long long id = 0;
   return get_id != nullptr && get_id(nullptr, &id) == CUDA_SUCCESS ? id + 1 : 0;
+}
+
+bool is_in_green_context() noexcept {
+  static auto* const get = driver_function<decltype(cuStreamGetGreenCtx)>("cuStreamGetGreenCtx", 12040);
+  CUgreenCtx green = nullptr;
+  return get != nullptr && get(nullptr, &green) == CUDA_SUCCESS && green != nullptr;
 }
 
 }  // namespace fftune::detail

@@ -24,4 +24,7 @@ class CudaContext {
 /// Of the thread's context, or 0 if it has none. No later context has the same, even after cudaDeviceReset.
 std::uint64_t current_context_id() noexcept;
 
+/// Whether the thread's context is a share of the SMs of its device's primary one.
+bool is_in_green_context() noexcept;
+
 }  // namespace fftune::detail

@@ -16,17 +16,22 @@ int largest_cluster(int device) {
   constexpr int kPortableCluster = 8;
   const DeviceGuard guard(device);
   const RelaxedCapture relaxed;
+  // Limits are the whole device's. A green context would give its own, and keeps the primary one alive.
+  const CudaContext callers = CudaContext::current();
+  const bool is_green = is_in_green_context();
+  if (is_green) check(cudaSetDevice(device), "cudaSetDevice");
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(1024);
   config.blockDim = dim3(32);
   int blocks = 0;
-  if (cudaFuncSetAttribute(empty_kernel(), cudaFuncAttributeNonPortableClusterSizeAllowed, 1) ==
-          cudaSuccess &&
-      cudaOccupancyMaxPotentialClusterSize(&blocks, empty_kernel(), &config) == cudaSuccess) {
-    return std::max(blocks, 1);
+  if (cudaFuncSetAttribute(empty_kernel(), cudaFuncAttributeNonPortableClusterSizeAllowed, 1) !=
+          cudaSuccess ||
+      cudaOccupancyMaxPotentialClusterSize(&blocks, empty_kernel(), &config) != cudaSuccess) {
+    cudaGetLastError();
+    blocks = kPortableCluster;
   }
-  cudaGetLastError();
-  return kPortableCluster;
+  if (is_green) callers.make_current();
+  return std::max(blocks, 1);
 }
 
 /// Rates only guide the search, and not every platform reports them.

@@ -27,6 +27,14 @@ struct CUlib_st {
 namespace fftune::test::simulated {
 namespace {
 
+unsigned largest_cluster = 16;
+
+/// A cluster's size is the first attribute.
+bool fits(const cudaLaunchConfig_t& config) {
+  return config.numAttrs == 0 || config.attrs->id != cudaLaunchAttributeClusterDimension ||
+         config.attrs->val.clusterDim.x <= largest_cluster;
+}
+
 /// As in kernel_entry.hpp.
 struct Entry {
   std::array<std::size_t, 2> parameter_bytes;
@@ -72,6 +80,8 @@ cudaError_t launch_entry(const void* function, dim3 grid, dim3 block, void** par
 
 }  // namespace
 
+void limit_clusters(unsigned blocks) { largest_cluster = blocks; }
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -111,7 +121,12 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   return launch_entry(function, grid, block, parameters, shared_bytes, stream);
 }
 
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void*, const cudaLaunchConfig_t* config) {
+  return *clusters = fits(*config) ? 1 : 0, cudaSuccess;
+}
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** parameters) {
+  if (!fits(*config)) return cudaErrorInvalidClusterSize;
   return launch_entry(function, config->gridDim, config->blockDim, parameters, config->dynamicSmemBytes,
                       config->stream);
 }

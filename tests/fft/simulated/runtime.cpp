@@ -266,6 +266,10 @@ cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
   return cudaMallocHost(data, bytes);
 }
 cudaError_t cudaFree(void* data) { return release(data); }
+cudaError_t cudaMallocAsync(void** data, std::size_t bytes, cudaStream_t) { return cudaMalloc(data, bytes); }
+cudaError_t cudaFreeAsync(void* data, cudaStream_t stream) {
+  return enqueue(stream, [=] { release(data); });
+}
 cudaError_t cudaFreeHost(void* data) { return release(data); }
 
 cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {

@@ -42,7 +42,7 @@ class KernelStrategy final : public Strategy {
     return std::make_shared<KernelTransform>(
         programs.get(memo_key(problem, planner.limits) + ' ' + recipe.text(),
                      [&] { return passes::program_of(problem, recipe, planner.limits); }),
-        planner);
+        problem, planner);
   }
 
   Recipe with_defaults(const Recipe& recipe) const override { return passes::with_variant_defaults(recipe); }

@@ -8,9 +8,12 @@
 #include "device/cuda.hpp"
 #include "device/jit.hpp"
 #include "device/stream.hpp"
+#include "device/stream_ordered.hpp"
 #include "fft/kernels/lower/kernel_files.hpp"
 #include "fft/kernels/lower/source.hpp"
+#include "fft/strategies/table.hpp"
 #include "fftune/error.hpp"
+#include "runtime/config/log.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -51,25 +54,21 @@ class LaunchConfig {
 
 /// Also makes the driver load the kernel now, and not at its first launch.
 void configure(const void* function, Specs specs) {
-  const int cluster = specs.front().variant.cluster;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(shared_bytes(specs))),
         "reserving shared memory");
-  if (cluster == 1) return;
+  if (specs.front().variant.cluster == 1) return;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
         "allowing large clusters");
-  int clusters = 0;
-  check(
-      cudaOccupancyMaxActiveClusters(&clusters, function, LaunchConfig(specs, cluster, nullptr, false).get()),
-      "sizing a cluster");
-  if (clusters == 0) throw DeviceError("the GPU has no room for this cluster");
 }
 
 }  // namespace
 
-KernelTransform::KernelTransform(std::shared_ptr<const passes::Program> program, const Planner& planner)
+KernelTransform::KernelTransform(std::shared_ptr<const passes::Program> program, FullProblem problem,
+                                 const Planner& planner)
     : program_(std::move(program)),
-      compute_capability_(planner.limits.compute_capability),
+      problem_(std::move(problem)),
+      limits_(planner.limits),
       store_(planner.cubins),
       allocator_(planner.allocator) {}
 
@@ -78,7 +77,7 @@ Footprint KernelTransform::footprint() const {
 }
 
 KernelTransform::Work KernelTransform::cubin_of(Specs specs) const {
-  return cubin_work({kernel_source(specs), passes::kernel_files(), compute_capability_}, store_);
+  return cubin_work({kernel_source(specs), passes::kernel_files(), limits_.compute_capability}, store_);
 }
 
 void KernelTransform::name_work() {
@@ -151,6 +150,7 @@ const LoadedKernel& KernelTransform::spare_kernel(std::size_t launch) {
 }
 
 void KernelTransform::unload() {
+  stand_in_.reset();
   spare_kernels_.clear();
   kernels_.clear();
   tables_ = {};
@@ -170,12 +170,44 @@ void KernelTransform::settle() {
 }
 
 void KernelTransform::keep_code() {
+  is_chosen_ = true;
   for (const Work& cubin : cubins_) {
     if (store_ && !store_->find(cubin->key())) store_->put(cubin->key(), cubin->result());
   }
 }
 
+bool KernelTransform::has_room_on(cudaStream_t stream) const {
+  for (std::size_t i = 0; i < kernels_.size(); ++i) {
+    const int cluster = specs_of(i).front().variant.cluster;
+    if (cluster == 1) continue;
+    int clusters = 0;
+    check(cudaOccupancyMaxActiveClusters(&clusters, kernels_[i].function(),
+                                         LaunchConfig(specs_of(i), cluster, stream, false).get()),
+          "sizing a cluster");
+    if (clusters == 0) return false;
+  }
+  return true;
+}
+
+void KernelTransform::run_stand_in(Call call) {
+  if (!is_chosen_) throw DeviceError("the GPU has no room for this cluster");
+  if (!stand_in_) {
+    Planner planner(all_strategies(), limits_, store_, allocator_);
+    const Recipe recipe = planner.plain({problem_});
+    log(LogLevel::info, problem_.text() + ": where its clusters do not fit, it runs as " + recipe.text());
+    const std::shared_ptr<Transform> plain = planner.make(problem_, recipe);
+    stand_in_scratch_ = plain->footprint().scratch;
+    plain->load();
+    plain->settle();
+    stand_in_ = plain;
+  }
+  const StreamBuffer scratch(stand_in_scratch_ > footprint().scratch ? stand_in_scratch_ : 0, call.stream);
+  if (scratch.data() != nullptr) call.scratch = scratch.data();
+  stand_in_->run(call);
+}
+
 void KernelTransform::run(const Call& call) {
+  if (!has_room_on(call.stream)) return run_stand_in(call);
   const passes::Buffers buffers{call.in,     call.out,      call.scratch, tables_.data(),
                                 call.filter, call.operands, call.origin};
   for (std::size_t i = 0; i < kernels_.size(); ++i) {

@@ -16,9 +16,11 @@ namespace fftune::detail {
 /// A program of our own kernels on the GPU: it compiles them, fills their tables, and launches them.
 class KernelTransform final : public Transform {
  public:
-  KernelTransform(std::shared_ptr<const passes::Program> program, const Planner& planner);
+  KernelTransform(std::shared_ptr<const passes::Program> program, FullProblem problem,
+                  const Planner& planner);
 
   Footprint footprint() const override;
+  std::size_t cufft_bytes() const override { return stand_in_ ? stand_in_->cufft_bytes() : 0; }
   bool is_single_pass() const override { return program_->launches.size() == 1; }
 
   void prefetch() override;
@@ -42,9 +44,14 @@ class KernelTransform final : public Transform {
   DeviceBuffer uploaded_tables() const;
   /// The kernel of a launch for arrays that are not aligned to pairs. A sweep does without these.
   const LoadedKernel& spare_kernel(std::size_t launch);
+  /// A green context holds smaller clusters than the whole GPU, and any stream may belong to one.
+  bool has_room_on(cudaStream_t stream) const;
+  /// For such a stream: the plain recipe, which needs no verifying.
+  void run_stand_in(Call call);
 
   std::shared_ptr<const passes::Program> program_;
-  int compute_capability_;
+  FullProblem problem_;
+  DeviceLimits limits_;
   std::shared_ptr<CubinStore> store_;
   std::shared_ptr<Allocator> allocator_;
 
@@ -54,6 +61,9 @@ class KernelTransform final : public Transform {
   std::vector<LoadedKernel> kernels_;
   std::map<std::size_t, LoadedKernel> spare_kernels_;
   DeviceBuffer tables_;
+  bool is_chosen_ = false;  ///< by a plan. A sweep must not time or verify the stand-in under its name.
+  std::shared_ptr<Transform> stand_in_;
+  std::size_t stand_in_scratch_ = 0;
 };
 
 }  // namespace fftune::detail
