@@ -1,6 +1,7 @@
 fftune_layer(serving
-  SOURCES context.cpp cuda_backend.cpp engine.cpp handle.cpp handles.cpp meter.cpp translate.cpp workload.cpp
-  LINK fftune_fft)
+  SOURCES context.cpp cuda_backend.cpp engine.cpp habits.cpp handle.cpp handles.cpp meter.cpp pytorch.cpp
+          translate.cpp workload.cpp
+  LINK fftune_fft ${CMAKE_DL_LIBS})
 
 if(FFTUNE_SANITIZE)
   return()

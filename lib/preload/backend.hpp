@@ -11,6 +11,7 @@
 #include "fftune/options.hpp"
 #include "fftune/problem.hpp"
 #include "fftune/result.hpp"
+#include "preload/habits.hpp"
 #include "runtime/adaptive/pace.hpp"
 
 // All that the preload asks of the GPU and the cache, so that its policy is tested without either.
@@ -34,10 +35,12 @@ class TunedPlan {
 
   virtual const TuneResult& result() const = 0;
   virtual Footprint footprint() const = 0;
-  /// Borrows `area` for its scratch if that is large enough, and else allocates.
-  virtual void use(WorkArea area) = 0;
-  /// Nothing has been launched if it throws InputError.
-  virtual void execute(const void* in, void* out, cudaStream_t stream) = 0;
+  /// Readies the next call to borrow `area` for its scratch. If that is too small, each stream that is busy
+  /// needs scratch of its own. Gives the bytes that the plan will then hold.
+  virtual std::size_t choose_scratch(WorkArea area, cudaStream_t stream) = 0;
+  virtual void allocate_scratch() = 0;
+  /// It follows no other stream. The call is left for cuFFT to run if it throws InputError.
+  virtual void execute(void* in, void* out, Habits habits, cudaStream_t stream) = 0;
 };
 
 /// What the cache says of a problem.
@@ -75,6 +78,8 @@ class Subject {
   virtual Footprint footprint(const Recipe& recipe) = 0;
   /// Never tunes. `needs` is the choice's footprint.
   virtual std::unique_ptr<TunedPlan> build(Footprint needs, WorkArea area, cudaStream_t stream) = 0;
+  /// Null if there is no room for it.
+  virtual std::unique_ptr<HabitTest> test_habits(const PreloadCall& call, cudaStream_t stream) = 0;
 
   virtual void start_timer(cudaStream_t stream) = 0;
   virtual void stop_timer(cudaStream_t stream) = 0;
@@ -89,6 +94,8 @@ class Backend {
   /// Of the thread's CUDA context, or 0. No later context has the same, even after cudaDeviceReset.
   virtual std::uint64_t context() noexcept = 0;
   virtual bool is_capturing(cudaStream_t stream) = 0;
+  /// As detail::share_with_graph().
+  virtual void share_with_graph(cudaStream_t stream, std::shared_ptr<void> share) = 0;
   /// Whether there is an error that the program has yet to see. Our own calls might clear it.
   virtual bool has_pending_error() noexcept = 0;
   /// Device memory that all our plans in the thread's context may hold together.

@@ -58,7 +58,7 @@ bool Context::charge(Lease& lease, std::size_t bytes) {
 
 bool Context::has_room_instead(const Lease& lease, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  return held_bytes_ - (lease.was_captured ? 0 : lease.bytes()) + bytes <= allowance();
+  return held_bytes_ - (lease.is_in_a_graph() ? 0 : lease.bytes()) + bytes <= allowance();
 }
 
 std::size_t Context::allowance() {
@@ -72,7 +72,7 @@ std::list<Lease> Context::surplus(std::size_t most_bytes) {
   std::size_t bytes = 0;
   for (auto next = idle_.begin(); next != idle_.end();) {
     const auto lease = next++;
-    if (lease->was_captured) continue;
+    if (lease->is_in_a_graph()) continue;
     const bool has_room = plans < kMostIdlePlans && bytes + lease->bytes() <= most_bytes;
     if (has_room && lease->edition == lease->workload->edition()) {
       ++plans;

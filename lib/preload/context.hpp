@@ -22,9 +22,10 @@ struct Lease {
   std::unique_ptr<TunedPlan> plan;
   Workload* workload = nullptr;
   int edition = 0;
-  /// A graph of the program's may run its kernels at any time, so it is never destroyed.
-  bool was_captured = false;
+  std::shared_ptr<int> graphs{};  ///< each that has captured the plan holds a share
 
+  /// A graph of the program's may then run its kernels at any time, so it is not destroyed.
+  bool is_in_a_graph() const noexcept { return graphs.use_count() > 1; }
   std::size_t bytes() const noexcept { return charge ? charge.get_deleter().bytes : 0; }
 };
 

@@ -1,10 +1,15 @@
+#include <algorithm>
 #include <mutex>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "device/cuda.hpp"
 #include "device/identity.hpp"
+#include "device/lanes.hpp"
+#include "device/stream_ordered.hpp"
 #include "device/timer.hpp"
+#include "fft/plan/access.hpp"
 #include "fft/tuning/improvable.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "fftune/plan.hpp"
@@ -23,26 +28,48 @@ constexpr std::size_t kDeviceBytesPerAllowedByte = 10;
 
 class CudaPlan final : public TunedPlan {
  public:
-  CudaPlan(Plan plan, WorkArea borrowed) : plan_(std::move(plan)), borrowed_(borrowed.data) {}
+  explicit CudaPlan(Plan plan) : plan_(std::move(plan)) {}
 
   const TuneResult& result() const override { return plan_.result(); }
   Footprint footprint() const override {
     return {result().workspace_bytes - plan_.scratch_bytes(), plan_.scratch_bytes()};
   }
 
-  void use(WorkArea area) override {
-    const std::size_t scratch = plan_.scratch_bytes();
-    void* const wanted = area.bytes >= scratch ? area.data : nullptr;
-    if (scratch == 0 || wanted == borrowed_) return;
-    plan_.set_workspace(wanted != nullptr ? Workspace(wanted, area.bytes) : Workspace(scratch));
-    borrowed_ = wanted;
+  std::size_t choose_scratch(WorkArea area, cudaStream_t stream) override {
+    const Footprint needs = footprint();
+    area_ = area;
+    lane_.reset();
+    if (needs.scratch > area.bytes) {
+      const RelaxedCapture relaxed;
+      const StreamState state(stream);
+      is_captured_ = state.capturing;
+      // Such a call is captured only if the program keeps it apart from the handle's others.
+      lane_ = is_captured_ ? 0 : lanes_.enter(state);
+    }
+    return needs.tables + needs.scratch * std::max(scratch_.size(), lane_ ? *lane_ + 1 : 0);
   }
 
-  void execute(const void* in, void* out, cudaStream_t stream) override { plan_.execute(in, out, stream); }
+  void allocate_scratch() override {
+    while (lane_ && scratch_.size() <= *lane_) scratch_.emplace_back(plan_.scratch_bytes());
+  }
+
+  void execute(void* in, void* out, Habits habits, cudaStream_t stream) override {
+    // Should cuFFT run the call after all, this does not change its result.
+    if (habits.excess == Habits::Excess::crossed) cross_excess(plan_.problem(), in, stream);
+    void* const scratch = lane_ ? scratch_[*lane_].data() : area_.data;
+    PlanAccess::execute(plan_, in, out, nullptr, {static_cast<std::byte*>(scratch), plan_.scratch_bytes()},
+                        stream);
+    if (lane_ && !is_captured_) lanes_.end_of(*lane_).record(stream);
+  }
 
  private:
+  std::vector<DeviceBuffer> scratch_;  ///< by lane. It outlasts the plan, which waits for its work.
   Plan plan_;
-  void* borrowed_;
+  Lanes lanes_;
+  // Of the next call.
+  WorkArea area_;
+  std::optional<std::size_t> lane_;
+  bool is_captured_ = false;
 };
 
 class CudaSubject final : public Subject {
@@ -110,11 +137,15 @@ class CudaSubject final : public Subject {
     Options options;
     options.mode = mode_ == Mode::off || mode_ == Mode::adaptive ? mode_ : Mode::cache_only;
     options.time_limit = 0;  // the search is the subject's, which outlives its plans
-    if (needs.scratch == 0 || area.bytes < needs.scratch) {
-      return std::make_unique<CudaPlan>(Plan(problem_, options, stream), WorkArea{});
-    }
-    return std::make_unique<CudaPlan>(Plan(problem_, Workspace(area.data, area.bytes), options, stream),
-                                      area);
+    const bool borrows = needs.scratch > 0 && area.bytes >= needs.scratch;
+    return std::make_unique<CudaPlan>(
+        borrows ? Plan(problem_, Workspace(area.data, area.bytes), options, stream)
+                : PlanAccess::without_scratch(PipelineAccess::pipeline(problem_), options, stream));
+  }
+
+  std::unique_ptr<HabitTest> test_habits(const PreloadCall& call, cudaStream_t stream) override {
+    const RelaxedCapture relaxed;
+    return problem_.input_bytes() <= budget_of(options_) ? start_habit_test(problem_, call, stream) : nullptr;
   }
 
   void start_timer(cudaStream_t stream) override {
@@ -158,6 +189,9 @@ class CudaBackend final : public Backend {
  public:
   std::uint64_t context() noexcept override { return current_context_id(); }
   bool is_capturing(cudaStream_t stream) override { return detail::is_capturing(stream); }
+  void share_with_graph(cudaStream_t stream, std::shared_ptr<void> share) override {
+    detail::share_with_graph(stream, std::move(share));
+  }
   bool has_pending_error() noexcept override { return cudaPeekAtLastError() != cudaSuccess; }
 
   std::size_t allowance() override {

@@ -127,6 +127,7 @@ extern "C" FFTUNE_API const PreloadHooks fftune_preload_hooks{
     .set_stream = tell_handle<&Handle::set_stream>,
     .set_work_area = tell_handle<&Handle::set_work_area>,
     .set_auto_allocation = tell_handle<&Handle::set_auto_allocation>,
+    .set_patient = tell_handle<&Handle::set_patient>,
     .destroying = on_destroying,
     .execute = on_execute,
     .exiting = stop_all_relays,

@@ -6,6 +6,7 @@
 
 #include "device/bytes.hpp"
 #include "fftune/error.hpp"
+#include "preload/pytorch.hpp"
 #include "preload/translate.hpp"
 #include "runtime/config/log.hpp"
 
@@ -42,6 +43,7 @@ void Handle::reset(cufftHandle id) {
   stream_ = nullptr;
   work_area_ = nullptr;
   allocates_ = true;
+  is_patient_ = false;
   id_ = id;
 }
 
@@ -50,6 +52,7 @@ void Handle::planned(const PreloadGeometry& geometry, Context* context) {
   release();
   geometry_ = geometry;
   context_ = context;
+  look_for_pytorch();
   is_traced_ = is_logged(LogLevel::trace);
   work_area_ = nullptr;  // one given earlier was not sized for this plan
 }
@@ -77,12 +80,19 @@ void Handle::set_auto_allocation(bool is_on) {
   if (!geometry_) allocates_ = is_on;
 }
 
+void Handle::set_patient(bool is_on) {
+  const std::scoped_lock lock(mutex_);
+  is_patient_ = is_on;
+}
+
 cufftResult Handle::execute(const PreloadCall& call) {
   const std::scoped_lock lock(mutex_);
   if (exclusion_ != nullptr) return pass_on(call, exclusion_);
   if (!geometry_) return pass_on(call, "it was not made by a call that we know");
   Use& use = uses_[(call.in == call.out ? 2 : 0) + (is_complex_inverse(call, *geometry_) ? 1 : 0)];
   if (use.workload != nullptr && !is_traced_ && use.workload->lets_pass()) return call.run_on_cufft(&call);
+  // Only cuFFT's bits do not depend on the cache, a search, or the memory that is free.
+  if (pytorch_wants_equal_bits()) return pass_on(call, "PyTorch is told to use deterministic algorithms");
   try {
     if (const char* reason = admit(call, use)) return pass_on(call, reason);
   } catch (const CacheMiss& error) {
@@ -90,7 +100,7 @@ cufftResult Handle::execute(const PreloadCall& call) {
     return CUFFT_EXEC_FAILED;
   }
   const Workload::Sample sample(*use.workload, stream_);
-  if (const char* reason = make_ready(use)) return pass_on(call, reason);
+  if (const char* reason = make_ready(call, use)) return pass_on(call, reason);
   const std::optional<cufftResult> status = serve(call, use);
   return status ? *status : pass_on(call, "our plan refused the call");
 }
@@ -120,6 +130,7 @@ const char* Handle::bind(const PreloadCall& call, Use& use) {
     use.input_bytes = problem->input_bytes();
     use.output_bytes = problem->output_bytes();
     use.destroys_input = problem->inplace || problem->overwrite;
+    if (!has_habits(*problem)) use.habits.emplace();
     use.workload = workload;
     return nullptr;
   } catch (const CacheMiss&) {
@@ -133,13 +144,25 @@ const char* Handle::bind(const PreloadCall& call, Use& use) {
   }
 }
 
-const char* Handle::make_ready(Use& use) {
+const char* Handle::compare(const PreloadCall& call, Use& use, bool is_capturing) {
+  if (!use.habits) {
+    use.habits = use.workload->habits({geometry_->in.is_embedded, geometry_->work_bytes, is_patient_}, call,
+                                      stream_, !is_capturing && !backend_.has_pending_error());
+  }
+  if (!use.habits) return "there has been no time or no room to compare it with ours";
+  use.is_declined = use.habits->excess == Habits::Excess::other;
+  if (use.is_declined) return "on input that is not Hermitian, no plan of ours gives its result";
+  return use.workload->gains_on(*use.habits) ? nullptr : "our plan would gain too little on it";
+}
+
+const char* Handle::make_ready(const PreloadCall& call, Use& use) {
   Workload& workload = *use.workload;
   Lease& lease = use.lease;
   const int edition = workload.edition();
   if (edition == 0) return kNotServed;
   try {
     const bool is_capturing = backend_.is_capturing(stream_);
+    if (const char* reason = compare(call, use, is_capturing)) return reason;
     const bool can_borrow = work_area_ != nullptr && is_aligned_to(work_area_, kDeviceAlignment);
     const WorkArea area = can_borrow ? WorkArea{work_area_, geometry_->work_bytes} : WorkArea{};
     const bool is_outdated = lease.plan && !is_capturing && lease.edition != edition;
@@ -154,9 +177,9 @@ const char* Handle::make_ready(Use& use) {
     if (is_capturing && lease.plan->footprint().scratch > area.bytes && !shares_as_cufft) {
       return "under capture, our plan needs a larger work area than cuFFT's";
     }
-    if (!context_->charge(lease, area.leaves(lease.plan->footprint()))) return kNoRoom;
-    lease.plan->use(area);
-    lease.was_captured = lease.was_captured || is_capturing;
+    if (!context_->charge(lease, lease.plan->choose_scratch(area, stream_))) return kNoRoom;
+    lease.plan->allocate_scratch();
+    if (is_capturing) backend_.share_with_graph(stream_, lease.graphs);
     return nullptr;
   } catch (const std::exception& error) {
     workload.give_up(error.what());
@@ -169,7 +192,7 @@ const char* Handle::build(Use& use, int edition, WorkArea area) {
   if (backend_.has_pending_error()) return "a CUDA error is pending";
   if (!workload.repays_build(++use.calls_without_plan))
     return "its calls so far would not repay building our plan";
-  Lease lease{{}, {}, &workload, edition};
+  Lease lease{{}, {}, &workload, edition, std::make_shared<int>()};
   if (!context_->charge(lease, area.leaves(workload.footprint()))) return kNoRoom;
   lease.plan = workload.build(area, stream_);
   if (!lease.plan) return kNotServed;
@@ -179,7 +202,7 @@ const char* Handle::build(Use& use, int edition, WorkArea area) {
 
 std::optional<cufftResult> Handle::serve(const PreloadCall& call, Use& use) {
   try {
-    use.lease.plan->execute(call.in, call.out, stream_);
+    use.lease.plan->execute(call.in, call.out, use.habits.value(), stream_);
   } catch (const InputError& error) {
     log(LogLevel::debug, error.what());
     return std::nullopt;
@@ -188,7 +211,7 @@ std::optional<cufftResult> Handle::serve(const PreloadCall& call, Use& use) {
     // Some of the work may have run, and cuFFT would transform what it left.
     return use.destroys_input ? std::optional(CUFFT_EXEC_FAILED) : std::nullopt;
   }
-  use.workload->count_served(use.lease.plan->result());
+  use.workload->count_served(use.lease.plan->result(), use.habits.value());
   if (is_logged(LogLevel::trace)) {
     log(LogLevel::trace, fmt::format("cuFFT plan {}: ran {} as {}", id(), use.workload->text(),
                                      use.lease.plan->result().recipe.text()));

@@ -31,6 +31,7 @@ class Handle {
   void set_stream(cudaStream_t stream);
   void set_work_area(void* area);
   void set_auto_allocation(bool is_on);
+  void set_patient(bool is_on);
   cufftResult execute(const PreloadCall& call);
 
  private:
@@ -41,6 +42,7 @@ class Handle {
     std::size_t input_bytes = 0;
     std::size_t output_bytes = 0;
     bool destroys_input = false;
+    std::optional<Habits> habits;
     std::uint64_t calls_without_plan = 0;
     Lease lease;
   };
@@ -49,7 +51,8 @@ class Handle {
   /// These give why the call goes to cuFFT, or null.
   const char* admit(const PreloadCall& call, Use& use);
   const char* bind(const PreloadCall& call, Use& use);
-  const char* make_ready(Use& use);
+  const char* compare(const PreloadCall& call, Use& use, bool is_capturing);
+  const char* make_ready(const PreloadCall& call, Use& use);
   const char* build(Use& use, int edition, WorkArea area);
   /// Nothing if cuFFT is to run the call after all.
   std::optional<cufftResult> serve(const PreloadCall& call, Use& use);
@@ -65,7 +68,8 @@ class Handle {
   std::atomic<cudaStream_t> stream_ = nullptr;
   std::atomic<void*> work_area_ = nullptr;
   std::atomic<bool> allocates_ = true;  ///< cuFFT holds the work area
-  bool is_traced_ = false;              ///< kept here, since the log is in another library
+  bool is_patient_ = false;
+  bool is_traced_ = false;  ///< kept here, since the log is in another library
   std::array<Use, 4> uses_;
 };
 

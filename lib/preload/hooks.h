@@ -44,6 +44,7 @@ struct PreloadHooks {
   void (*set_stream)(cufftHandle handle, cudaStream_t stream);
   void (*set_work_area)(cufftHandle handle, void* area);
   void (*set_auto_allocation)(cufftHandle handle, bool is_on);
+  void (*set_patient)(cufftHandle handle, bool is_on);
   void (*destroying)(cufftHandle handle);
   cufftResult (*execute)(const struct PreloadCall* call);
   void (*exiting)(void); /* NOLINT(modernize-redundant-void-arg) */

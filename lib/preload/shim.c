@@ -198,6 +198,7 @@ STAND_IN(cufftXtSetWorkAreaPolicy)(cufftHandle plan, cufftXtWorkAreaPolicy polic
 /* These two only steer cuFFT's planning. Any other, known today or not, may change what a plan computes. */
 STAND_IN(cufftSetPlanPropertyInt64)(cufftHandle plan, cufftProperty property, long long value) {
   const cufftResult status = REAL(cufftSetPlanPropertyInt64)(plan, property, value);
+  if (property == NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT) TELL(status, set_patient, plan, value != 0);
   const bool is_harmless = property == NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT ||
                            property == NVFFT_PLAN_PROPERTY_INT64_MAX_NUM_HOST_THREADS;
   return is_harmless ? status : excluded(status, plan, "it has a plan property that may change its results");

@@ -58,8 +58,9 @@ const char* objection_to(const PreloadCall& call, const PreloadGeometry& geometr
   if (call.in == nullptr || call.out == nullptr) return "an array is null";
   const bool has_direction = call.direction == CUFFT_FORWARD || call.direction == CUFFT_INVERSE;
   if (kind_of_type(geometry.type) == Kind::c2c && !has_direction) return "the direction is not valid";
-  // cuFFT wants real arrays aligned as complex ones.
-  const std::uintptr_t alignment = is_double_type(geometry.type) ? 16 : 8;
+  // cuFFT wants real arrays aligned as complex ones. Its habits in c2r are tested only on well aligned
+  // arrays.
+  const std::uintptr_t alignment = is_double_type(geometry.type) || geometry.type == CUFFT_C2R ? 16 : 8;
   const auto bits = reinterpret_cast<std::uintptr_t>(call.in) | reinterpret_cast<std::uintptr_t>(call.out);
   return bits % alignment == 0 ? nullptr : "an array is not aligned";
 }

@@ -17,6 +17,8 @@ constexpr double kServingCostMs = 0.003;
 constexpr double kLeastGain = 0.02;
 /// A call this short is mostly launch cost, which no recipe removes.
 constexpr double kShortCallMs = 0.01;
+/// The stream may be waiting for something that the program has yet to do.
+constexpr double kSecondsForHabits = 0.5;
 constexpr int kAdaptiveSamples = 4;
 /// A recipe twice as fast as cuFFT saves the sweep's time over this many times that time.
 constexpr double kUsagePerSweep = 2;
@@ -50,6 +52,7 @@ Workload::Workload(Backend& backend, const Problem& problem, const std::atomic<s
       held_bytes_(held_bytes),
       subject_(backend.subject(problem)),
       text_(problem.text()),
+      row_length_(problem.shape.back()),
       finding_(subject_->look_up()) {
   const Mode mode = finding_.mode;
   const bool is_miss = !finding_.miss.empty();
@@ -84,6 +87,7 @@ void Workload::adopt(const TuneResult& choice) {
   tables_bytes_ = needs.tables;
   scratch_bytes_ = needs.scratch;
   gain_ms_ = is_asked_for ? std::numeric_limits<double>::infinity() : choice.baseline_ms - choice.time_ms;
+  baseline_ms_ = choice.baseline_ms;
   edition_ = ++editions_;
 }
 
@@ -97,6 +101,26 @@ void Workload::give_up(const std::string& failure) noexcept {
   next_review_ = kNever;
   warn_once(fmt::format("{}: left to cuFFT: {}", text_, failure));
 }
+
+std::optional<Habits> Workload::habits(Variant variant, const PreloadCall& call, cudaStream_t stream,
+                                       bool may_test) {
+  const std::scoped_lock lock(inquiries_mutex_);
+  Inquiry& inquiry = inquiries_[variant];
+  const bool starts = !inquiry.test && may_test;
+  if (starts) inquiry.test = subject_->test_habits(call, stream);
+  if (inquiry.test && !inquiry.habits) inquiry.habits = inquiry.test->read(starts ? kSecondsForHabits : 0);
+  return inquiry.habits;
+}
+
+double Workload::toll_ms(Habits habits) const noexcept {
+  if (habits.call_ms) return std::max(baseline_ms_ - *habits.call_ms, 0.0);
+  // Crossing is a launch that moves about as many bytes as 8 points of each row do.
+  return habits.excess == Habits::Excess::crossed
+             ? kServingCostMs + baseline_ms_ * 8 / static_cast<double>(row_length_)
+             : 0;
+}
+
+bool Workload::gains_on(Habits habits) const noexcept { return gain_ms_ - toll_ms(habits) > kServingCostMs; }
 
 std::unique_ptr<TunedPlan> Workload::build(WorkArea area, cudaStream_t stream) {
   std::unique_ptr<TunedPlan> plan;
@@ -118,9 +142,9 @@ bool Workload::lets_pass() noexcept {
   return true;
 }
 
-void Workload::count_served(const TuneResult& by) noexcept {
+void Workload::count_served(const TuneResult& by, Habits habits) noexcept {
   ++served_calls_;
-  if (by.time_ms > 0 && by.baseline_ms > 0) gained_ms_ += by.baseline_ms - by.time_ms;
+  if (by.time_ms > 0 && by.baseline_ms > 0) gained_ms_ += by.baseline_ms - by.time_ms - toll_ms(habits);
 }
 
 double Workload::unsaved_ms() const { return static_cast<double>(calls_ - saved_calls_) * meter_.call_ms(); }

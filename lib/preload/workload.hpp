@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 
 #include "preload/backend.hpp"
 #include "preload/meter.hpp"
@@ -52,6 +54,13 @@ class Workload {
   /// If true, a call is counted and goes to cuFFT without a Sample.
   bool lets_pass() noexcept;
   Footprint footprint() const noexcept { return {tables_bytes_, scratch_bytes_}; }
+  /// What tells apart the cuFFT plans of one problem: an embedding, the work size, and patient planning.
+  using Variant = std::tuple<bool, std::size_t, bool>;
+  /// Those of the call's cuFFT plan, or nothing until they are known. If it `may_test`, the variant's first
+  /// call finds them out, and waits briefly for that.
+  std::optional<Habits> habits(Variant variant, const PreloadCall& call, cudaStream_t stream, bool may_test);
+  /// Whether the choice in force still gains on a cuFFT plan that has them.
+  bool gains_on(Habits habits) const noexcept;
   /// A plan of the choice in force. Null if it turns out to be no better than cuFFT.
   std::unique_ptr<TunedPlan> build(WorkArea area, cudaStream_t stream);
   /// One of its plans could not be kept, so each short-lived handle might build another.
@@ -61,7 +70,7 @@ class Workload {
   /// cuFFT runs it from now on.
   void give_up(const std::string& failure) noexcept;
 
-  void count_served(const TuneResult& by) noexcept;
+  void count_served(const TuneResult& by, Habits habits) noexcept;
   Tally tally() const noexcept { return {served_calls_, gained_ms_, tuning_ms_}; }
   /// Records the time that was metered and is not recorded yet.
   void save_usage() noexcept;
@@ -69,6 +78,8 @@ class Workload {
  private:
   static constexpr std::uint64_t kNever = std::numeric_limits<std::uint64_t>::max();
 
+  /// What they take from the gain that a sweep found.
+  double toll_ms(Habits habits) const noexcept;
   void adopt(const TuneResult& choice);
   void leave_to_cufft(const std::string& reason);
   /// Whether to time the execution that is about to start.
@@ -87,11 +98,13 @@ class Workload {
   const std::atomic<std::size_t>& held_bytes_;
   std::unique_ptr<Subject> subject_;
   std::string text_;
+  std::int64_t row_length_;
   Finding finding_;
   std::atomic<int> edition_ = 0;
   std::atomic<std::size_t> tables_bytes_ = 0;
   std::atomic<std::size_t> scratch_bytes_ = 0;
   std::atomic<double> gain_ms_ = 0;  ///< per call; infinite for a recipe that the user asked for
+  std::atomic<double> baseline_ms_ = 0;
   std::atomic<double> build_ms_ = 0;
   std::atomic<bool> was_evicted_ = false;
   std::atomic<std::uint64_t> calls_ = 0;
@@ -99,6 +112,13 @@ class Workload {
   std::atomic<std::uint64_t> served_calls_ = 0;
   std::atomic<double> gained_ms_ = 0;
   std::atomic<double> tuning_ms_ = 0;
+
+  struct Inquiry {
+    std::unique_ptr<HabitTest> test;  ///< it is kept, since freeing its memory would wait for the device
+    std::optional<Habits> habits;
+  };
+  std::mutex inquiries_mutex_;
+  std::map<Variant, Inquiry> inquiries_;
 
   std::mutex mutex_;  ///< guards the rest
   int editions_ = 0;

@@ -225,7 +225,8 @@ TEST_P(Slabs, NoMessageExceedsTheLimit) {
     if (!is_on_gpu()) continue;
     // On the simulated GPU, the test says what MPI takes.
     const char* const support = std::getenv("MPI_CUDA_SUPPORT");
-    const bool is_on = support != nullptr ? support == std::string("on") : transform.device().is_open_to_mpi(false);
+    const bool is_on =
+        support != nullptr ? support == std::string("on") : transform.device().is_open_to_mpi(false);
     for (const void* array : sent.arrays)
       EXPECT_EQ(locate(array), is_on && !is_collective ? Location::device : Location::pinned);
   }

@@ -1,4 +1,7 @@
-fftune_tests(preload_tests LABEL cpu-threads SOURCES serving_test.cpp LINK fftune_serving)
+add_library(mock_torch SHARED mock_torch.cpp)
+fftune_configure(mock_torch)
+set_target_properties(mock_torch PROPERTIES OUTPUT_NAME torch_cpu)
+fftune_tests(preload_tests LABEL cpu-threads SOURCES serving_test.cpp LINK fftune_serving mock_torch)
 
 if(NOT TARGET libfftune_preload OR NOT TARGET fftune_command)
   return()

@@ -1,7 +1,7 @@
-"""An ordinary PyTorch or CuPy script, which knows nothing of fftune: array_cases.py torch|cupy FUNCTION|long
+"""An ordinary PyTorch or CuPy script, which knows nothing of fftune: array_cases.py torch|cupy FUNCTION|long|deterministic
 
 It runs the function's share of 200 seeded cases, and reports each on stderr with its error against NumPy.
-`long` runs a length for which cuFFT wants a work area instead.
+`long` runs a length for which cuFFT wants a work area instead. `deterministic` switches PyTorch's flag.
 """
 
 import sys
@@ -124,7 +124,21 @@ def cases_of(function: str) -> list[Case]:
     return [case for case in map(Case.numbered, range(CASES)) if case.function == function]
 
 
+def switch_determinism() -> None:
+    import torch
+
+    signal = torch.randn(BATCH, 137, dtype=torch.complex64, device="cuda")
+    results = []
+    for is_on in (True, False, True):
+        torch.use_deterministic_algorithms(is_on)
+        print(f"begin {is_on}", file=sys.stderr, flush=True)
+        results.append(torch.fft.fft(signal))
+    assert torch.equal(results[0], results[2])
+
+
 def main(library: str, function: str) -> None:
+    if function == "deterministic":
+        return switch_determinism()
     run = {"torch": run_in_torch, "cupy": run_in_cupy}[library]
     for case in cases_of(function):
         print(f"begin {case}", file=sys.stderr, flush=True)

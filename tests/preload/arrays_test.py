@@ -4,6 +4,7 @@ import importlib.util
 import os
 import re
 import sys
+import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 import harness
@@ -44,6 +45,13 @@ class WorkAreas(PreloadTest):
         log = self.script_log("array_cases.py", LIBRARY, "long", **tiles)
         # These tiles are cuFFT's, and so is their error.
         self.assertEqual([fault_in(report, 2e-6) for report in log.split("begin ")[1:]], [None] * 3, log)
+
+
+@unittest.skipUnless(LIBRARY == "torch", "only PyTorch has the flag")
+class Determinism(PreloadTest):
+    def test_cufft_runs_every_call_while_the_flag_is_set(self) -> None:
+        log = self.script_log("array_cases.py", LIBRARY, "deterministic", **OUR_KERNELS)
+        self.assertEqual([": ran " in part for part in log.split("begin ")[1:]], [False, True, False], log)
 
 
 if __name__ == "__main__":

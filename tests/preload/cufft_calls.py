@@ -81,13 +81,12 @@ class Plan:
         check(getattr(cufft, name)(handle, source, target, self.direction))
 
     def result(self, cufft: Any) -> Array:
+        """The input of c2r is not Hermitian."""
         values = np.random.default_rng(1).uniform(-1, 1, (2, self.batch, *self.n))
-        signal = values[0] + 1j * values[1] if self.type[0] == self.type[2] else values[0]
-        memory = np.zeros(1 << 18, "uint8")
-        is_spectrum = self.type in ("C2R", "Z2D")
-        self.view(memory, 0)[...] = (
-            np.fft.rfftn(signal, axes=range(1, signal.ndim)) if is_spectrum else signal
-        )
+        signal = values[0] + 1j * values[1] if self.type[0] in "CZ" else values[0]
+        memory = np.zeros(max(1 << 18, 2 * values[0].nbytes), "uint8")
+        elements = self.view(memory, 0)
+        elements[...] = signal[..., : elements.shape[-1]]
         source = upload(memory)
         target = source if self.inplace else upload(np.zeros_like(memory))
         handle = self.make(cufft)
@@ -119,6 +118,19 @@ def every_plan_call() -> None:
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(Plan.compare_with_cufft, PLANS))
     print(f"made {len(PLANS)} plans", file=sys.stderr)
+
+
+def spectra_that_are_not_hermitian() -> None:
+    """cuFFT drops the excess of the first of each pair, but not of the second."""
+    plans = [
+        Plan("PlanMany", "C2R", (256,), 9),
+        Plan("PlanMany", "C2R", (8192,), 9),
+        Plan("PlanMany", "C2R", (128, 128), 3, inplace=True),
+        Plan("PlanMany", "C2R", (128, 128), 1024),
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(Plan.compare_with_cufft, plans))
+    print(f"made {len(plans)} plans", file=sys.stderr)
 
 
 def device_reset() -> None:

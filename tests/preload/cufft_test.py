@@ -11,6 +11,10 @@ class Layouts(PreloadTest):
         log = self.script_log("cufft_calls.py", "every_plan_call", **OUR_KERNELS)
         self.assertTrue(f"made {log.count(': ran ')} plans" in log, log)
 
+    def test_spectra_that_are_not_hermitian_are_served_with_cuffts_result(self) -> None:
+        log = self.script_log("cufft_calls.py", "spectra_that_are_not_hermitian", **OUR_KERNELS)
+        self.assertTrue(f"made {log.count(': ran ')} plans" in log, log)
+
 
 class Trouble(PreloadTest):
     def test_plans_are_made_afresh_after_a_device_reset(self) -> None:

@@ -5,6 +5,7 @@
 
 #include "fft/tuning/tunable.hpp"
 #include "preload/handles.hpp"
+#include "preload/mock_torch.hpp"
 #include "preload/simulated_gpu.hpp"
 #include "preload/translate.hpp"
 #include "runtime/journal.hpp"
@@ -19,9 +20,8 @@ constexpr cufftResult kByUs = CUFFT_SUCCESS;
 
 class Serving : public testing::Test {
  protected:
-  static PreloadGeometry geometry(std::size_t work_bytes = 0) {
-    return {
-        .rank = 1, .n = {32}, .in = {}, .out = {}, .batch = 1, .type = CUFFT_C2C, .work_bytes = work_bytes};
+  PreloadGeometry geometry(std::size_t work_bytes = 0) const {
+    return {.rank = 1, .n = {32}, .in = {}, .out = {}, .batch = 1, .type = type, .work_bytes = work_bytes};
   }
 
   std::unique_ptr<Handle> plan(std::size_t work_bytes = 0) {
@@ -31,7 +31,7 @@ class Serving : public testing::Test {
   }
 
   cufftResult run(Handle& handle, std::size_t output_offset = 256) {
-    return handle.execute({1, CUFFT_C2C, memory.data(), memory.data() + output_offset, CUFFT_FORWARD,
+    return handle.execute({1, type, memory.data(), memory.data() + output_offset, CUFFT_FORWARD,
                            [](const PreloadCall*) { return kByCufft; }});
   }
 
@@ -49,6 +49,7 @@ class Serving : public testing::Test {
     context.emplace(gpu, 1);
   }
 
+  cufftType type = CUFFT_C2C;
   SimulatedGpu gpu;
   std::optional<Context> context{std::in_place, gpu, 1};
   alignas(256) std::array<char, 1024> memory{};
@@ -341,7 +342,7 @@ TEST_F(Serving, AGraphSharesNoScratchThatTheProgramDoesNotKnowOf) {
   EXPECT_EQ(gpu.last_area.data, &memory[512]);
 }
 
-TEST_F(Serving, IdlePlansAreBoundedButACapturedOneStays) {
+TEST_F(Serving, IdlePlansAreBoundedButACapturedOneStaysWithItsGraph) {
   cache_a_winner();
   std::vector<std::unique_ptr<Handle>> handles(40);
   for (auto& handle : handles) run(*(handle = plan()));
@@ -353,6 +354,12 @@ TEST_F(Serving, IdlePlansAreBoundedButACapturedOneStays) {
   run(*handles.front());
   handles.clear();
   EXPECT_EQ(gpu.live_plans, Context::kMostIdlePlans + 1);
+  gpu.graphs.clear();
+  run(*plan());
+  gpu.graphs.clear();
+  gpu.capturing = false;
+  run(*plan());
+  EXPECT_EQ(gpu.live_plans, Context::kMostIdlePlans);
 }
 
 TEST_F(Serving, APlanTooLargeToKeepIsRebuiltOnlyForAHandleThatRepaysIt) {
@@ -394,6 +401,60 @@ TEST_F(Serving, NothingOfAnotherContextIsRunOrFreed) {
   EXPECT_EQ(run(*handle), kByCufft);
   handle.reset();
   EXPECT_EQ(gpu.live_plans, 1);
+}
+
+TEST_F(Serving, AC2rIsServedOnlyOnceItsCufftPlanIsKnown) {
+  type = CUFFT_C2R;
+  cache_a_winner();
+  gpu.habits.excess = Habits::Excess::crossed;
+  for (bool* obstacle : {&gpu.capturing, &gpu.is_behind}) {
+    *obstacle = true;
+    EXPECT_EQ(calls_until_served(5), 5);
+    EXPECT_EQ(gpu.habit_tests, gpu.capturing ? 0 : 1);
+    *obstacle = false;
+  }
+  EXPECT_EQ(calls_until_served() + calls_until_served(), 2);
+  EXPECT_EQ(std::tuple(gpu.habit_tests, gpu.last_habits.excess), std::tuple(1, Habits::Excess::crossed));
+
+  // A plan of the same problem that was made otherwise may run other kernels.
+  gpu.habits.excess = Habits::Excess::other;
+  EXPECT_EQ(run(*plan(256)), kByCufft);
+  const auto patient = plan();
+  patient->set_patient(true);
+  EXPECT_EQ(run(*patient), kByCufft);
+  EXPECT_EQ(run(*plan()), kByUs);
+}
+
+TEST_F(Serving, NoWinnerOrPinServesAC2rWhoseResultItWouldChange) {
+  type = CUFFT_C2R;
+  gpu.habits.excess = Habits::Excess::other;
+  gpu.finding.mode = Mode::adaptive;
+  EXPECT_EQ(calls_until_served(), 1000);
+  start_another_process();
+  gpu.finding = {winner("strategy=block", 0, 0, Source::pinned), "", false, Mode::adaptive, 1};
+  EXPECT_EQ(calls_until_served(), 1000);
+  EXPECT_EQ(std::tuple(gpu.habit_tests, gpu.builds), std::tuple(2, 0));
+}
+
+TEST_F(Serving, AWinnerMustBeatTheProgramsOwnPlan) {
+  type = CUFFT_C2R;
+  cache_a_winner();  // 1 ms, against the sweep's 10
+  for (const double call_ms : {0.9, 1.1}) {
+    gpu.habits.call_ms = call_ms;
+    EXPECT_EQ(run(*plan()), call_ms < 1 ? kByCufft : kByUs);
+    start_another_process();
+  }
+}
+
+TEST_F(Serving, CufftRunsEveryCallWhilePyTorchIsDeterministic) {
+  gpu.finding.mode = Mode::adaptive;
+  const auto handle = plan();
+  for (const bool is_deterministic : {true, false, true, false}) {
+    at::globalContext().is_deterministic = is_deterministic;
+    int served = 0;
+    for (int call = 0; call < 100; ++call) served += run(*handle) == kByUs ? 1 : 0;
+    EXPECT_EQ(served == 0, is_deterministic);
+  }
 }
 
 TEST_F(Serving, OverlappingArraysGoToCufft) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "fftune/error.hpp"
 #include "preload/backend.hpp"
@@ -36,6 +37,11 @@ struct SimulatedGpu final : Backend {
   /// An adaptive search gives its winner after this much use.
   double search_ms = 500;
 
+  Habits habits;  ///< of the program's cuFFT plans. Nothing is learnt of them while the GPU is behind.
+
+  int habit_tests = 0;
+  Habits last_habits;
+  std::vector<std::shared_ptr<void>> graphs;
   int looks_at_search = 0;
   double usage_ms = 0;
   int misses = 0;
@@ -56,9 +62,13 @@ struct SimulatedGpu final : Backend {
 
     const TuneResult& result() const override { return result_; }
     Footprint footprint() const override { return needs_; }
-    void use(WorkArea area) override { gpu_.last_area = area; }
-    void execute(const void* /*in*/, void* /*out*/, cudaStream_t stream) override {
+    std::size_t choose_scratch(WorkArea area, cudaStream_t /*stream*/) override {
+      return (gpu_.last_area = area).leaves(needs_);
+    }
+    void allocate_scratch() override {}
+    void execute(void* /*in*/, void* /*out*/, Habits given, cudaStream_t stream) override {
       gpu_.on_execute();
+      gpu_.last_habits = given;
       gpu_.last_stream = stream;
       gpu_.last_recipe = result_.recipe.text();
     }
@@ -67,6 +77,18 @@ struct SimulatedGpu final : Backend {
     SimulatedGpu& gpu_;
     TuneResult result_;
     Footprint needs_;
+  };
+
+  class Test final : public HabitTest {
+   public:
+    explicit Test(SimulatedGpu& gpu) : gpu_(gpu) { ++gpu_.habit_tests; }
+
+    std::optional<Habits> read(double /*seconds*/) override {
+      return gpu_.is_behind ? std::nullopt : std::optional(gpu_.habits);
+    }
+
+   private:
+    SimulatedGpu& gpu_;
   };
 
   class Entry final : public Subject {
@@ -94,6 +116,9 @@ struct SimulatedGpu final : Backend {
       gpu_.on_build();
       return std::make_unique<Plan>(gpu_);
     }
+    std::unique_ptr<HabitTest> test_habits(const PreloadCall& /*call*/, cudaStream_t /*stream*/) override {
+      return std::make_unique<Test>(gpu_);
+    }
     void start_timer(cudaStream_t /*stream*/) override { ++gpu_.timings; }
     void stop_timer(cudaStream_t /*stream*/) override {}
     std::optional<double> read_timer() override {
@@ -106,6 +131,9 @@ struct SimulatedGpu final : Backend {
 
   std::uint64_t context() noexcept override { return context_id; }
   bool is_capturing(cudaStream_t /*stream*/) override { return capturing; }
+  void share_with_graph(cudaStream_t /*stream*/, std::shared_ptr<void> share) override {
+    graphs.push_back(std::move(share));
+  }
   bool has_pending_error() noexcept override { return pending_error; }
   std::size_t allowance() override { return allowed_bytes; }
   bool may_be_cached(const Problem& /*problem*/, const std::string& /*text*/) override {

@@ -129,20 +129,47 @@ __global__ void __launch_bounds__(1024) transpose_kernel(const __grid_constant__
   }
 }
 
+/// Of an element, and of its mirror image.
+__device__ Offsets mirrored_at(const Box& box, std::int64_t index) {
+  Offsets at;
+  for (int i = box.rank - 1; i >= 0; --i) {
+    const Box::Edge edge = box.edges[i];
+    const std::int64_t k = take_coordinate(index, edge.length);
+    at.from += k * edge.to;
+    at.to += (edge.from != 0 && k != 0 ? edge.length - k : k) * edge.to;
+  }
+  return at;
+}
+
+template <typename Complex>
+__global__ void __launch_bounds__(1024)
+    cross_kernel(const __grid_constant__ Box box, std::int64_t count, void* data, std::int64_t across) {
+  for (std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count;
+       index += std::int64_t{gridDim.x} * blockDim.x) {
+    const auto [own, mirror] = mirrored_at(box, index);
+    if (own > mirror) continue;
+    Complex kept[2];
+    Complex lost[2];
+    for (int plane = 0; plane < 2; ++plane) {
+      const Complex first = element_at<Complex>(data, own + plane * across);
+      const Complex second = element_at<Complex>(data, mirror + plane * across);
+      kept[plane] = {first.x / 2 + second.x / 2, first.y / 2 - second.y / 2};
+      lost[plane] = {first.x / 2 - second.x / 2, first.y / 2 + second.y / 2};
+    }
+    for (int plane = 0; plane < 2; ++plane) {
+      const Complex sum{kept[plane].x - lost[1 - plane].y, kept[plane].y + lost[1 - plane].x};
+      element_at<Complex>(data, own + plane * across) = sum;
+      if (own != mirror) element_at<Complex>(data, mirror + plane * across) = {sum.x, -sum.y};
+    }
+  }
+}
+
 template <typename Complex>
 __global__ void __launch_bounds__(1024)
     symmetrize_kernel(const __grid_constant__ Box box, std::int64_t count, void* data) {
   for (std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count;
        index += std::int64_t{gridDim.x} * blockDim.x) {
-    std::int64_t rest = index;
-    std::int64_t own = 0;
-    std::int64_t mirror = 0;
-    for (int i = box.rank - 1; i >= 0; --i) {
-      const Box::Edge edge = box.edges[i];
-      const std::int64_t k = take_coordinate(rest, edge.length);
-      own += k * edge.to;
-      mirror += (edge.from != 0 && k != 0 ? edge.length - k : k) * edge.to;
-    }
+    const auto [own, mirror] = mirrored_at(box, index);
     Complex& first = element_at<Complex>(data, own);
     if (own == mirror && first.y != 0) first.y = 0;
     // One thread serves both elements of a pair.
@@ -264,6 +291,14 @@ void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, c
   const std::int64_t count = box.count();
   launch_kernel(kernel, blocks_for(groups_of(count, launch.block), launch), launch, stream, box, count, from,
                 to);
+}
+
+void launch_cross(Box box, void* data, cudaStream_t stream) {
+  const std::int64_t across = box.edges[--box.rank].to;
+  const auto kernel = box.scalar_bytes == sizeof(float) ? cross_kernel<float2> : cross_kernel<double2>;
+  const std::int64_t count = box.count();
+  launch_kernel(kernel, blocks_for(groups_of(count, CopyGrid().block), {}), {}, stream, box, count, data,
+                across);
 }
 
 void launch_symmetrize(const Box& box, void* data, CopyGrid launch, cudaStream_t stream) {

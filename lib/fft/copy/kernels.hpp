@@ -29,4 +29,9 @@ void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, c
 /// index k mirrors to -k along them.
 void launch_symmetrize(const Box& box, void* data, CopyGrid launch, cudaStream_t stream);
 
+/// The same for two planes, which the last edge tells apart, but each also gains i times what the other
+/// loses. That is what a c2r of even length makes of them if it runs as a complex transform of half the
+/// length.
+void launch_cross(Box box, void* data, cudaStream_t stream);
+
 }  // namespace fftune::detail

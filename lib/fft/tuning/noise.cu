@@ -37,7 +37,8 @@ __global__ void size_kernel(Numbers expected, Tally* tally) {
   add_up(&tally->size, own.size);
 }
 
-__global__ void difference_kernel(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally) {
+__global__ void difference_kernel(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts,
+                                  Tally* tally) {
   const double mean = mean_size(*tally);
   Tally own{};
   for (std::int64_t i = first_index(); i < expected.count; i += index_step()) {
@@ -86,7 +87,8 @@ void launch_count_changed(Numbers numbers, Range range, Tally* tally, cudaStream
 void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Doubts doubts, Tally* tally,
                     cudaStream_t stream) {
   size_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(expected, tally);
-  difference_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(actual, expected, closeness, doubts, tally);
+  difference_kernel<<<blocks_over(expected), kThreads, 0, stream>>>(actual, expected, closeness, doubts,
+                                                                    tally);
   check_launch();
 }
 

@@ -110,11 +110,12 @@ __host__ __device__ inline void add_to_band(Jitter::Band& band, double value) {
 /// Never by much less than the full amount. Seeds 2n and 2n + 1 move a number in opposite directions.
 __host__ __device__ inline void jitter_at(Numbers numbers, Jitter jitter, std::int64_t index) {
   const Jitter::Band band = jitter.bands[index / jitter.band_length];
-  const double amount = jitter.of_mean * band.size / static_cast<double>(jitter.band_length) +
-                        jitter.of_largest * band.largest;
+  const double amount =
+      jitter.of_mean * band.size / static_cast<double>(jitter.band_length) + jitter.of_largest * band.largest;
   const double share = noise_at({-0.5, 0.5, 1000 + jitter.seed / 2}, index);
   const double step = (jitter.seed % 2 == 0 ? amount : -amount) * (share + copysign(0.5, share));
-  visit_at(numbers, index, [&](auto& stored) { stored = rounded_as(stored, static_cast<double>(stored) + step); });
+  visit_at(numbers, index,
+           [&](auto& stored) { stored = rounded_as(stored, static_cast<double>(stored) + step); });
 }
 
 }  // namespace fftune::detail::noise

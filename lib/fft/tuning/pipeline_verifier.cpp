@@ -44,11 +44,14 @@ std::size_t stored_numbers(const FullProblem& problem) {
   return problem.output_bytes() / bytes_of(output_type(problem).storage);
 }
 
-Location within_reach(Location location) { return location == Location::device ? location : Location::pinned; }
+Location within_reach(Location location) {
+  return location == Location::device ? location : Location::pinned;
+}
 
 }  // namespace
 
-PipelineVerifier::PipelineVerifier(TrialArrays& arrays, Run reference, const std::shared_ptr<Allocator>& allocator)
+PipelineVerifier::PipelineVerifier(TrialArrays& arrays, Run reference,
+                                   const std::shared_ptr<Allocator>& allocator)
     : arrays_(arrays),
       problem_(arrays.problem()),
       reference_(std::move(reference)),
@@ -102,7 +105,8 @@ noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) con
   const Storage storage = output_type(problem_).storage;
   const auto count = static_cast<std::int64_t>(stored_numbers(problem_));
   noise::launch_compare({arrays.out, storage, count}, {expected_.copy(0), storage, count},
-                        closeness_for(problem_), {static_cast<std::uint8_t*>(doubts_.copy(0)), clears_doubts}, on_device, stream);
+                        closeness_for(problem_), {static_cast<std::uint8_t*>(doubts_.copy(0)), clears_doubts},
+                        on_device, stream);
   if (!problem_.inplace)
     noise::launch_count_changed(arrays_.input_numbers(arrays.in), input_, on_device, stream);
   noise::Tally tally{};
@@ -115,10 +119,11 @@ noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) con
 double PipelineVerifier::excuse(ArrayPair arrays, std::uint64_t seed) const {
   const CufftWatcher watcher([&](const Problem& transform, void* out, cudaStream_t stream) {
     const auto count = static_cast<std::int64_t>(output_bytes(transform) / scalar_bytes(transform.precision));
-    // It is far above rounding errors, yet leaves a well-conditioned number close. A huge bin, such as that of
-    // a mean, has errors of its own that fall on a few others. Bands hold whole members.
+    // It is far above rounding errors, yet leaves a well-conditioned number close. A huge bin, such as that
+    // of a mean, has errors of its own that fall on a few others. Bands hold whole members.
     const noise::Jitter jitter{
-        closeness_for(problem_).of_mean / 8, 4 * (transform.precision == Precision::f32 ? FLT_EPSILON : DBL_EPSILON), seed,
+        closeness_for(problem_).of_mean / 8,
+        4 * (transform.precision == Precision::f32 ? FLT_EPSILON : DBL_EPSILON), seed,
         divide_up(count, transform.batch) * divide_up(transform.batch, noise::Jitter::kMostBands),
         static_cast<noise::Jitter::Band*>(sums_.data())};
     detail::check(cudaMemsetAsync(sums_.data(), 0, kSumsBytes, stream), "cudaMemsetAsync");
@@ -134,7 +139,8 @@ CheckResult PipelineVerifier::check(const Run& run) {
   run(arrays_.release());
   const ArrayPair arrays = arrays_.borrow();
   noise::Tally tally = compare(arrays);
-  for (std::uint64_t seed = 0; tally.wrong > 0 && seed < kMostJitteredRuns; ++seed) tally.wrong = excuse(arrays, seed);
+  for (std::uint64_t seed = 0; tally.wrong > 0 && seed < kMostJitteredRuns; ++seed)
+    tally.wrong = excuse(arrays, seed);
   arrays_.release();
   CheckResult result{std::sqrt(tally.square_error / std::max(tally.square_size, DBL_MIN)), {}};
   if (tally.changed > 0) result.fault = fmt::format("it changed {} numbers of its input", tally.changed);

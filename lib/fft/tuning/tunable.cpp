@@ -283,7 +283,8 @@ void FftTunable::prepare_verifier() {
   task.budget = std::max(room(), scratch_.size());
   const Recipe recipe = *unfused_strategy().shrink(task, planner_->plain(task), *planner_);
   // It may run again beside a later candidate, which has changed the scratch and what is loaded.
-  const auto run_reference = [this, room, reference = planner_->make(task.problem, recipe)](ArrayPair arrays) {
+  const auto run_reference = [this, room,
+                              reference = planner_->make(task.problem, recipe)](ArrayPair arrays) {
     if (const std::size_t bytes = reference->footprint().scratch; scratch_.size() < bytes) {
       if (bytes > room()) throw OutOfMemory("beside the arrays to tune on, its reference", bytes, room());
       check(cudaStreamSynchronize(stream_), "the candidate failed");

@@ -37,8 +37,10 @@ class Members : public GpuTest {
     for (const double trouble : {double{NAN}, HUGE_VAL, 1e30}) {
       rig.reset();
       const auto narrow = static_cast<float>(trouble);
-      const void* const value = problem.precision == Precision::f32 ? static_cast<const void*>(&narrow) : &trouble;
-      ASSERT_EQ(cudaMemcpy(place, value, detail::scalar_bytes(problem.precision), cudaMemcpyDefault), cudaSuccess);
+      const void* const value =
+          problem.precision == Precision::f32 ? static_cast<const void*>(&narrow) : &trouble;
+      ASSERT_EQ(cudaMemcpy(place, value, detail::scalar_bytes(problem.precision), cudaMemcpyDefault),
+                cudaSuccess);
       Values spoiled = result();
       EXPECT_FALSE(spoiled == clean) << trouble;
       std::copy_n(clean.begin() + member, member, spoiled.begin() + member);

@@ -266,7 +266,8 @@ void add_error(double error, const Problem& transform, void* out, cudaStream_t s
   cudaMemcpy(numbers.data(), out, detail::output_bytes(transform), cudaMemcpyDefault);
   std::mt19937 random(1);
   const double size = std::sqrt(static_cast<double>(detail::transform_size(transform)));
-  for (float& number : numbers) number += static_cast<float>(error * size * std::uniform_real_distribution(-1.0, 1.0)(random));
+  for (float& number : numbers)
+    number += static_cast<float>(error * size * std::uniform_real_distribution(-1.0, 1.0)(random));
   cudaMemcpy(out, numbers.data(), detail::output_bytes(transform), cudaMemcpyDefault);
   cudaDeviceSynchronize();
 }
@@ -319,7 +320,9 @@ TEST_F(PipelinePlan, TheVerifierSeesOneWrongNumber) {
 }
 
 TEST_F(PipelinePlan, TheVerifierExcusesOnlyWhatRoundingCanDo) {
-  const auto with_store = [](const char* words, const char* store) { return Pipeline::parse(words).store(store); };
+  const auto with_store = [](const char* words, const char* store) {
+    return Pipeline::parse(words).store(store);
+  };
   const std::array pipelines{
       with_store("r2c 256 batch=200", "x / abs(x)"),
       with_store("r2c 256 batch=200 real_output", "sqrt(real(x))"),
@@ -333,7 +336,8 @@ TEST_F(PipelinePlan, TheVerifierExcusesOnlyWhatRoundingCanDo) {
     EXPECT_EQ(verdict_on(pipeline, [](auto) {}, 1e-6), std::nullopt);
     EXPECT_NE(verdict_on(pipeline, [](auto) {}, 1e-2), std::nullopt);
     const auto spoil_an_edge = [](detail::ArrayPair pair) { cudaMemsetAsync(pair.out, 0x3e, 4, nullptr); };
-    EXPECT_THAT(verdict_on(pipeline, spoil_an_edge, 1e-6), ::testing::Optional(::testing::StartsWith("1 of")));
+    EXPECT_THAT(verdict_on(pipeline, spoil_an_edge, 1e-6),
+                ::testing::Optional(::testing::StartsWith("1 of")));
   }
 }
 

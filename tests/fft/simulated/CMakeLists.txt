@@ -1,12 +1,12 @@
 # The program's own definitions take the place of those of the CUDA runtime, NVRTC and the .cu files of lib/fft.
-set(sources adaptive_test.cpp checks.cpp cufft.cpp jit.cpp kernels.cpp lent_scratch_test.cpp runtime.cpp simulator_test.cpp
-  wrappers_test.cpp ../plan/members_gpu_test.cpp ../plan/rig.cpp)
+set(sources adaptive_test.cpp checks.cpp cufft.cpp jit.cpp kernels.cpp lent_scratch_test.cpp preload_test.cpp
+  runtime.cpp simulator_test.cpp wrappers_test.cpp ../plan/members_gpu_test.cpp ../plan/rig.cpp)
 # Kernels are built while the test runs, and sanitizers would not see into them.
 if(NOT FFTUNE_SANITIZE)
   list(APPEND sources ../plan/pipeline_rig.cpp ../plan/pipeline_plan_gpu_test.cpp ../plan/pipeline_recipes_gpu_test.cpp
-                      ../plan/shipped_gpu_test.cpp adaptive_pipeline_test.cpp)
+                      ../plan/shipped_gpu_test.cpp adaptive_pipeline_test.cpp clusters_test.cpp)
 endif()
-fftune_tests(simulated_tests SOURCES ${sources} LINK fftune_fft fftune_test_reference ${CMAKE_DL_LIBS})
+fftune_tests(simulated_tests SOURCES ${sources} LINK fftune_serving fftune_test_reference ${CMAKE_DL_LIBS})
 # cuFFT is opened by name. With that name, the program itself is what dlopen finds.
 target_link_options(simulated_tests PRIVATE
   LINKER:-soname,libcufft.so.${FFTUNE_CUFFT_MAJOR} LINKER:--export-dynamic-symbol=cufft*)

@@ -32,7 +32,8 @@ void launch_compare(Numbers actual, Numbers expected, Closeness closeness, Doubt
   launch_over(expected, stream, [=](std::int64_t index) { add_size(*tally, value_at(expected, index)); });
   launch_over(actual, stream, [=](std::int64_t index) {
     const double mean = mean_size(*tally);
-    add_doubt(*tally, doubts, index, add_gap(*tally, value_at(actual, index), value_at(expected, index), mean, closeness));
+    add_doubt(*tally, doubts, index,
+              add_gap(*tally, value_at(actual, index), value_at(expected, index), mean, closeness));
   });
 }
 

@@ -2,6 +2,7 @@
 #include "fft/copy/kernels.hpp"
 
 #include <complex>
+#include <vector>
 
 #include "device/bytes.hpp"
 #include "fft/strategies/cosine/folded_copy.hpp"
@@ -52,6 +53,28 @@ void widen(const Box& box, const void* from, void* to) {
   });
 }
 
+template <typename Scalar>
+void symmetrize(const Box& box, void* data, bool crosses) {
+  using Complex = std::complex<Scalar>;
+  std::vector<Complex*> places;
+  std::vector<Complex> kept;
+  std::vector<Complex> lost;
+  for (std::int64_t index = 0; index < box.count(); ++index) {
+    std::int64_t own = 0;
+    std::int64_t mirror = 0;
+    for (std::int64_t i = box.rank - 1, rest = index; i >= 0; rest /= box.edges[i--].length) {
+      const auto [length, mirrors, stride] = box.edges[i];
+      own += rest % length * stride;
+      mirror += (mirrors != 0 ? length - rest % length : rest) % length * stride;
+    }
+    const Complex value = *places.emplace_back(static_cast<Complex*>(advanced(data, own)));
+    kept.push_back((value + std::conj(*static_cast<Complex*>(advanced(data, mirror)))) / Scalar(2));
+    lost.push_back(value - kept.back());
+  }
+  for (std::size_t i = 0; i < places.size(); ++i)
+    *places[i] = crosses ? kept[i] + Complex(0, 1) * lost[i ^ 1] : kept[i];
+}
+
 template <typename Real>
 void copy_folded(const FoldedCopy& copy, const void* from, void* to) {
   for (std::int64_t line = 0; line < copy.lines.count(); ++line) {
@@ -93,12 +116,22 @@ void launch_multiply(const Box& box, const void* from, void* to, CopyGrid /*laun
 
 void launch_widen(const Box& box, const void* from, void* to, CopyGrid /*launch*/, cudaStream_t stream) {
   test::simulated::launch(stream, [=] {
-    if (test::simulated::is_mapped(to, reach_of(box, &Box::Edge::to) + 2 * box.scalar_bytes - box.element_bytes))
+    if (test::simulated::is_mapped(to,
+                                   reach_of(box, &Box::Edge::to) + 2 * box.scalar_bytes - box.element_bytes))
       (box.scalar_bytes == sizeof(float) ? widen<float> : widen<double>)(box, from, to);
   });
 }
 
-// The simulated cuFFT computes by the reference, which takes the Hermitian part itself.
-void launch_symmetrize(const Box& /*box*/, void* /*data*/, CopyGrid /*launch*/, cudaStream_t /*stream*/) {}
+void launch_symmetrize(const Box& box, void* data, CopyGrid /*launch*/, cudaStream_t stream) {
+  test::simulated::launch(stream, [=] {
+    (box.scalar_bytes == sizeof(float) ? symmetrize<float> : symmetrize<double>)(box, data, false);
+  });
+}
+
+void launch_cross(Box box, void* data, cudaStream_t stream) {
+  test::simulated::launch(stream, [=] {
+    (box.scalar_bytes == sizeof(float) ? symmetrize<float> : symmetrize<double>)(box, data, true);
+  });
+}
 
 }  // namespace fftune::detail

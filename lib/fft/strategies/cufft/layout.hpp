@@ -40,8 +40,8 @@ struct CufftLayout {
   std::int64_t calls(std::int64_t batch) const;
 
   /// cuFFT may transform two real rows of odd length as one complex row, even rows of two members. A NaN or a
-  /// huge value in one then spoils the other. This makes a call for each member where that could happen. False
-  /// if that would be too slow.
+  /// huge value in one then spoils the other. This makes a call for each member where that could happen.
+  /// False if that would be too slow.
   bool keep_members_apart();
 
   /// cuFFT wants real arrays aligned like complex ones. Those that are not go through a buffer, in chunks.

@@ -91,6 +91,8 @@ class StepsBuilder {
     return steps;
   }
 
+  Box input_planes() const { return symmetric_planes(input_); }
+
  private:
   int element_bytes(const StepArray& array) const { return array.real ? scalar_ : 2 * scalar_; }
 
@@ -145,7 +147,8 @@ class StepsBuilder {
   Box widening_box(const StepArray& from, const StepArray& whole) const {
     Box result = box(whole, whole);
     result.element_bytes = element_bytes(from);
-    for (std::size_t i = 0; i < dims_.size(); ++i) result.edges[i].from = from.strides[i] * result.element_bytes;
+    for (std::size_t i = 0; i < dims_.size(); ++i)
+      result.edges[i].from = from.strides[i] * result.element_bytes;
     std::swap(result.edges[halved_], result.edges[result.rank - 1]);
     return result;
   }
@@ -184,5 +187,7 @@ std::optional<CufftSteps> direct_steps(const Problem& problem) { return StepsBui
 CufftSteps staged_steps(const Problem& problem) { return StepsBuilder(problem).staged(); }
 
 CufftSteps widened_steps(const Problem& problem) { return StepsBuilder(problem).widened(); }
+
+Box symmetric_planes(const Problem& problem) { return StepsBuilder(problem).input_planes(); }
 
 }  // namespace fftune::detail

@@ -35,4 +35,7 @@ CufftSteps staged_steps(const Problem& problem);
 /// For a real signal: cuFFT works on a stage of whole complex rows, which it never pairs.
 CufftSteps widened_steps(const Problem& problem);
 
+/// Those of the input of c2r, as for launch_symmetrize().
+Box symmetric_planes(const Problem& problem);
+
 }  // namespace fftune::detail

@@ -100,7 +100,8 @@ CufftSteps trusting_steps(const FullProblem& problem, const Recipe& recipe) {
 
 CufftSteps steps_of(const FullProblem& problem, const Recipe& recipe) {
   CufftSteps steps = trusting_steps(problem, recipe);
-  const bool are_apart = steps.first.keep_members_apart() && (!steps.second || steps.second->keep_members_apart());
+  const bool are_apart =
+      steps.first.keep_members_apart() && (!steps.second || steps.second->keep_members_apart());
   return are_apart ? steps : widened_steps(problem);
 }
 
