@@ -1,7 +1,7 @@
-"""An ordinary PyTorch or CuPy script, which knows nothing of fftune: array_cases.py torch|cupy FUNCTION|long|deterministic
+"""An ordinary PyTorch or CuPy script, which knows nothing of fftune: array_cases.py torch|cupy FUNCTION
 
 It runs the function's share of 200 seeded cases, and reports each on stderr with its error against NumPy.
-`long` runs a length for which cuFFT wants a work area instead. `deterministic` switches PyTorch's flag.
+Instead, `long` runs a length for which cuFFT wants a work area, and `deterministic` switches PyTorch's flag.
 """
 
 import sys
@@ -137,8 +137,6 @@ def switch_determinism() -> None:
 
 
 def main(library: str, function: str) -> None:
-    if function == "deterministic":
-        return switch_determinism()
     run = {"torch": run_in_torch, "cupy": run_in_cupy}[library]
     for case in cases_of(function):
         print(f"begin {case}", file=sys.stderr, flush=True)
@@ -149,4 +147,4 @@ def main(library: str, function: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    switch_determinism() if sys.argv[2] == "deterministic" else main(*sys.argv[1:])

@@ -161,9 +161,10 @@ TEST_F(GpuKernels, GraphsOfOneReductionRunSideBySide) {
   const detail::Stream streams[2];
   for (int round = 0; round < 10; ++round) {
     const OnDevice<std::uint64_t> totals({0, 0});
-    const detail::Graph first(capturing.get(), [&] { checksum.reduce_to(totals.data(), capturing.get()); });
-    const detail::Graph second(capturing.get(),
-                               [&] { checksum.reduce_to(totals.data() + 1, capturing.get()); });
+    const detail::CudaGraph first(capturing.get(),
+                                  [&] { checksum.reduce_to(totals.data(), capturing.get()); });
+    const detail::CudaGraph second(capturing.get(),
+                                   [&] { checksum.reduce_to(totals.data() + 1, capturing.get()); });
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
     first.launch(streams[0].get());
     second.launch(streams[1].get());

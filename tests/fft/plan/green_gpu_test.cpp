@@ -61,7 +61,7 @@ class GreenContext : public GpuTest {
       detail::TrialArrays arrays(problem, on);
       const auto run = [&](detail::ArrayPair pair) {
         const auto execute = [&] { plan.execute(pair.in, pair.out, problem.batch, on); };
-        is_captured ? detail::Graph(on, execute).launch(on) : execute();
+        is_captured ? detail::CudaGraph(on, execute).launch(on) : execute();
       };
       EXPECT_EQ(detail::verify_transform(arrays, run, detail::Rigour::full).fault, std::nullopt) << text;
     }

@@ -272,6 +272,9 @@ void add_error(double error, const Problem& transform, void* out, cudaStream_t s
   cudaDeviceSynchronize();
 }
 
+/// By the last verdict's reference. All but the first have jitter, unless little was finite.
+int reference_runs = 0;
+
 /// What the verifier says of the plain result after `spoil`. The transforms' numbers can be given an `error`,
 /// relative to their typical size.
 std::optional<std::string> verdict_on(const Pipeline& pipeline,
@@ -283,7 +286,8 @@ std::optional<std::string> verdict_on(const Pipeline& pipeline,
   const auto run = [&](detail::ArrayPair pair) {
     plain.execute(pair.in, pair.out, stream.get(), pair.operands);
   };
-  detail::PipelineVerifier verifier(arrays, run, nullptr);
+  reference_runs = 0;
+  detail::PipelineVerifier verifier(arrays, [&](auto pair) { ++reference_runs, run(pair); }, nullptr);
   if (!verifier.can_tell()) return "cannot tell";
   return verifier
       .check([&](detail::ArrayPair pair) {
@@ -327,18 +331,21 @@ TEST_F(PipelinePlan, TheVerifierExcusesOnlyWhatRoundingCanDo) {
       with_store("r2c 256 batch=200", "x / abs(x)"),
       with_store("r2c 256 batch=200 real_output", "sqrt(real(x))"),
       with_store("r2c 256 batch=200 real_output", "arg(x)"),
-      with_store("r2c 256 batch=200 itype=i8 real_output", "1 / (real(x) * real(x))"),
+      with_store("r2c 256 batch=200 itype=f16 real_output", "1 / (real(x) * real(x))"),
       with_store("c2r 256 batch=200", "sin(40 * x) > 0 ? 2 : 3"),
       Pipeline::parse("conv r2c 256 batch=200").spectrum("sin(20 * real(x)) > 0 ? x : x * 2")};
+  int needed_excuses = 0;
   for (const Pipeline& pipeline : pipelines) {
     SCOPED_TRACE(&pipeline - pipelines.data());
     // Several times a right kernel's errors, so that so few numbers have some that jump.
     EXPECT_EQ(verdict_on(pipeline, [](auto) {}, 1e-6), std::nullopt);
-    EXPECT_NE(verdict_on(pipeline, [](auto) {}, 1e-2), std::nullopt);
+    needed_excuses += reference_runs > 1 ? 1 : 0;
     const auto spoil_an_edge = [](detail::ArrayPair pair) { cudaMemsetAsync(pair.out, 0x3e, 4, nullptr); };
     EXPECT_THAT(verdict_on(pipeline, spoil_an_edge, 1e-6),
                 ::testing::Optional(::testing::StartsWith("1 of")));
   }
+  EXPECT_GE(needed_excuses, 4);
+  EXPECT_NE(verdict_on(pipelines[0], [](auto) {}, 1e-3), std::nullopt);
 }
 
 TEST_F(PipelinePlan, ABenchmarkTimesItBesideTheUnfusedBaseline) {

@@ -70,7 +70,8 @@ cufftResult run_on_cufft(const PreloadCall* call) {
 class Preload : public SimulatedTest {
  protected:
   // A restriction has a plan of ours serve at once.
-  static constexpr std::array<std::array<const char*, 2>, 5> kSettings{{{"FFTUNE_CACHE", ":memory:"},
+  static constexpr std::array<std::array<const char*, 2>, 6> kSettings{{{"FFTUNE_MEMORY", "64MiB"},
+                                                                        {"FFTUNE_CACHE", ":memory:"},
                                                                         {"FFTUNE_MODE", "off"},
                                                                         {"FFTUNE_STRATEGY", "cufft"},
                                                                         {"FFTUNE_TILE", "2"},
