@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
-#include "fft/tuning/pipeline_verifier.hpp"
+#include "fft/tuning/trial_arrays.hpp"
 #include "problem/extras.hpp"
 
 namespace fftune::detail {
 namespace {
 
-/// With the verifier's arrays. Small arrays around large transforms count for the time that those take.
+/// With the reference's result and the verifier's byte for each number. Small arrays around large transforms
+/// count for the time that those take.
 std::size_t weight_of(FullProblem problem) {
   problem.in = problem.out = Location::device;
-  return std::max(TrialArrays::device_bytes(problem, 1) + PipelineVerifier::device_bytes(problem),
+  const std::size_t numbers = problem.output_bytes() / bytes_of(output_type(problem).storage);
+  return std::max(TrialArrays::device_bytes(problem, 1) + problem.output_bytes() + numbers,
                   array_bytes(core_of(problem)) / 4);
 }
 

@@ -90,7 +90,7 @@ TEST(PipelineKeys, OnlyTheyHaveItsVersionAndSomeHaveNoFamily) {
 TEST(PipelineSample, CutsArraysAndRunsAndIsNeverBare) {
   const FullProblem gated = PipelineAccess::problem(
       Pipeline::parse("1024 batch=10000").array("gate", "c64", {10000, 1024}).store("x * gate"));
-  const FullProblem sample = pipeline_sample(gated, kBatchDim, 100 * 4 * 8192);
+  const FullProblem sample = pipeline_sample(gated, kBatchDim, 100 * (4 * 8192 + 2048));
   EXPECT_EQ(sample.batch, 100);
   EXPECT_THAT(sample.expressions.arrays.at(0).shape, ElementsAre(100, 1024));
   EXPECT_EQ(elementwise_source(sample, 90).text, elementwise_source(gated, 90).text);
