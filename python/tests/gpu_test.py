@@ -108,11 +108,11 @@ def test_a_capture_under_cuda_malloc_async(monkeypatch: pytest.MonkeyPatch) -> N
         u, k = torch.randn(2, 64, 4096, device="cuda")
         step = lambda: fftune.fft.rfft(fftune.signal.causal_conv(u * 2, k * 2))
         expected, graph = step(), torch.cuda.CUDAGraph()
+        y = torch.zeros_like(expected)
         with torch.cuda.graph(graph):
-            y = step()
+            y.copy_(step())
         graph.replay()
-        print(torch.cuda.get_allocator_backend(), torch.equal(y, expected), flush=True)
-        del y
+        print(torch.cuda.get_allocator_backend(), torch.equal(y, expected))
     """
     assert run(program) == "cudaMallocAsync True"
 
@@ -171,7 +171,7 @@ def test_cupy_views_give_what_numpys_do(cupy: Any) -> None:
         lambda x: x[0, 1:].view("c8"),
     )
     for view in views:
-        x, same = view(place.put(values)), view(values)
+        x, same = view(place.put(values)), view(values).copy()
         place.check(fft.fft(x), scipy.fft.fft(same))
         place.check(signal.fftconvolve(x, x), scipy.signal.fftconvolve(same, same), 1e-5)
         kind, expected = ("r2c", scipy.fft.rfft) if same.dtype.kind == "f" else ("c2c", scipy.fft.fft)

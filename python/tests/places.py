@@ -78,5 +78,5 @@ def python(program: str, imports: str = IMPORTS) -> list[str]:
 
 def run(program: str, imports: str = IMPORTS) -> str:
     done = subprocess.run(python(program, imports), capture_output=True, text=True, timeout=120, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout.strip()
