@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cache/files.hpp"
+#include "cache/locked_file.hpp"
 #include "cache/owner.hpp"
 #include "cache/store.hpp"
 
@@ -64,20 +65,24 @@ class Claimant {
       if (holder.empty()) holder = active_holder(rows.sql());
     });
     if (!holder.empty()) return holder;
-    files.write([&](Rows& rows, const CacheFile&) {
-      holder = active_holder(rows.sql());
-      if (holder.empty()) put_claim(rows.sql(), name_, self_.text(), lifetime);
+    const auto found = std::make_shared<std::string>();
+    files.write_patiently([*this, lifetime, found](Rows& rows, const CacheFile&) {
+      *found = active_holder(rows.sql());
+      if (found->empty()) put_claim(rows.sql(), name_, self_.text(), lifetime);
     });
-    return holder;
+    const std::lock_guard lock(sqlite_mutex());  // a write that is put off runs on another thread
+    return *found;
   }
 
   void release(Files& files) const {
     if (getpid() != self_.pid) return;  // a forked child does not end its parent's claim
-    const auto remove = [&](Rows& rows, const CacheFile& source) {
-      if (source.file == kInMemory) stranded_owners().insert(self_.text());
+    const auto remove = [*this](Rows& rows, const CacheFile&) {
       rows.sql().run("DELETE FROM claims WHERE name = ? AND owner = ?", name_, self_.text());
     };
-    files.write(remove);
+    files.write_patiently([owner = self_.text(), remove](Rows& rows, const CacheFile& source) {
+      if (source.file == kInMemory) stranded_owners().insert(owner);
+      remove(rows, source);
+    });
     files.read(Tier::own, [&](Rows& rows, const CacheFile& source) {
       if (source.file == kInMemory) remove(rows, source);
     });
@@ -86,7 +91,7 @@ class Claimant {
  private:
   std::string active_holder(Connection& sql) const {
     const std::optional<std::string> owner = claim_owner(sql, name_);
-    if (!owner || stranded_owners().contains(*owner)) return "";
+    if (!owner || *owner == self_.text() || stranded_owners().contains(*owner)) return "";
     const Owner holder = Owner::parse(*owner);
     const Owner::State state = holder.state_seen_by(self_);
     if (state == Owner::State::ended || state == Owner::State::stopped) return "";
@@ -106,8 +111,9 @@ Claim Store::claim_device(const std::string& physical_id, const ClaimTerms& term
 }
 
 void Store::postpone(const Key& key, const std::string& search, Seconds time) {
-  files_->write(
-      [&](Rows& rows, const CacheFile&) { put_claim(rows.sql(), postponement_name(key, search), "", time); });
+  files_->write([name = postponement_name(key, search), time](Rows& rows, const CacheFile&) {
+    put_claim(rows.sql(), name, "", time);
+  });
 }
 
 bool Store::is_postponed(const Key& key, const std::string& search) {

@@ -62,8 +62,8 @@ std::optional<std::string> Store::find_cubin(const std::string& name) {
 void Store::save_cubin(const std::string& name, const std::string& cubin) {
   const std::int64_t cap = files_->options().cubin_cap_bytes;
   if (std::ssize(cubin) > cap) return;
-  files_->write([&](Rows& rows, const CacheFile& source) {
-    if (!may_hold_code(source)) return;
+  files_->write([name, cubin, cap](Rows& rows, const CacheFile& source) {
+    if (source.tier != Tier::own || !may_hold_code(source)) return;
     // Room is made first, so that the new code takes the freed pages and the file stays within the cap.
     rows.sql().run("DELETE FROM cubins WHERE name = ?", name);
     rows.sql().run(

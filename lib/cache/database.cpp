@@ -20,7 +20,7 @@ int open_flags(Access access) {
   return access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READWRITE;
 }
 
-std::unique_ptr<Connection> connect(const std::string& path, Access access) {
+std::unique_ptr<Connection> connect(const std::string& path, Access access, bool may_peek = false) {
   if (path == kInMemory) return std::make_unique<Connection>(path, open_flags(Access::write));
   struct stat status{};
   if (stat(path.c_str(), &status) == 0) {
@@ -31,7 +31,7 @@ std::unique_ptr<Connection> connect(const std::string& path, Access access) {
     make_parent_folders(path);
   }
   // An absolute path cannot be mistaken for a "file:" URI.
-  return std::make_unique<Connection>(absolute_path(path), open_flags(access));
+  return std::make_unique<Connection>(absolute_path(path), open_flags(access), may_peek);
 }
 
 /// 0 for an empty file.
@@ -75,19 +75,21 @@ void keep_within_file_size_limit(Connection& connection) {
 }  // namespace
 
 Access access_for_reading(const std::string& file) {
-  const bool is_ours = file.find(host_file("", host_name())) != std::string::npos;
+  const bool is_ours = file.find(machine_file("", machine_name())) != std::string::npos;
   return !is_ours && on_network_filesystem(file) ? Access::foreign : Access::inspect;
 }
 
 std::int64_t schema_version() { return std::ssize(migrations()); }
 
 Database::Database(std::string path, Access access, std::chrono::duration<double> lock_wait)
-    : path_(std::move(path)), connection_(connect(path_, access)) {
+    : path_(std::move(path)), waits_(lock_wait != kNoWait), connection_(connect(path_, access, !waits_)) {
   connection_->set_lock_wait(lock_wait);
   if (access == Access::salvage) connection_->run_script("PRAGMA writable_schema = ON");
   std::int64_t version = 0;
   connection_->transact("BEGIN", [&] { version = version_of(*connection_); });
   if (access == Access::write && path_ != kInMemory) keep_within_file_size_limit(*connection_);
+  // A long write stays in memory until its commit, and so does not shut readers out.
+  connection_->run_script("PRAGMA cache_spill = OFF");
   if (version == schema_version()) return;
   if (access != Access::write) {
     auto copy = connect(kInMemory, Access::write);
@@ -100,7 +102,10 @@ Database::Database(std::string path, Access access, std::chrono::duration<double
 
 void Database::read(const std::function<void(Rows&)>& body) { transact("BEGIN", body); }
 
-void Database::write(const std::function<void(Rows&)>& body) { transact("BEGIN IMMEDIATE", body); }
+void Database::write(const std::function<void(Rows&)>& body) {
+  // One that cannot wait learns before its work whether readers will let it commit.
+  transact(waits_ ? "BEGIN IMMEDIATE" : "BEGIN EXCLUSIVE", body);
+}
 
 void Database::compact() { connection_->run_script("VACUUM"); }
 

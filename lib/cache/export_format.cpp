@@ -3,6 +3,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "cache/cold.hpp"
 #include "cache/fields.hpp"
 #include "cache/merge.hpp"
 #include "cache/sql.hpp"
@@ -129,6 +130,7 @@ void decode(const Json& json, Record& record) {
   decode_member(json, "trials", record.trials);
   if (record.winners.empty()) throw BadRow("a sweep has no winners");
   if (!record.trials.empty()) record.trial_count = std::ssize(record.trials);
+  drop_cold_times(record);
 }
 
 /// Calls visit(name, rows) on each list and optional row of an entry.

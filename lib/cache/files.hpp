@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
@@ -16,7 +17,7 @@ namespace fftune::detail::cache {
 
 /// Whose file it is, nearest first.
 enum class Tier {
-  own,      ///< the one this host writes, or the memory that stands in for it
+  own,      ///< the one this machine writes, or the memory that stands in for it
   sibling,  ///< another file of the same cache
   site,
 };
@@ -27,8 +28,8 @@ struct CacheFile {
 };
 
 /// The files behind a Store, and what to do when they fail. Calls are serialised and never throw; a body
-/// that fails on one file may run again on another, and must not call back.
-class Files {
+/// that fails may run again, and must not call back. No call waits for a lock that is merely held.
+class Files : public std::enable_shared_from_this<Files> {
  public:
   using Body = std::function<void(Rows&, const CacheFile&)>;
 
@@ -42,9 +43,12 @@ class Files {
 
   /// Runs `body` on each readable file up to the given tier, nearest first.
   void read(Tier furthest, const Body& body) noexcept;
-  /// Runs `body` on this host's file, or failing that on its successor or in memory.
-  void write(const Body& body) noexcept;
-  /// For upkeep that may be left undone: no wait, no warning and no stand-in.
+  /// Runs `body` on this machine's file, or failing that on its successor or in memory. If the file is
+  /// locked, `body` runs on it later too, so it must own what it uses.
+  void write(Body body) noexcept;
+  /// The same, after other processes' commits. It is for a sweep, which takes far longer than those.
+  void write_patiently(Body body) noexcept;
+  /// For upkeep that may be left undone: no warning and no stand-in.
   void write_if_idle(const Body& body) noexcept;
 
  private:
@@ -53,22 +57,33 @@ class Files {
     Access access = Access::foreign;
     ino_t inode = 0;
   };
+  using Time = std::chrono::steady_clock::time_point;
 
+  void guarded(const std::function<void()>& work) noexcept;
   std::vector<CacheFile> other_sources(Tier furthest);
   Database& open(const std::string& file, Access access);
+  bool is_worth_waiting(const std::string& file, Time start) const;
   void read_source(const CacheFile& source, const Body& body);
-  bool write_file(const Body& body);
+  void write_memory(const Body& body);
+  bool write_backlog();
+  void retry_later();
+  void wait_for_backlog() noexcept;
+  void spill_backlog();
   void give_up_on(const CacheFile& source, const FileError& error);
   void warn_once(const std::string& subject, const std::string& message) noexcept;
-  void abandon_if_forked();
 
   StoreOptions options_;
   std::string own_file_;  ///< empty if there is none
   std::map<std::string, Open> open_;
   std::unique_ptr<Database> memory_;
+  bool memory_is_only_copy_ = false;
+  std::vector<Body> backlog_;  ///< writes that met a lock; memory_ has them too
+  bool is_retrying_ = false;
+  bool has_exit_handler_ = false;
   int successors_ = 0;
-  /// Files whose lock has outlasted one full wait, and is not waited for again until it has been had.
-  std::set<std::string> stuck_;
+  /// Locks that were waited for in vain, and are not waited for again until they have been had.
+  std::set<std::string> shut_to_reading_;
+  bool is_shut_to_writing_ = false;
   std::set<std::string> warned_;
   pid_t pid_;
 };

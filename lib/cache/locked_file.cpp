@@ -156,7 +156,7 @@ int LockedFile::lock(int level, bool may_peek) {
   int error = has_link_ ? 0 : lock_bytes(level);
   const bool lacks_locks = error == ENOSYS || error == ENOLCK || error == EOPNOTSUPP || error == EINVAL;
   if (lacks_locks && level_ == SQLITE_LOCK_NONE) {
-    if (is_writable()) error = take_link(path_, Owner::fresh(host_name()));
+    if (is_writable()) error = take_link(path_, Owner::fresh(machine_name()));
     has_link_ = error == 0;
     may_peek = may_peek || error != EEXIST;
   }

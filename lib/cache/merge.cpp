@@ -5,8 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "cache/cold.hpp"
-
 namespace fftune::detail::cache {
 namespace {
 
@@ -95,7 +93,6 @@ Record extend(Record stored, Record fresh) {
     return stored;
   }
   if (stored.provisional && !fresh.provisional) return fresh;
-  drop_cold_times(stored);
   fresh.winners = extend_winners(std::move(stored.winners), fresh);
   fresh.trials = extend_trials(std::move(stored.trials), std::move(fresh.trials));
   fresh.trial_count = std::ssize(fresh.trials);

@@ -36,7 +36,7 @@ constexpr std::array<std::uint32_t, 13> kNetworkFilesystems{
     0x65735546,  // FUSE: sshfs, GlusterFS, object stores
 };
 
-std::string hosts_folder(const std::string& cache) { return cache + ".hosts"; }
+std::string machines_folder(const std::string& cache) { return cache + ".hosts"; }
 
 }  // namespace
 
@@ -49,10 +49,10 @@ std::string default_path() {
   return {};
 }
 
-std::string host_file(const std::string& cache, const std::string& host) {
+std::string machine_file(const std::string& cache, const std::string& host) {
   std::string name = host;
   std::ranges::replace(name, '/', '_');
-  return hosts_folder(cache) + "/" + name + ".db";
+  return machines_folder(cache) + "/" + name + ".db";
 }
 
 std::string successor_file(const std::string& file) { return file + ".next"; }
@@ -60,7 +60,8 @@ std::string successor_file(const std::string& file) { return file + ".next"; }
 std::vector<std::string> files_of(const std::string& cache) {
   std::vector<std::string> files;
   std::error_code error;
-  for (fs::directory_iterator it(hosts_folder(cache), error), end; !error && it != end; it.increment(error)) {
+  for (fs::directory_iterator it(machines_folder(cache), error), end; !error && it != end;
+       it.increment(error)) {
     const fs::path& file = it->path();
     if (file.extension() == ".db" || file.extension() == ".next") files.push_back(file);
   }
@@ -102,7 +103,7 @@ void make_parent_folders(const std::string& file) {
   if (error) throw FileError(Trouble::unusable, "its folder cannot be made: " + error.message());
 }
 
-std::string host_name() {
+std::string machine_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
 }

@@ -7,7 +7,7 @@
 /// network filesystem, and FILE.next after any file that is damaged.
 namespace fftune::detail::cache {
 
-std::string host_file(const std::string& cache, const std::string& host);
+std::string machine_file(const std::string& cache, const std::string& host);
 std::string successor_file(const std::string& file);
 /// Those that exist, CACHE itself first.
 std::vector<std::string> files_of(const std::string& cache);
@@ -21,6 +21,6 @@ bool exists(const std::string& path);
 std::string absolute_path(const std::string& path);
 /// Throws FileError.
 void make_parent_folders(const std::string& file);
-std::string host_name();
+std::string machine_name();
 
 }  // namespace fftune::detail::cache

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 /// What the cache holds, as plain values. Problems, recipes and versions are opaque text here.
@@ -33,6 +34,15 @@ struct Key {
 
   auto operator<=>(const Key&) const = default;
 };
+
+/// In a list of problems, what comes between a problem and its narrowing.
+inline constexpr std::string_view kOnly = " only ";
+
+/// Where a run records its miss. Under a narrowing, that is a key of its own, named as in a list.
+inline Key miss_key(Key key, const std::string& narrowing) {
+  if (!narrowing.empty()) key.problem.append(kOnly).append(narrowing);
+  return key;
+}
 
 enum class Status {
   finalist,  ///< timed against the other finalists

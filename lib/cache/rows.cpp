@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "cache/cold.hpp"
 #include "cache/fields.hpp"
 
 namespace fftune::detail::cache {
@@ -139,9 +140,11 @@ std::vector<Record> Rows::records(const Key& key, std::int64_t id, Trials trials
     const std::int64_t stored =
         sql_.scalar("SELECT coalesce(max(position) + 1, 0) FROM winners WHERE sweep_id = ?", sweep);
     if (stored == 0 || stored != std::ssize(record.winners)) throw BadRow("a winner is missing");
-    if (trials == Trials::load) {
+    if (trials == Trials::load || may_be_cold(record.baseline_ms)) {
       record.trials = select<Trial>("trials", kOfSweep, sweep, key);
       if (!record.trials.empty()) record.trial_count = std::ssize(record.trials);
+      drop_cold_times(record);
+      if (trials == Trials::omit) record.trials.clear();
     }
     found.push_back(std::move(record));
   });
@@ -163,16 +166,23 @@ Entry Rows::entry(const Key& key, Trials trials) {
 }
 
 std::vector<Record> Rows::other_batches(const Key& key) {
-  Statement query(sql_, "SELECT id, " + columns<Key>() + " FROM keys WHERE device_id = ? AND family = ?",
-                  device_id(key.device), key.family);
+  // The family's keys and the keys with sweeps leap over each other, so a run of misses costs one step.
+  static const std::string& text =
+      lasting("SELECT id, " + columns<Key>() + " FROM keys WHERE device_id = ? AND family = ?" +
+              " AND id >= (SELECT min(key_id) FROM sweeps WHERE key_id > ?) ORDER BY id LIMIT 1");
+  const std::int64_t device = device_id(key.device);
   std::vector<Record> found;
-  for_each_row(query, "keys", key, [&] {
-    const std::int64_t id = query.integer();
-    Key other = read_row<Key>(query);
-    other.device = key.device;
-    if (other.problem == key.problem) return;
-    for (Record& record : records(other, id, Trials::omit)) found.push_back(std::move(record));
-  });
+  for (std::int64_t id = 0, last = -1; id > last;) {
+    last = id;
+    Statement query(sql_, text, device, key.family, last);
+    for_each_row(query, "keys", key, [&] {
+      id = query.integer();
+      Key other = read_row<Key>(query);
+      other.device = key.device;
+      if (other.problem == key.problem) return;
+      for (Record& record : records(other, id, Trials::omit)) found.push_back(std::move(record));
+    });
+  }
   return found;
 }
 
@@ -189,11 +199,11 @@ std::vector<Record> Rows::similar_devices(const Key& key) {
 }
 
 std::vector<std::string> Rows::decided_problems(std::int64_t most_keys) {
-  Statement query(
-      sql_,
-      "SELECT CAST(problem AS TEXT), CAST(family AS TEXT) FROM keys "
-      "WHERE EXISTS (SELECT 1 FROM sweeps WHERE key_id = keys.id) OR id IN (SELECT key_id FROM pins) LIMIT ?",
-      most_keys);
+  Statement query(sql_,
+                  "SELECT CAST(problem AS TEXT), CAST(family AS TEXT) FROM "
+                  "(SELECT DISTINCT key_id FROM sweeps UNION ALL SELECT key_id FROM pins) CROSS JOIN keys ON "
+                  "id = key_id LIMIT ?",
+                  most_keys);
   std::vector<std::string> texts;
   while (query.step()) {
     texts.push_back(query.text());
@@ -221,6 +231,13 @@ void Rows::for_each_summary(const std::function<void(Summary)>& visit) {
     summary.record.key = std::move(key);
     if (auto winner = read_optional<Winner>(query)) summary.record.winners.push_back(std::move(*winner));
     summary.pin = read_optional<Pin>(query);
+    if (Record& listed = summary.record; may_be_cold(listed.baseline_ms)) {
+      for (Record& whole : records(listed.key, key_id(listed.key), Trials::omit)) {
+        whole.winners.resize(1);
+        if (whole.narrowing == listed.narrowing && whole.versions == listed.versions)
+          listed = std::move(whole);
+      }
+    }
     if (summary.pin || !summary.record.winners.empty()) visit(std::move(summary));
   });
 }
@@ -256,5 +273,12 @@ void Rows::put(const Key& key, const AdvisorTiming& measurement) {
 }
 
 void Rows::forget_miss(const Key& key) { sql_.run("DELETE FROM misses WHERE key_id = ?", key_id(key)); }
+
+void Rows::forget_notes(std::int64_t kept) {
+  sql_.run(
+      "DELETE FROM keys WHERE id <= (SELECT max(id) FROM keys) - ? AND id NOT IN (SELECT key_id FROM sweeps)"
+      " AND id NOT IN (SELECT key_id FROM faults) AND id NOT IN (SELECT key_id FROM measurements)",
+      kept);
+}
 
 }  // namespace fftune::detail::cache

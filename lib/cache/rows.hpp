@@ -18,7 +18,7 @@ struct Summary {
   std::optional<Pin> pin;
 };
 
-/// Records to and from tables, inside a transaction. Reads leave out bad rows.
+/// Records to and from tables, inside a transaction. Reads leave out bad rows and cold times.
 class Rows {
  public:
   Rows(Connection& connection, const BadRowHandler& on_bad_row) : sql_(connection), on_bad_row_(on_bad_row) {}
@@ -48,6 +48,8 @@ class Rows {
   void put(const Key& key, const Usage& usage);
   void put(const Key& key, const AdvisorTiming& measurement);
   void forget_miss(const Key& key);
+  /// Removes the keys that have only a miss or usage, but for those among the newest so many keys.
+  void forget_notes(std::int64_t kept);
 
   Connection& sql() noexcept { return sql_; }
 

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <tuple>
 
-#include "cache/cold.hpp"
 #include "cache/embedded.hpp"
 #include "cache/export_format.hpp"
 #include "cache/fields.hpp"
@@ -58,7 +57,6 @@ std::optional<Entry> for_shipping(const Entry& entry) {
   const Record* newest = current_record(entry.records, "");
   if (newest == nullptr || entry.key.kind != kFftKind) return std::nullopt;
   Record record = *newest;
-  drop_cold_times(record);
   record.origin = "shipped";
   record.trials = runners_up(record);
   if (!record.trials.empty()) record.trial_count = std::ssize(record.trials);

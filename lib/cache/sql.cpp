@@ -31,6 +31,12 @@ const char* non_null(std::string_view text) { return text.empty() ? "" : text.da
 
 }  // namespace
 
+void pause_for_lock() {
+  // SQLite's own handler backs off to 100 ms, which starves the longest waiter. The clock supplies jitter.
+  const auto ticks = std::chrono::steady_clock::now().time_since_epoch().count();
+  std::this_thread::sleep_for(std::chrono::microseconds(1000 + ticks % 7001));
+}
+
 Statement::Statement(Connection& connection, std::string_view sql) : connection_(connection) {
   auto idle = connection.idle_statements_.find(sql);
   if (idle == connection.idle_statements_.end())
@@ -126,12 +132,13 @@ Connection::~Connection() {
   sqlite3_close(handle_);
 }
 
-int Connection::wait_for_lock(void* self, int /*attempts*/) {
+int Connection::wait_for_lock(void* self, int attempts) {
   auto& connection = *static_cast<Connection*>(self);
-  if (connection.waited_ >= connection.lock_wait_) return 0;
-  // SQLite's own handler backs off to 100 ms, which starves the longest waiter. The clock supplies jitter.
+  // Readers leave within moments, and a writer that never waited for them might never have its turn.
+  const bool is_writers_first = attempts == 0 && connection.is_writing_;
+  if (connection.waited_ >= connection.lock_wait_ && !is_writers_first) return 0;
   const auto start = std::chrono::steady_clock::now();
-  std::this_thread::sleep_for(std::chrono::microseconds(1000 + start.time_since_epoch().count() % 7001));
+  pause_for_lock();
   connection.waited_ += std::chrono::steady_clock::now() - start;
   return 1;
 }
@@ -153,6 +160,7 @@ std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(hand
 
 void Connection::transact(std::string_view begin, const std::function<void()>& body) {
   waited_ = {};
+  is_writing_ = begin != "BEGIN";
   run(begin);
   try {
     body();

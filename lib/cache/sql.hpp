@@ -42,6 +42,9 @@ struct Blob {
   std::string_view bytes;
 };
 
+/// A few milliseconds, before the next try.
+void pause_for_lock();
+
 class Connection;
 
 /// Binds and reads from left to right.
@@ -127,6 +130,7 @@ class Connection {
   std::map<std::string, sqlite3_stmt*, std::less<>> idle_statements_;
   std::chrono::duration<double> lock_wait_{0};
   std::chrono::duration<double> waited_{0};
+  bool is_writing_ = false;
 };
 
 }  // namespace fftune::detail::cache

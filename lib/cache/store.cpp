@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "cache/cold.hpp"
 #include "cache/fields.hpp"
 #include "cache/files.hpp"
 #include "cache/merge.hpp"
@@ -32,6 +33,7 @@ void make_record_storable(Record& record) {
   for (Trial& trial : record.trials) {
     if (std::isinf(trial.time_ms)) trial.time_ms = 0;
     make_storable(trial);
+    mark_warm(trial);
   }
   record.trial_count = std::ssize(record.trials);
 }
@@ -46,6 +48,24 @@ void require_readable(Rows& rows, const Record& record) {
 
 std::int64_t one_more(std::int64_t count) {
   return count < std::numeric_limits<std::int64_t>::max() ? count + 1 : count;
+}
+
+Files::Body writer_of(std::vector<Note> notes) {
+  return [notes = std::move(notes)](Rows& rows, const CacheFile& source) {
+    constexpr std::int64_t kMostNotesInMemory = 1024;
+    if (source.file == kInMemory) rows.forget_notes(kMostNotesInMemory);
+    for (const Note& note : notes) {
+      const Entry entry = rows.entry(note.key, Trials::omit);
+      if (!note.miss.empty()) {
+        rows.put(note.key, Miss{note.miss, one_more(entry.miss.value_or(Miss{}).count), std::time(nullptr)});
+      }
+      if (note.device_ms > 0) {
+        Usage usage{entry.usage.value_or(Usage{}).device_ms + note.device_ms, std::time(nullptr)};
+        make_storable(usage);
+        rows.put(note.key, usage);
+      }
+    }
+  };
 }
 
 /// Gathers records from several files, and hands them over in the order that Lookup promises.
@@ -127,7 +147,7 @@ void Store::save(Record record) {
   if (record.origin.empty()) record.origin = files_->options().host;
   if (record.tuned_at == 0) record.tuned_at = std::time(nullptr);
   make_record_storable(record);
-  files_->write([&](Rows& rows, const CacheFile&) {
+  files_->write_patiently([record = std::move(record)](Rows& rows, const CacheFile&) {
     Entry entry = rows.entry(record.key, Trials::load);
     const auto stored = std::ranges::find_if(entry.records, [&](const Record& other) {
       return other.narrowing == record.narrowing && other.versions == record.versions;
@@ -135,12 +155,12 @@ void Store::save(Record record) {
     const Record kept = stored == entry.records.end() ? record : extend(std::move(*stored), record);
     rows.put(kept);
     require_readable(rows, kept);
-    if (record.narrowing.empty()) rows.forget_miss(record.key);
+    rows.forget_miss(miss_key(record.key, record.narrowing));
   });
 }
 
 void Store::add_fault(const Key& key, const std::string& recipe, const std::string& versions) {
-  files_->write([&](Rows& rows, const CacheFile&) {
+  files_->write_patiently([key, recipe, versions](Rows& rows, const CacheFile&) {
     Fault fault{recipe, versions, 1};
     for (const Fault& known : rows.entry(key, Trials::omit).faults) {
       if (known.recipe == recipe && known.versions == versions) fault.count = one_more(known.count);
@@ -166,23 +186,9 @@ std::vector<Fault> Store::faults(const Key& key, const std::string& versions) {
   return found;
 }
 
-void Store::add_notes(const std::vector<Note>& notes) {
-  files_->write([&](Rows& rows, const CacheFile&) {
-    for (const Note& note : notes) {
-      const Entry entry = rows.entry(note.key, Trials::omit);
-      if (!note.miss.empty()) {
-        rows.put(note.key, Miss{note.miss, one_more(entry.miss.value_or(Miss{}).count), std::time(nullptr)});
-      }
-      if (note.device_ms > 0) {
-        Usage usage{entry.usage.value_or(Usage{}).device_ms + note.device_ms, std::time(nullptr)};
-        make_storable(usage);
-        rows.put(note.key, usage);
-      }
-    }
-  });
-}
+void Store::add_notes(const std::vector<Note>& notes) { files_->write_patiently(writer_of(notes)); }
 
-void Store::add_miss(const Key& key, const std::string& reason) { add_notes({{key, reason}}); }
+void Store::add_miss(const Key& key, const std::string& reason) { files_->write(writer_of({{key, reason}})); }
 
 double Store::add_usage(const Key& key, double device_ms) {
   if (device_ms > 0) add_notes({{key, "", device_ms}});
@@ -208,7 +214,7 @@ std::optional<AdvisorTiming> Store::find_measurement(const Key& key, const std::
 void Store::save_measurement(const Key& key, AdvisorTiming measurement) {
   if (measurement.measured_at == 0) measurement.measured_at = std::time(nullptr);
   make_storable(measurement);
-  files_->write([&](Rows& rows, const CacheFile&) { rows.put(key, measurement); });
+  files_->write([key, measurement](Rows& rows, const CacheFile&) { rows.put(key, measurement); });
 }
 
 }  // namespace fftune::detail::cache

@@ -15,7 +15,7 @@ namespace fftune::detail::cache {
 using Seconds = std::chrono::duration<double>;
 
 /// `automatic` gives each host a file of its own on network filesystems, whose locks cannot be trusted.
-enum class Layout { automatic, single_file, file_per_host };
+enum class Layout { automatic, single_file, file_per_machine };
 
 struct StoreOptions {
   /// A file or ":memory:". Empty means default_path(), or memory and a warning if there is none.
@@ -23,7 +23,7 @@ struct StoreOptions {
   std::vector<std::string> site_paths;  ///< only ever read
   /// Told once of each trouble. Must not call the store.
   std::function<void(const std::string&)> warn;
-  Seconds lock_wait{3};
+  Seconds lock_wait{3};  ///< for other processes' commits, never for a lock that is merely held
   std::int64_t cubin_cap_bytes = std::int64_t{256} << 20;
   Layout layout = Layout::automatic;
   std::string host;  ///< empty means this machine's name
@@ -116,8 +116,9 @@ class Store {
   /// The faults counted under these versions.
   std::vector<Fault> faults(const Key& key, const std::string& versions);
 
-  /// In one transaction.
+  /// In one transaction, after other processes' commits.
   void add_notes(const std::vector<Note>& notes);
+  /// Does not wait for those.
   void add_miss(const Key& key, const std::string& reason);
   /// Adds to the device time that all processes have spent on the key, and returns the total. Adding 0 only
   /// reads.

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "device/cuda.hpp"
+#include "device/fork_safe.hpp"
 #include "device/system_file.hpp"
 #include "fftune/options.hpp"
 
@@ -77,13 +78,14 @@ std::string DeviceIdentity::text(bool with_link) const {
 }
 
 const DeviceIdentity& identity_of(int device) {
-  static std::mutex mutex;
   // Never destroyed: a plan may be made from another static destructor.
   static auto& known = *new std::map<int, DeviceIdentity>;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(device))
-    known.emplace(device, device == kHostDevice ? query_host() : query_gpu(device));
-  return known.at(device);
+  std::unique_lock lock(tables_mutex());
+  if (const auto found = known.find(device); found != known.end()) return found->second;
+  lock.unlock();
+  DeviceIdentity identity = device == kHostDevice ? query_host() : query_gpu(device);
+  lock.lock();
+  return known.try_emplace(device, std::move(identity)).first->second;
 }
 
 }  // namespace fftune::detail

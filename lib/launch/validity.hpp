@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "device/cuda.hpp"
+#include "runtime/claims.hpp"
 #include "runtime/lookup/table.hpp"
-#include "runtime/turn.hpp"
 
 namespace fftune::detail {
 

@@ -5,20 +5,8 @@
 
 #include "device/identity.hpp"
 #include "mpi/exchange.hpp"
-#include "runtime/config/environment.hpp"
 
 namespace fftune::mpi::detail {
-
-bool MpiJob::is_launched() {
-  using fftune::detail::environment_value;
-  // Open MPI's mpirun; then those of MPICH, Intel MPI and MVAPICH, and srun --mpi=pmi2.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE"}) {
-    if (const auto size = environment_value(name)) return *size != "1";
-  }
-  // PMIx, as under srun --mpi=pmix, names only the rank. Slurm's count alone is no sign: without a PMI,
-  // MPI_Init would fail.
-  return environment_value("PMIX_RANK") && environment_value("SLURM_STEP_NUM_TASKS") != "1";
-}
 
 MpiJob::MpiJob() {
   int provided = 0;

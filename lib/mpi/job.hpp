@@ -11,9 +11,6 @@ namespace fftune::mpi::detail {
 /// collective, and an exception on one rank is thrown on all.
 class MpiJob {
  public:
-  /// Whether mpirun or srun started this process as one of several ranks.
-  static bool is_launched();
-
   MpiJob();
   ~MpiJob();
   MpiJob(const MpiJob&) = delete;

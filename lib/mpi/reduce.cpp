@@ -3,7 +3,7 @@
 
 #include "fftune/mpi.hpp"
 #include "mpi/together.hpp"
-#include "runtime/turn.hpp"
+#include "runtime/claims.hpp"
 
 namespace fftune::mpi {
 namespace {

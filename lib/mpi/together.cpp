@@ -9,9 +9,9 @@
 #include "device/identity.hpp"
 #include "device/memory_gate.hpp"
 #include "fftune/mpi.hpp"
+#include "runtime/claims.hpp"
 #include "runtime/lookup/table.hpp"
 #include "runtime/tuner.hpp"
-#include "runtime/turn.hpp"
 
 namespace fftune::mpi {
 namespace detail {

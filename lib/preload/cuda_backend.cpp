@@ -88,6 +88,7 @@ class CudaSubject final : public Subject {
     if (mode_ != Mode::off) {
       store_ = &request.store();
       key_ = request.stored_key;
+      miss_key_ = request.miss_key();
       slot_ = slot_for(request);
       Verdict verdict = judge(request, read_knowledge(request));
       finding.choice = std::move(verdict.choice);
@@ -101,7 +102,7 @@ class CudaSubject final : public Subject {
   }
 
   void record_miss(const std::string& reason) override {
-    if (!slot_->miss_recorded.exchange(true)) process_journal().add(*store_, {key_, reason});
+    if (!slot_->miss_recorded.exchange(true)) process_journal().add(*store_, {miss_key_, reason});
     if (mode_ == Mode::strict) process_journal().flush();  // the program may abort
   }
 
@@ -175,6 +176,7 @@ class CudaSubject final : public Subject {
   Mode mode_ = Mode::off;
   cache::Store* store_ = nullptr;
   cache::Key key_;
+  cache::Key miss_key_;
   std::shared_ptr<Slot> slot_;
   std::optional<TimingEvents> timer_;
 

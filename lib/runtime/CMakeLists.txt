@@ -1,5 +1,5 @@
 fftune_layer(runtime
-  SOURCES backup.cpp history.cpp profile.cpp session.cpp shipped_winner.cpp tuner.cpp turn.cpp
+  SOURCES backup.cpp history.cpp profile.cpp session.cpp shipped_winner.cpp tuner.cpp claims.cpp
           journal.cpp adaptive/improver.cpp adaptive/relay.cpp adaptive/search.cpp
           config/environment.cpp config/log.cpp config/settings.cpp
           lookup/policy.cpp lookup/request.cpp lookup/stores.cpp lookup/table.cpp

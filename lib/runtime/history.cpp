@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "cache/cold.hpp"
 #include "cache/shipped.hpp"
 #include "device/jit.hpp"
 #include "runtime/lookup/policy.hpp"
@@ -15,7 +14,6 @@ namespace {
 
 constexpr std::size_t kRetimedTrials = 4;
 constexpr std::size_t kSeedsOfAKind = 3;
-constexpr std::int64_t kFaultsToBan = 2;
 
 Trial::Status status_in_sweep(cache::Status status) {
   switch (status) {
@@ -117,7 +115,7 @@ History::History(const TuneRequest& request) : request_(request) {
   }
   // Even over the budget, so that a larger one knows to time it.
   if (const auto baseline = request.tunable.baseline()) seeds_.push_back(*baseline);
-  ban_repeated_faults();
+  ban_faults();
 }
 
 void History::continue_from(const cache::Record& record) {
@@ -129,16 +127,14 @@ void History::continue_from(const cache::Record& record) {
   if (winner != record.winners.end()) add_seed(winner->recipe);
   explore_ = winner == record.winners.end() || allows_longer_search(request_, record);
   was_complete_ = record.complete;
-  cache::Record warm = record;
-  cache::drop_cold_times(warm);
-  earlier_winners_ = std::move(warm.winners);
+  earlier_winners_ = record.winners;
   for (std::size_t i = 0; explore_ && i < std::min(kRetimedTrials, ranked.size()); ++i)
     add_seed(ranked[i].recipe);
   for (const cache::Trial& trial : record.trials) {
     // An unfinished sweep may have had room for it, and no time.
     const bool was_left = explore_ && trial.status == cache::Status::memory &&
                           std::cmp_less_equal(trial.workspace_bytes, request_.conditions.memory_budget);
-    const bool was_spoilt = cache::is_cold(trial) || (explore_ && did_not_compile(trial.reason));
+    const bool was_spoilt = explore_ && did_not_compile(trial.reason);
     if (was_left || was_spoilt || now_has_room(request_, record, trial)) add_seed(trial.recipe);
     add_known(trial);
   }
@@ -154,7 +150,7 @@ void History::start_from_stale(const cache::Record& record) {
     if (!recipe) continue;
     const bool leads_strategy = recipe->has("strategy") && strategies.insert(recipe->word("strategy")).second;
     if (leads_strategy || trial.status == cache::Status::finalist) add_seed(trial.recipe);
-    if (record.origin == "shipped" || cache::is_cold(trial)) continue;
+    if (record.origin == "shipped") continue;
     trial.reason = "timed under earlier versions";
     add_known(trial);
   }
@@ -188,13 +184,14 @@ void History::add_seeds(const std::vector<std::string>& texts, std::size_t most)
   }
 }
 
-void History::ban_repeated_faults() {
+void History::ban_faults() {
   for (const cache::Fault& fault : request_.store().faults(request_.stored_key, request_.versions)) {
     const std::optional<Recipe> recipe = request_.accepted(fault.recipe);
-    if (fault.count < kFaultsToBan || !recipe) continue;
+    // The fault may have been another thread's, and the baseline is what runs if all else fails.
+    if (!recipe || (fault.count < 2 && recipe == request_.tunable.baseline())) continue;
     std::erase(seeds_, *recipe);
     std::erase_if(known_, [&](const Trial& trial) { return trial.recipe == *recipe; });
-    known_.push_back({*recipe, Trial::Status::faulted, 0, 0, 0, 0, "it left CUDA unusable twice"});
+    known_.push_back({*recipe, Trial::Status::faulted, 0, 0, 0, 0, "it left CUDA unusable"});
   }
 }
 
@@ -204,7 +201,7 @@ void History::add_seed(const std::string& text) {
 
 void History::add_known(const cache::Trial& trial) {
   const std::optional<Recipe> recipe = request_.accepted(trial.recipe);
-  if (!recipe || cache::is_cold(trial)) return;
+  if (!recipe) return;
   if (trial.status == cache::Status::finalist) earlier_finalists_.push_back(*recipe);
   known_.push_back({*recipe, status_in_sweep(trial.status), trial.time_ms, trial.spread * trial.time_ms,
                     static_cast<int>(trial.samples), static_cast<std::size_t>(trial.workspace_bytes),
@@ -236,7 +233,6 @@ cache::Record History::record_of(const SweepOutcome& outcome) const {
     record.trials.push_back({one.recipe.text(), status_in_cache(one.status, is_finalist), one.reason,
                              one.time_ms, relative_spread(one), one.samples,
                              static_cast<std::int64_t>(one.workspace_bytes)});
-    if (one.is_fresh) cache::mark_warm(record.trials.back());
   }
   for (const cache::Trial& trial : invalid_) {
     if (std::ranges::count(record.trials, trial.recipe, &cache::Trial::recipe) == 0)

@@ -21,7 +21,7 @@ class History {
   void continue_from(const cache::Record& record);
   void start_from_stale(const cache::Record& record);
   void seed_from_relatives(const cache::Lookup& lookup);
-  void ban_repeated_faults();
+  void ban_faults();
   void add_seed(const std::string& text);
   /// The first that are valid and new.
   void add_seeds(const std::vector<std::string>& texts, std::size_t most);

@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "device/fork_safe.hpp"
 #include "runtime/config/log.hpp"
 
 namespace fftune::detail {
@@ -25,7 +26,6 @@ struct ProfileRow {
 };
 
 struct Profile {
-  std::mutex mutex;
   std::string path;
   pid_t owner = 0;
   std::map<std::tuple<std::string, std::string, std::string>, ProfileRow> rows;  ///< problem, device, recipe
@@ -48,7 +48,7 @@ std::string profile_figures(const ProfileRow& row, std::uint64_t calls) {
 
 std::string profile_path_here() {
   Profile& profile = the_profile();
-  const std::scoped_lock lock(profile.mutex);
+  const std::scoped_lock lock(tables_mutex());
   std::string path = profile.path;
   const std::size_t mark = path.rfind("%p");
   if (mark != std::string::npos) return path.replace(mark, 2, std::to_string(getpid()));
@@ -67,7 +67,7 @@ void write_profile() {
 
 CallCounter::CallCounter(const TuneResult& result, double flops, double bytes) {
   Profile& profile = the_profile();
-  const std::scoped_lock lock(profile.mutex);
+  const std::scoped_lock lock(tables_mutex());
   if (profile.path.empty()) return;
   ProfileRow& row = profile.rows[{result.problem, result.device, result.recipe.text()}];
   if (result.time_ms > 0) row.time_ms = result.time_ms;
@@ -78,7 +78,7 @@ CallCounter::CallCounter(const TuneResult& result, double flops, double bytes) {
 
 void start_profile(const std::string& path) {
   Profile& profile = the_profile();
-  const std::scoped_lock lock(profile.mutex);
+  const std::scoped_lock lock(tables_mutex());
   if (profile.path.empty() && std::atexit(write_profile) != 0) return;
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path, error);
@@ -88,7 +88,7 @@ void start_profile(const std::string& path) {
 
 std::string profile_text() {
   Profile& profile = the_profile();
-  const std::scoped_lock lock(profile.mutex);
+  const std::scoped_lock lock(tables_mutex());
   std::multimap<double, std::string, std::greater<>> by_total_time;
   for (const auto& [names, row] : profile.rows) {
     const auto& [problem, device, recipe] = names;

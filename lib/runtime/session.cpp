@@ -28,7 +28,7 @@ class Session {
     progress_.time_limit = time_limit_;
   }
 
-  TuneResult run(const DeviceTurn& turn) {
+  TuneResult run(const DeviceClaim& device) {
     check_earlier_errors();
     SweepOutcome outcome;
     try {
@@ -40,7 +40,7 @@ class Session {
       throw;
     }
     TuneResult result = result_of(outcome);
-    result.provisional = !outcome.winners.empty() && (outcome.drifted || !turn.was_alone());
+    result.provisional = !outcome.winners.empty() && (outcome.drifted || !device.was_alone());
     if (!outcome.winners.empty()) store(outcome, result);
     log_timeline(outcome.timeline, result.tune_seconds);
     report(true);
@@ -177,8 +177,8 @@ class Session {
 
 }  // namespace
 
-TuneResult sweep_and_store(const TuneRequest& request, Instruments& instruments, const DeviceTurn& turn) {
-  return Session(request, instruments).run(turn);
+TuneResult sweep_and_store(const TuneRequest& request, Instruments& instruments, const DeviceClaim& device) {
+  return Session(request, instruments).run(device);
 }
 
 }  // namespace fftune::detail

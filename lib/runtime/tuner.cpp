@@ -60,7 +60,7 @@ class Tuner {
       if (seconds_allowed(request_.settings) > 0) to_improve.insert(request_.key.problem);
       if (verdict.is_miss && !slot_->miss_recorded.exchange(true)) {
         process_journal().add(request_.store(),
-                              {request_.stored_key, verdict.shortfall + ", and the mode is adaptive"});
+                              {request_.miss_key(), verdict.shortfall + ", and the mode is adaptive"});
       }
       return labelled(std::move(choice));
     }
@@ -79,7 +79,7 @@ class Tuner {
     request_.tunable.prepare(choice.recipe);
     if (slot_ && choice.source != Source::untuned) {
       slot_->set_knowledge({{}, {}, choice, {}});
-      slot_->swept = true;
+      slot_->swept = slot_->is_kept = true;
     }
     return labelled(std::move(choice));
   }
@@ -142,7 +142,10 @@ class Tuner {
 
   void record_miss(const std::string& reason) {
     log(LogLevel::info, request_.key.problem + ": " + reason);
-    if (!slot_->miss_recorded.exchange(true)) request_.store().add_miss(request_.stored_key, reason);
+    if (slot_->miss_recorded.exchange(true)) return;
+    if (mode() == Mode::strict)
+      return request_.store().add_notes({{request_.miss_key(), reason}});  // it may abort
+    request_.store().add_miss(request_.miss_key(), reason);
   }
 
   /// Waits for whoever is already at it, in this process and then in others, and looks again after each wait.
@@ -158,7 +161,7 @@ class Tuner {
     if (is_answered() || is_interrupted(request_.options)) return verdict;
     const cache::Claim claim = claim_key(request_, is_answered);
     if (is_answered() || is_interrupted(request_.options)) return verdict;
-    const DeviceTurn turn(request_);
+    const DeviceClaim device(request_);
     if (is_answered() || is_interrupted(request_.options)) return verdict;
     if (seconds_allowed(request_.settings) <= 0) {
       if (verdict.is_miss) record_miss(verdict.shortfall + ", and there was no time to tune");
@@ -167,9 +170,10 @@ class Tuner {
 
     log(LogLevel::info, fmt::format("tuning {}: {}", request_.key.problem,
                                     verdict.shortfall.empty() ? "the mode is retune" : verdict.shortfall));
-    sweep_ = sweep_and_store(request_, instruments, turn);
+    sweep_ = sweep_and_store(request_, instruments, device);
     if (sweep_->source != Source::tuned) return verdict;
     slot_->swept = true;
+    if (mode() == Mode::retune) slot_->is_kept = true;
     const bool has_quiet_winner = verdict.choice && !verdict.is_miss && !verdict.choice->provisional;
     if (!sweep_->provisional || !has_quiet_winner) {
       verdict.choice = sweep_;

@@ -137,6 +137,19 @@ TEST_F(LockTest, ACacheThatWasGivenAWriteAheadLogStillWorks) {
   EXPECT_EQ(counted(), 1);
 }
 
+TEST_F(LockTest, ARunStoresItsResultsOnAFilesystemWithoutLocks) {
+  if (!Child([] { ASSERT_TRUE(refuse_locks(ENOSYS)); }).succeeds()) GTEST_SKIP() << "needs seccomp";
+  for (const int error : {ENOSYS, ENOLCK}) {
+    const std::string fresh = file + std::to_string(error);
+    EXPECT_TRUE(Child([&] {
+                  refuse_locks(error);
+                  Store(options_for(fresh)).save(record_of(key_of(2)));
+                  EXPECT_EQ(Store(options_for(fresh)).find(key_of(2)).records.at(0).file, fresh);
+                  EXPECT_THAT(warnings, IsEmpty());
+                }).succeeds());
+  }
+}
+
 TEST_F(LockTest, WritersTakeTurnsOnAFilesystemWithoutLocks) {
   if (!Child([] { ASSERT_TRUE(refuse_locks(ENOSYS)); }).succeeds()) GTEST_SKIP() << "needs seccomp";
   Child([&] {

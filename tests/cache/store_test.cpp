@@ -156,14 +156,14 @@ TEST_F(StoreTest, ASiteCacheIsReadAfterOurOwnAndNeverWritten) {
 }
 
 TEST_F(StoreTest, EachHostWritesItsOwnFileAndReadsTheOthers) {
-  StoreOptions per_host = options();
-  per_host.layout = Layout::file_per_host;
-  per_host.host = "node1";
-  Store first(per_host);
+  StoreOptions per_machine = options();
+  per_machine.layout = Layout::file_per_machine;
+  per_machine.host = "node1";
+  Store first(per_machine);
   first.save(record_of(key_of(8)));
   const std::string before = bytes_of(first.path());
-  per_host.host = "node2";
-  Store second(per_host);
+  per_machine.host = "node2";
+  Store second(per_machine);
   second.save(record_of(key_of(16)));
   second.save(record_of(key_of(8), "tile=2"));
 
@@ -258,6 +258,42 @@ TEST_F(StoreTest, ThreadsShareOneStore) {
   }
   EXPECT_THAT(examine(file).entries, SizeIs(8));
   EXPECT_EQ(store.add_usage(key_of(1), 0), 8);
+}
+
+using MissesTest = CacheTest;
+
+TEST_F(MissesTest, LookupsDoNotGoThroughThem) {
+  Database(file, Access::write).write([](Rows& rows) {
+    for (std::int64_t batch = 1; batch <= 3000; ++batch) {
+      rows.put(key_of(8, batch), Miss{"absent", 1, 1});
+      if (batch % 1000 == 500) rows.put(record_of(key_of(8, batch)));
+      if (batch % 1000 == 700) rows.put(record_of(key_of(9, batch)));
+    }
+  });
+  // Steps of SQLite's machine are counted, since a time would depend on the load.
+  static int hundreds = 0;
+  const auto count_steps = +[](sqlite3* database) {
+    sqlite3_progress_handler(database, 100, [](void*) { return ++hundreds, 0; }, nullptr);
+    return SQLITE_OK;
+  };
+  sqlite3_auto_extension(reinterpret_cast<void (*)()>(count_steps));
+  Store store(options());
+  store.find(key_of(8));
+  sqlite3_reset_auto_extension();
+  hundreds = 0;
+  EXPECT_THAT(store.find_other_batches(key_of(8, 3001)), SizeIs(3));
+  EXPECT_THAT(store.decided_problems(100).value(), SizeIs(8));
+  EXPECT_GT(hundreds, 0);
+  EXPECT_LT(hundreds, 30);
+}
+
+TEST_F(MissesTest, MemoryKeepsOnlyTheLatest) {
+  Store store(options_for(kInMemory));
+  store.save(record_of(key_of(1)));
+  for (std::int64_t length = 1; length <= 1500; ++length) store.add_usage(key_of(length), 1);
+  EXPECT_EQ(store.add_usage(key_of(2), 0), 0);
+  EXPECT_EQ(store.add_usage(key_of(1000), 0), 1);
+  EXPECT_THAT(recipes_in(store, key_of(1)), SizeIs(1));
 }
 
 }  // namespace

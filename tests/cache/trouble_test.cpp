@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <random>
@@ -135,36 +136,72 @@ TEST_F(TroubleTest, NoRoomToGrow) {
   EXPECT_THAT(examine(file).entries, SizeIs(10));
 }
 
-TEST_F(TroubleTest, ALockThatShutsOutReadersIsWaitedForOnce) {
-  fill(1);
-  const Child holder = lock_holder("BEGIN EXCLUSIVE");
-  // Each of the dozen calls would otherwise wait the full three seconds.
-  EXPECT_LT(seconds_for([&] { expect_untouched("locked"); }), 6);
+constexpr std::array kHeldLocks{"BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT * FROM keys"};
+
+TEST_F(TroubleTest, AHeldLockHidesNoWinnerMakesNoCallWaitAndLosesNoResult) {
+  for (const char* begin : kHeldLocks) {
+    SCOPED_TRACE(begin);
+    std::filesystem::remove(file);
+    fill(1);
+    // A call that waited its time would outlast the holder, and so find the file free.
+    StoreOptions patient = options();
+    patient.lock_wait = 100s;
+    Store store(patient);
+    {
+      const Child holder = lock_holder(begin);
+      EXPECT_THAT(recipes_in(store, key_of(1)), SizeIs(1));
+      store.add_miss(key_of(2), "absent");
+      store.add_miss(key_of(3), "absent");
+      store.save_cubin("kernel", "code");
+      const Claim claim = store.claim_key(key_of(2), {});
+      store.save(record_of(key_of(2)));
+      EXPECT_EQ(store.find(key_of(2)).records.at(0).file, kInMemory);
+    }
+    // With no further call.
+    wait_until([&] { return examine(file).entries.size() == 3; });
+    EXPECT_THAT(store.find(key_of(2)).records, ElementsAre(testing::Field(&Found::file, file)));
+    Store later(options());
+    EXPECT_EQ(later.find_cubin("kernel"), "code");
+    EXPECT_TRUE(later.claim_key(key_of(2), {}).held());
+    EXPECT_THAT(std::exchange(warnings, {}), ElementsAre(HasSubstr("locked")));
+    EXPECT_THAT(files_of(file), ElementsAre(file));
+  }
 }
 
-TEST_F(TroubleTest, AWritersLockLeavesWinnersReadableAndWritingResumesAfterIt) {
+TEST_F(TroubleTest, AJobThatStoppedInMidWriteIsNotWaitedFor) {
   fill(1);
-  StoreOptions impatient = options();
-  impatient.lock_wait = 100ms;
-  Store store(impatient);
+  const Child holder =
+      lock_holder("PRAGMA cache_size = 1; BEGIN; INSERT INTO cubins VALUES ('', 0, 0, zeroblob(1e6))");
+  std::filesystem::last_write_time(file + "-journal", std::chrono::file_clock::now() - 1h);
+  StoreOptions patient = options();
+  patient.lock_wait = 100s;
+  const std::string before = bytes_of(file);
+  EXPECT_LT(seconds_for([&] { expect_to_carry_on(patient, "locked"); }), 30);
+  EXPECT_TRUE(bytes_of(file) == before);
+}
+
+TEST_F(TroubleTest, ResultsOutliveAProcessThatExitsUnderALock) {
+  fill(1);
   {
-    const Child holder = lock_holder("BEGIN IMMEDIATE");
-    store.save(record_of(key_of(2)));
-    EXPECT_THAT(recipes_in(store, key_of(1)), SizeIs(1));
-    EXPECT_THAT(recipes_in(store, key_of(2)), SizeIs(1));
+    const Child holder = lock_holder("BEGIN EXCLUSIVE");
+    EXPECT_TRUE(Child([&] {
+                  static auto& lasting = *new Store(options());
+                  std::atexit([] { lasting.save(record_of(key_of(3))); });
+                  lasting.save(record_of(key_of(2)));
+                  std::exit(0);
+                }).succeeds());
   }
-  store.save(record_of(key_of(3)));
-  EXPECT_EQ(store.find(key_of(3)).records.at(0).file, file);
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("locked")));
+  Store later(options());
+  for (const int length : {1, 2, 3}) EXPECT_THAT(recipes_in(later, key_of(length)), SizeIs(1)) << length;
 }
 
 TEST_F(TroubleTest, OnlyItsOwnHostUndoesAKilledWritersTransaction) {
-  StoreOptions per_host = options();
-  per_host.layout = Layout::file_per_host;
-  per_host.host = "killed";
-  Store(per_host).save(record_of(key_of(1)));
+  StoreOptions per_machine = options();
+  per_machine.layout = Layout::file_per_machine;
+  per_machine.host = "killed";
+  Store(per_machine).save(record_of(key_of(1)));
   Child([&] {
-    Connection connection(host_file(file, "killed"), SQLITE_OPEN_READWRITE);
+    Connection connection(machine_file(file, "killed"), SQLITE_OPEN_READWRITE);
     // So small a page cache makes the transaction reach the file before its commit.
     connection.run_script(
         "PRAGMA cache_size = 1; BEGIN; DELETE FROM keys; INSERT INTO cubins VALUES ('', 0, 0, "
@@ -174,7 +211,7 @@ TEST_F(TroubleTest, OnlyItsOwnHostUndoesAKilledWritersTransaction) {
 
   Store other(options());
   EXPECT_THAT(recipes_in(other, key_of(1)), IsEmpty());
-  Store restarted(per_host);
+  Store restarted(per_machine);
   EXPECT_THAT(recipes_in(restarted, key_of(1)), SizeIs(1));
   EXPECT_THAT(recipes_in(other, key_of(1)), SizeIs(1));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("unfinished transaction")));

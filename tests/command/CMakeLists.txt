@@ -26,3 +26,5 @@ set_property(TEST command.selftest.cpu APPEND PROPERTY ENVIRONMENT IDLE_FFTW=$<T
 if(NOT FFTUNE_SANITIZE)
   fftune_tests(selftest_table_tests SOURCES selftest_table_test.cpp LINK fftune_cli_checks)
 endif()
+fftune_tests(without_mpi_tests SOURCES without_mpi_test.cpp ${PROJECT_SOURCE_DIR}/tools/fftune/ranks.cpp
+  LINK fftune_cli_bench)

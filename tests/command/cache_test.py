@@ -190,15 +190,60 @@ class Reading(CacheTest):
         for words in ("list --size 8", "show 8", "report --size 8"):
             out = self.call(f"cache {words}")[0]
             self.assertNotIn("443.", out)
-            self.assertIn("baseline timed cold", out)
+            self.assertIn("cut short", out)
         self.assertEqual(self.problems("cache misses"), ["c2c f32 8"])
+        self.assertEqual(self.rows("cache import in.jsonl")[0]["unchanged"], 2)
+        # A file that an early release wrote reads the same, and is not changed by that.
+        self.sql("UPDATE trials SET samples = 1")
+        before = self.files()
+        self.assertEqual([row["baseline_ms"] for row in self.rows("cache list")], [None, None])
+        self.assertEqual(
+            len(self.rows("cache misses", FFTUNE_CACHE=":memory:", FFTUNE_SITE_CACHE="my.db")), 2
+        )
+        self.assertEqual(self.files(), before)
         self.assertEqual(self.rows("cache export --starting-points")[0]["sweeps"][0]["baseline_ms"], 0)
 
-    def test_no_shipped_row_has_a_cold_baseline(self) -> None:
+    def test_the_shipped_rows_can_be_imported(self) -> None:
         files = list((Path(__file__).parents[2] / "tunecache/winners").iterdir())
         self.assertTrue(files)
         for file in files:
-            self.assertNotIn("timed cold", self.call(f"cache list --cache {file}")[0])
+            self.assertGreater(self.rows(f"cache import {file}")[0]["added"], 0)
+
+    def test_a_row_that_is_no_problem_is_refused_and_found(self) -> None:
+        for problem in ("hello world", "c2c f32 hello", "c2c f32 0", "256x256", "c2c f32 8 batch=0"):
+            self.write_export("bad.jsonl", entry("c2c f32 8"), entry(problem))
+            self.assert_refused("cache import bad.jsonl", f"line 2: '{problem}' is not a problem")
+        self.write_export("bad.jsonl", entry("c2c f32 8", kind="ftt"))
+        self.assert_refused("cache import bad.jsonl", "line 1")
+        self.store(
+            entry("c2c f32 8"), entry("c2c f32 9 real_output expressions=00ff"), entry("hello", kind="kernel")
+        )
+        self.assertEqual(self.rows("cache check")[0]["status"], "ok")
+        self.sql("UPDATE keys SET problem = 'hello world' WHERE problem = 'c2c f32 8'")
+        self.assertIn("'hello world' is not a problem", self.call("cache check", 1)[0])
+        self.assert_refused("cache import my.db --cache other.db", "hello world")
+        self.assertEqual(self.rows("cache check --salvage new.db")[-1]["problems"], 2)
+
+    def test_narrowed_misses_are_tuned_under_their_narrowing(self) -> None:
+        jobs = [
+            f"tune 64 batch=8 --device host {flags}"
+            for flags in ("", "--threads 1", "--strategy tiles --tile 2,4")
+        ]
+        for job in jobs:
+            self.call(job, FFTUNE_MODE="cache-only")
+        narrowings = [row["narrowing"] for row in self.rows("cache misses")]
+        self.assertEqual(narrowings, ["", "strategy=tiles tile=2,4", "threads=1"])
+        (self.folder / "wanted.txt").write_text(self.call("cache misses")[0])
+        self.call("tune --file wanted.txt --device host --cache site.db")
+        for job in jobs:
+            self.assertEqual(
+                self.rows(job, FFTUNE_MODE="strict", FFTUNE_SITE_CACHE="site.db")[0]["source"], "cache"
+            )
+        self.assertEqual(self.problems("cache misses", FFTUNE_SITE_CACHE="site.db"), [])
+        self.call("cache import site.db")
+        self.assertEqual(self.problems("cache misses"), [])
+        (self.folder / "wanted.txt").write_text("64 only tile\n")
+        self.assert_refused("tune --file wanted.txt --device host", "line 1: 'tile' is no narrowing")
 
     def test_readers_change_nothing_and_a_mistyped_path_is_an_error(self) -> None:
         self.store(entry("c2c f32 8"))
@@ -215,8 +260,8 @@ class Reading(CacheTest):
 
     def test_names_stay_text(self) -> None:
         miss = {"reason": MARKUP, "count": 1, "last_at": NOW + 9}
-        recipe = f"tile={MARKUP.split()[0]} streams=2"
-        self.store(entry(MARKUP, sweep(recipe), model=MARKUP, miss=miss))
+        recipe = "tile=<script>alert(1)</script> streams=2"
+        self.store(entry(MARKUP, sweep(recipe), model=MARKUP, kind="kernel", miss=miss))
         self.assertEqual(self.problems(), [MARKUP])
         for words in (
             "list",
@@ -225,7 +270,7 @@ class Reading(CacheTest):
             "report",
             "diff my.db in.jsonl",
             "explain 8",
-            "prune --kind fft --dry-run",
+            "prune --kind kernel --dry-run",
         ):
             out = self.call(f"cache {words}")[0]
             self.assertNotIn("\x1b", out)

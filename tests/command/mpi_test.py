@@ -76,6 +76,15 @@ class MpiTest(CommandTest):
             self.assertGreater(row["time_ms"], 0)
             self.assertLess(row["error"], 1e-14)
 
+    def test_the_misses_of_a_distributed_transform_can_be_tuned_offline(self) -> None:
+        job = "bench --distributed 12x8x10 --mode cache-only"
+        self.assertEqual(self.on_four_ranks(job).returncode, 0)
+        done = self.on_four_ranks("tune --file -", self.call("cache misses")[0])
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(
+            [plan["source"] for plan in json.loads(self.on_four_ranks(job).stdout)["local"]], ["cache"] * 2
+        )
+
     def test_every_rank_refuses_what_cannot_be_distributed(self) -> None:
         done = self.on_four_ranks("bench --distributed 4096")
         self.assertEqual((done.returncode, done.stdout), (2, ""))

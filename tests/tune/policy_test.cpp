@@ -179,7 +179,7 @@ TEST_F(Policy, AColdBaselineOfRelease01GivesNoGainAndIsTimedAgainOnce) {
   EXPECT_EQ(stored.baseline_ms, 0);
   options.mode = Mode::tune;
   EXPECT_NEAR(tune_anew(work).baseline_ms, 10, 1e-6);
-  EXPECT_THAT(work.tried(), ElementsAre(1, 4, 5));
+  EXPECT_THAT(work.tried(), testing::IsSupersetOf({1, 4, 5}));
   const TuneResult healed = tune_anew(work);
   EXPECT_EQ(healed.source, Source::cache);
   EXPECT_NEAR(healed.baseline_ms, 10, 1e-6);

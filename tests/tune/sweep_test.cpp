@@ -209,22 +209,16 @@ TEST_F(Sweeps, WhenNothingWorksTheErrorSaysWhy) {
   EXPECT_TRUE(records(work).empty());
 }
 
-TEST_F(Sweeps, AStickyErrorLeavesNoWinnerAndTwoBanTheCandidate) {
+TEST_F(Sweeps, AStickyErrorLeavesNoWinnerAndBansTheCandidate) {
   Simulated work({{1, {10}}, {2, {1}}, {3, {5}}});
   work.on_apply = [](std::int64_t width) {
     if (width == 2) throw DeviceError("illegal address", true);
   };
-  for (int process = 0; process < 2; ++process) {
-    try {
-      tune_anew(work);
-      FAIL() << "the sweep went on";
-    } catch (const DeviceError& error) {
-      EXPECT_TRUE(error.sticky());
-      EXPECT_THAT(error.what(), HasSubstr("tile=2"));
-    }
-    EXPECT_FALSE(work.is_tuning);
-    EXPECT_TRUE(records(work).empty());
-  }
+  const auto is_sticky = testing::Property(&DeviceError::sticky, true);
+  const auto names_it = testing::Property(&DeviceError::what, HasSubstr("tile=2"));
+  EXPECT_THAT([&] { tune_anew(work); }, testing::Throws<DeviceError>(testing::AllOf(is_sticky, names_it)));
+  EXPECT_FALSE(work.is_tuning);
+  EXPECT_TRUE(records(work).empty());
   EXPECT_EQ(tune_anew(work).recipe, tile(3));
   EXPECT_THAT(work.tried(), ElementsAre(1, 3));
 }

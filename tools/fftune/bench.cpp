@@ -107,9 +107,9 @@ void print_measurement(const FullProblem& problem, const Measurement& found) {
 /// A line for each problem of a list as soon as it is known, and geometric means at the end.
 class ListReport {
  public:
-  ListReport(const std::vector<FullProblem>& problems, const std::vector<detail::Contender>& contenders)
+  ListReport(const std::vector<ListLine>& lines, const std::vector<detail::Contender>& contenders)
       : titles_{"x floor", "gain"} {
-    for (const FullProblem& problem : problems) width_ = std::max(width_, problem.text().size());
+    for (const ListLine& line : lines) width_ = std::max(width_, line.problem.text().size());
     for (const detail::Contender& contender : contenders) titles_.push_back("vs " + contender.name);
     means_.resize(titles_.size());
   }
@@ -172,23 +172,24 @@ class ListReport {
 };
 
 int bench_problems(const CommandLine& arguments, const std::vector<detail::Contender>& contenders) {
-  const std::vector<FullProblem> problems = problems_from(arguments);
+  const std::vector<ListLine> lines = list_from(arguments).lines;
   Options options = detail::with_sweeps(options_from(arguments));
   const bool sweeps = arguments.has("sweep");
   if (sweeps && !options.mode) options.mode = Mode::retune;
   const bool lists = arguments.has("file") && !arguments.json();
-  ListReport list(problems, contenders);
+  ListReport list(lines, contenders);
   if (lists) list.print_titles();
-  const int status = for_each_problem(arguments, problems, [&](const FullProblem& problem) {
-    const Measurement found = measure_anywhere(problem, options, contenders);
-    if (arguments.json()) {
-      bench_record(problem, found, sweeps).print();
-    } else {
-      lists ? list.print(found) : print_measurement(problem, found);
-      if (sweeps) print_sweep(problem, found.result.sweep);
-    }
-    if (found.fault) throw Error("the result is wrong: " + *found.fault);
-  });
+  const int status =
+      for_each_problem(arguments, lines, options, [&](const FullProblem& problem, const Options& its) {
+        const Measurement found = measure_anywhere(problem, its, contenders);
+        if (arguments.json()) {
+          bench_record(problem, found, sweeps).print();
+        } else {
+          lists ? list.print(found) : print_measurement(problem, found);
+          if (sweeps) print_sweep(problem, found.result.sweep);
+        }
+        if (found.fault) throw Error("the result is wrong: " + *found.fault);
+      });
   if (lists) list.print_means();
   return status;
 }

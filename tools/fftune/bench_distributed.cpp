@@ -47,7 +47,7 @@ mpi::Transposed transposed_from(const CommandLine& arguments) {
 
 DistributedRequest distributed_request(const CommandLine& arguments, const MpiJob& job) {
   if (arguments.has("file")) throw InputError("--distributed takes one problem, not --file");
-  const FullProblem problem = problems_from(arguments).front();
+  const FullProblem problem = list_from(arguments).lines.front().problem;
   if (detail::has_extras(problem))
     throw InputError(problem.text() + " cannot be distributed: it is a pipeline");
   Options options = options_for_rank(arguments, job.local_rank());

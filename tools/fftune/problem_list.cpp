@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cache/records.hpp"
 #include "device/identity.hpp"
 #include "expression_flags.hpp"
 #include "fftune/error.hpp"
@@ -11,10 +12,14 @@
 #include "problem/pipeline_access.hpp"
 #include "problem/spelling.hpp"
 #include "problem/text.hpp"
+#include "runtime/config/environment.hpp"
+#include "runtime/config/settings.hpp"
 #include "text_file.hpp"
 
 namespace fftune::cli {
 namespace {
+
+namespace cache = detail::cache;
 
 /// The device in a comment that miss_comment() wrote; empty for any other.
 std::string_view device_named_in(std::string_view line) {
@@ -34,21 +39,44 @@ ProblemList read_list(const std::string& path) {
   detail::for_each_line(read_text(path, kMaxBytes), [&](std::string_view line) {
     const std::string_view device = device_named_in(line);
     if (!device.empty() && std::ranges::count(list.devices, device) == 0) list.devices.emplace_back(device);
-    if (line.starts_with('#')) return;
-    list.problems.push_back(detail::PipelineAccess::problem(Pipeline::parse(detail::words_of_line(line))));
+    if (!line.starts_with('#')) list.lines.push_back(ListLine::parse(detail::words_of_line(line)));
   });
-  if (list.problems.empty()) print_note(path + " lists no problem");
+  if (list.lines.empty()) print_note(path + " lists no problem");
   return list;
 }
 
 }  // namespace
+
+ListLine ListLine::parse(std::string_view words) {
+  const std::size_t only = words.find(cache::kOnly);
+  ListLine line{detail::PipelineAccess::problem(Pipeline::parse(words.substr(0, only)))};
+  if (only == std::string_view::npos) return line;
+  line.narrowing = words.substr(only + cache::kOnly.size());
+  line.narrowed({});  // throws for a bad one
+  return line;
+}
+
+std::string ListLine::text() const {
+  return problem.text() + (narrowing.empty() ? "" : std::string(cache::kOnly) + narrowing);
+}
+
+Options ListLine::narrowed(Options options) const {
+  for (const std::string& word : detail::split_list(narrowing, " ")) {
+    std::string_view values = word;
+    const std::string name(detail::take_until(values, "="));
+    if (values.empty())
+      throw InputError(fmt::format("'{}' is no narrowing; write it as in 'only tile=4,8'", word));
+    detail::narrow(options, name, values);
+  }
+  return options;
+}
 
 ProblemList list_from(const CommandLine& arguments) {
   const auto path = arguments.text("file");
   if (path.has_value() != arguments.operands().empty()) {
     throw InputError("give either a problem, such as 1024 batch=100, or --file LIST");
   }
-  if (!path) return {{with_expressions(FullProblem::parse(arguments.words()), arguments)}};
+  if (!path) return {.lines = {{with_expressions(FullProblem::parse(arguments.words()), arguments)}}};
   if (has_expression_flags(arguments))
     throw InputError("expressions, arrays and scalars are for one problem, not for --file");
   try {

@@ -5,13 +5,25 @@
 #include <vector>
 
 #include "command.hpp"
+#include "fftune/options.hpp"
 #include "problem/full_problem.hpp"
 
 // The problems that a command line names.
 namespace fftune::cli {
 
+struct ListLine {
+  /// Reads `PROBLEM` or `PROBLEM only tile=4,8 threads=1`.
+  static ListLine parse(std::string_view words);
+  std::string text() const;
+  /// With the line's narrowing, which overrides flags and variables of the same names.
+  Options narrowed(Options options) const;
+
+  FullProblem problem;
+  std::string narrowing = {};
+};
+
 struct ProblemList {
-  std::vector<FullProblem> problems;
+  std::vector<ListLine> lines;
   /// The devices that the lines from `fftune cache misses` name, each once.
   std::vector<std::string> devices = {};
 };

@@ -119,7 +119,6 @@ class FileRun {
     } catch (const OutOfMemory&) {
       if (!has_fallback) throw;
     } catch (const CacheMiss&) {
-      // A cache of release 0.1 knows only the bare problem.
       if (!has_fallback) throw;
     }
     transform(copied, options, output);

@@ -95,14 +95,13 @@ Options options_from(const CommandLine& arguments, std::optional<int> device) {
   return options;
 }
 
-std::vector<FullProblem> problems_from(const CommandLine& arguments) { return list_from(arguments).problems; }
-
-int for_each_problem(const CommandLine& arguments, const std::vector<FullProblem>& problems,
-                     const std::function<void(const FullProblem&)>& work) {
+int for_each_problem(const CommandLine& arguments, const std::vector<ListLine>& lines, const Options& options,
+                     const std::function<void(const FullProblem&, const Options&)>& work) {
   int status = kDone;
-  for (const FullProblem& problem : problems) {
+  for (const ListLine& line : lines) {
+    const FullProblem& problem = line.problem;
     try {
-      work(problem);
+      work(problem, line.narrowed(options));
     } catch (const Error& error) {
       if (!arguments.has("file")) throw;
       if (arguments.json()) JsonObject().add("problem", problem.text()).add("failure", error.what()).print();

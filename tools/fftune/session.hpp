@@ -5,7 +5,7 @@
 
 #include "command.hpp"
 #include "fftune/options.hpp"
-#include "problem/full_problem.hpp"
+#include "problem_list.hpp"
 
 // What the subcommands that make plans have in common.
 namespace fftune::cli {
@@ -24,12 +24,9 @@ Options read_tuning_flags(const CommandLine& arguments);
 /// Ctrl-C ends it early. Without `device`, that comes from device_from().
 Options options_from(const CommandLine& arguments, std::optional<int> device = std::nullopt);
 
-/// The operands as one problem, or the list that --file names.
-std::vector<FullProblem> problems_from(const CommandLine& arguments);
-
 /// Calls `work` on each problem until Ctrl-C. One that fails is reported and the rest go on. Gives the exit
 /// status.
-int for_each_problem(const CommandLine& arguments, const std::vector<FullProblem>& problems,
-                     const std::function<void(const FullProblem&)>& work);
+int for_each_problem(const CommandLine& arguments, const std::vector<ListLine>& lines, const Options& options,
+                     const std::function<void(const FullProblem&, const Options&)>& work);
 
 }  // namespace fftune::cli

@@ -39,12 +39,12 @@ void print_tuned_briefly(const TuneResult& result, std::size_t problem_width) {
                          result.provisional ? "  (provisional: the device was busy)" : ""));
 }
 
-int tune_share(const CommandLine& arguments, const std::vector<FullProblem>& all,
-               const std::vector<FullProblem>& share, const Options& options) {
+int tune_share(const CommandLine& arguments, const std::vector<ListLine>& all,
+               const std::vector<ListLine>& share, const Options& options) {
   std::size_t problem_width = 0;
-  for (const FullProblem& problem : all) problem_width = std::max(problem_width, problem.text().size());
-  return for_each_problem(arguments, share, [&](const FullProblem& problem) {
-    const TuneResult result = result_for(problem, options, arguments.has("dry-run"));
+  for (const ListLine& line : all) problem_width = std::max(problem_width, line.problem.text().size());
+  return for_each_problem(arguments, share, options, [&](const FullProblem& problem, const Options& its) {
+    const TuneResult result = result_for(problem, its, arguments.has("dry-run"));
     if (arguments.json()) return record_of(result).print();
     if (arguments.has("file")) return print_tuned_briefly(result, problem_width);
     print_tuned(result);
@@ -57,7 +57,7 @@ int tune_problems(const CommandLine& arguments) {
   const ProblemList list = list_from(arguments);
   const Options options = options_from(arguments);
   require_device(list, options.device);
-  return tune_share(arguments, list.problems, list.problems, options);
+  return tune_share(arguments, list.lines, list.lines, options);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "fftune/distributed.hpp"
 #include "mpi/distributed/tunable.hpp"
 #include "mpi/together.hpp"
-#include "runtime/turn.hpp"
+#include "runtime/claims.hpp"
 
 namespace fftune::mpi {
 namespace {

@@ -81,7 +81,7 @@ bool AdaptiveSearch::sweep_once() {
   is_interrupted_ = false;
   may_interrupt_ = seconds_swept_ < request->settings.time_limit / 2;
   news_at_trial_ = 0;
-  const TuneResult sweep = sweep_and_store(*request, *this, DeviceTurn());
+  const TuneResult sweep = sweep_and_store(*request, *this, DeviceClaim());
   seconds_swept_ += sweep.tune_seconds;
   if (sweep.source != Source::tuned) return false;
   // The leader may have turned out wrong.

@@ -92,6 +92,16 @@ void warn_of_unknown_variables() {
   }
 }
 
+bool is_one_of_several_ranks() {
+  // Open MPI's mpirun; then those of MPICH, Intel MPI and MVAPICH, and srun --mpi=pmi2.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE"}) {
+    if (const auto size = environment_value(name)) return *size != "1";
+  }
+  // PMIx, as under srun --mpi=pmix, names only the rank. Slurm's count alone is no sign: without a PMI,
+  // MPI_Init would fail.
+  return environment_value("PMIX_RANK") && environment_value("SLURM_STEP_NUM_TASKS") != "1";
+}
+
 std::string lower_case(std::string_view text) {
   std::string result;
   for (const unsigned char letter : text) result += static_cast<char>(std::tolower(letter));

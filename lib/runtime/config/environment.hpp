@@ -19,6 +19,9 @@ std::string lower_case(std::string_view text);
 std::vector<std::string> split_list(std::string_view text, std::string_view separators);
 std::string join_list(const std::vector<std::string>& items, std::string_view separator);
 
+/// Whether mpirun or srun started this process beside others.
+bool is_one_of_several_ranks();
+
 /// These throw InputError saying what they accept.
 double parse_seconds(std::string_view text);
 std::vector<std::int64_t> parse_counts(std::string_view text);

@@ -9,6 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "runtime/per_process.hpp"
+
 namespace fftune::detail {
 namespace {
 
@@ -29,10 +31,15 @@ spdlog::level::level_enum spdlog_level(LogLevel level) noexcept {
 }
 
 bool is_first_time(std::string_view message) {
-  static std::mutex mutex;
-  static auto& given = *new std::set<std::string>;
-  const std::scoped_lock lock(mutex);
-  return given.emplace(message).second;
+  constexpr std::size_t kMostRemembered = 1024;  // many name a problem
+  struct Given {
+    std::mutex mutex;
+    std::set<std::string> messages;
+  };
+  auto& given = per_process<Given>();
+  const std::scoped_lock lock(given.mutex);
+  if (given.messages.size() == kMostRemembered) given.messages.clear();
+  return given.messages.emplace(message).second;
 }
 
 }  // namespace

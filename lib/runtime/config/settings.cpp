@@ -11,6 +11,7 @@
 #include "cache/store.hpp"
 #include "device/memory_gate.hpp"
 #include "fftune/error.hpp"
+#include "problem/spelling.hpp"
 #include "runtime/config/environment.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/profile.hpp"
@@ -145,6 +146,18 @@ std::string narrowed_values(const Settings& settings, std::string_view name) {
 }
 
 }  // namespace
+
+void narrow(Options& options, const std::string& name, std::string_view values) {
+  const auto* const setting = std::ranges::find(kCountSettings, name, &CountSetting::parameter);
+  if (name == "strategy") {
+    options.strategy = strategy_words(values);
+  } else if (setting != kCountSettings.end()) {
+    options.*setting->field = parse_counts(values);
+  } else {
+    std::vector<std::int64_t>& numbers = options.only[name] = {};
+    for (const std::string& item : split_list(values, ",")) numbers.push_back(parse_number(item, values));
+  }
+}
 
 Settings resolve(const Options& options) {
   Settings settings;

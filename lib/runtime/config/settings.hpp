@@ -29,6 +29,9 @@ struct Settings {
 /// variable or field; warns once of each unknown FFTUNE_* name.
 Settings resolve(const Options& options);
 
+/// Narrows one parameter to values such as `4,8`. Throws InputError.
+void narrow(Options& options, const std::string& name, std::string_view values);
+
 /// Each variable's name and the value in force, for display.
 std::vector<std::pair<std::string, std::string>> describe(const Settings& settings);
 

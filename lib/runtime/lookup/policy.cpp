@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ctime>
 
-#include "cache/cold.hpp"
 #include "cache/shipped.hpp"
 #include "device/identity.hpp"
 #include "runtime/config/log.hpp"
@@ -32,11 +31,10 @@ bool is_near_batch(const TuneRequest& request, std::int64_t batch) {
          smaller * static_cast<double>(request.key.bytes_per_member) >= kFarBeyondCache * cache_bytes;
 }
 
-/// A verdict rests on those skipped for memory, and on the baseline's.
+/// A verdict rests only on those skipped for memory.
 void drop_needless_trials(cache::Record& record) {
-  std::erase_if(record.trials, [&](const cache::Trial& trial) {
-    return trial.status != cache::Status::memory && trial.time_ms != record.baseline_ms;
-  });
+  std::erase_if(record.trials,
+                [](const cache::Trial& trial) { return trial.status != cache::Status::memory; });
   record.trials.shrink_to_fit();
 }
 
@@ -78,8 +76,7 @@ std::optional<Recipe> winner_for(const TuneRequest& request, const cache::Record
 std::string missing_effort(const TuneRequest& request, const cache::Record& record) {
   const auto has_room = [&](const cache::Trial& trial) { return now_has_room(request, record, trial); };
   if (is_overdue(record)) return "it was tuned on a busy device";
-  if (cache::has_cold_baseline(record)) return "its baseline was timed on a first, cold run";
-  if (allows_longer_search(request, record)) return "the time limit is longer than its unfinished search had";
+  if (allows_longer_search(request, record)) return "its search is unfinished, and there is time to go on";
   if (std::ranges::any_of(record.trials, has_room))
     return "the budget has room for candidates that were skipped";
   return "";
@@ -102,7 +99,7 @@ Verdict judge_record(const TuneRequest& request, const cache::Record& record) {
     choice.source = Source::cache;
     choice.recipe = *recipe;
     choice.time_ms = winner.time_ms * scale;
-    choice.baseline_ms = cache::warm_baseline_ms(record) * scale;
+    choice.baseline_ms = record.baseline_ms * scale;
     choice.workspace_bytes = *bytes;
     choice.provisional = record.provisional;
     if (record.origin == "shipped") return {choice, "its winner was shipped, and has not been timed here"};
@@ -155,7 +152,7 @@ TuneResult pinned_choice(const TuneRequest& request, const cache::Lookup& lookup
     const auto winner = std::ranges::find(found.record.winners, lookup.pin->recipe, &cache::Winner::recipe);
     if (winner == found.record.winners.end() || found.record.versions != request.versions) continue;
     choice.time_ms = winner->time_ms;
-    choice.baseline_ms = cache::warm_baseline_ms(found.record);
+    choice.baseline_ms = found.record.baseline_ms;
     break;
   }
   return choice;

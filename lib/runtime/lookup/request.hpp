@@ -16,6 +16,7 @@ struct TuneRequest {
   TuneRequest(Tunable& its_tunable, const Options& its_options, int device, cudaStream_t stream);
 
   cache::Store& store() const;
+  cache::Key miss_key() const { return cache::miss_key(stored_key, narrowing); }
   /// Whether a recipe from the cache may run: it is valid today, admitted, and has not failed in this call.
   bool accepts(const Recipe& recipe) const;
   /// The text as a recipe that accepts() passes.

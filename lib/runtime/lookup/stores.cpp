@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "device/fork_safe.hpp"
 #include "device/identity.hpp"
 #include "problem/text.hpp"
 #include "runtime/config/environment.hpp"
@@ -47,12 +48,11 @@ cache::StoreOptions store_options(const Settings& settings) {
 }
 
 cache::Store& store_for(const Settings& settings) {
-  static std::mutex mutex;
-  // Never destroyed: plans may be made from other static destructors, and every write is already committed.
+  // Never destroyed: plans may be made from other static destructors.
   static auto& stores = *new std::map<std::pair<std::string, std::vector<std::string>>, cache::Store>;
 
   const cache::StoreOptions options = store_options(settings);
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(tables_mutex());
   return stores.try_emplace({options.path, options.site_paths}, options).first->second;
 }
 

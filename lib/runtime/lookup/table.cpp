@@ -6,12 +6,17 @@
 #include <string>
 #include <tuple>
 
+#include "device/fork_safe.hpp"
+
 namespace fftune::detail {
 namespace {
 
+/// A program may meet a new problem in every call. One that is forgotten costs a lookup in the store.
+constexpr std::size_t kMostIdleSlots = 512;
+
 struct SlotTable {
-  std::mutex mutex;
   std::map<std::tuple<std::uintptr_t, cache::Key, std::string, std::string>, std::shared_ptr<Slot>> slots;
+  std::size_t kept = 0;  ///< by the last purge
 };
 
 // Never destroyed: plans may be made from other static destructors.
@@ -30,20 +35,25 @@ bool Flight::try_lock() noexcept {
 }
 
 std::shared_ptr<const Knowledge> Slot::knowledge() const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(tables_mutex());
   return knowledge_;
 }
 
 void Slot::set_knowledge(Knowledge knowledge) {
   auto shared = std::make_shared<const Knowledge>(std::move(knowledge));
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(tables_mutex());
   knowledge_ = std::move(shared);
 }
 
 std::shared_ptr<Slot> slot_for(const TuneRequest& request) {
   const auto store = reinterpret_cast<std::uintptr_t>(&request.store());
   SlotTable& table = the_table();
-  const std::scoped_lock lock(table.mutex);
+  const std::scoped_lock lock(tables_mutex());
+  if (table.slots.size() >= table.kept + kMostIdleSlots) {
+    std::erase_if(table.slots,
+                  [](const auto& item) { return item.second.use_count() == 1 && !item.second->is_kept; });
+    table.kept = table.slots.size();
+  }
   std::shared_ptr<Slot>& slot = table.slots[{store, request.stored_key, request.narrowing, request.versions}];
   if (!slot) slot = std::make_shared<Slot>();
   return slot;
@@ -51,7 +61,7 @@ std::shared_ptr<Slot> slot_for(const TuneRequest& request) {
 
 void clear_table() {
   SlotTable& table = the_table();
-  const std::scoped_lock lock(table.mutex);
+  const std::scoped_lock lock(tables_mutex());
   table.slots.clear();
   ++table_generation;
 }

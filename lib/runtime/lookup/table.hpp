@@ -43,9 +43,9 @@ class Slot {
   Flight flight;
   std::atomic<bool> swept{false};
   std::atomic<bool> miss_recorded{false};
+  std::atomic<bool> is_kept{false};  ///< it knows what the store cannot say, so the table never drops it
 
  private:
-  mutable std::mutex mutex_;
   std::shared_ptr<const Knowledge> knowledge_;
 };
 

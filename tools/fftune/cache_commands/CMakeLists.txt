@@ -1,5 +1,5 @@
 target_sources(fftune_command PRIVATE
-  check.cpp commands.cpp diff.cpp explain.cpp heat_map.cpp list.cpp local.cpp memory_chart.cpp misses.cpp
+  check.cpp commands.cpp diff.cpp explain.cpp flaws.cpp heat_map.cpp list.cpp local.cpp memory_chart.cpp misses.cpp
   nearest.cpp outcome.cpp pin.cpp prune.cpp reader.cpp report.cpp selection.cpp show.cpp storage.cpp
   text.cpp transfer.cpp versions.cpp)
 

@@ -3,41 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "cache/cold.hpp"
 #include "cache/damage.hpp"
 #include "cache/paths.hpp"
+#include "cache_commands/flaws.hpp"
 #include "cache_commands/storage.hpp"
 #include "cache_commands/text.hpp"
 #include "cache_commands/versions.hpp"
-#include "fftune/recipe.hpp"
 
 namespace fftune::cli::inspect {
 namespace {
-
-bool is_recipe(const std::string& text) {
-  try {
-    Recipe::parse(text);
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-/// Takes out each sweep or pin whose recipe no run could read, and says which.
-std::vector<std::string> drop_unreadable_recipes(cache::Entry& entry) {
-  std::vector<std::string> dropped;
-  const auto is_unreadable = [&](const char* role, const std::string& text) {
-    if (is_recipe(text)) return false;
-    dropped.push_back(fmt::format("the {} for {} is not a recipe: '{}'", role, entry.key.problem, text));
-    return true;
-  };
-  std::erase_if(entry.records, [&](const cache::Record& record) {
-    return std::ranges::any_of(
-        record.winners, [&](const cache::Winner& winner) { return is_unreadable("winner", winner.recipe); });
-  });
-  if (entry.pin && is_unreadable("pin", entry.pin->recipe)) entry.pin.reset();
-  return dropped;
-}
 
 struct Health {
   std::string status = "ok";
@@ -54,7 +28,7 @@ void count_doubtful_winners(const CommandLine& arguments, std::map<std::string, 
   for (const Listed& line : winners_in_force(dated_summaries(reader, any_key))) {
     Health& health = files[*line.file];
     if (line.summary.record.provisional) ++health.provisional;
-    if (line.is_stale || cache::has_cold_baseline(line.summary.record)) ++health.stale;
+    if (line.is_stale) ++health.stale;
   }
 }
 
@@ -68,8 +42,7 @@ std::string counts_text(const Health& health) {
 Health health_of(const std::string& file) {
   try {
     auto [entries, damage] = cache::examine(file);
-    for (cache::Entry& entry : entries)
-      std::ranges::move(drop_unreadable_recipes(entry), std::back_inserter(damage));
+    for (cache::Entry& entry : entries) std::ranges::move(drop_flaws(entry), std::back_inserter(damage));
     return {damage.empty() ? "ok" : "damaged", std::ssize(entries), std::move(damage)};
   } catch (const cache::FileError& error) {
     return {"unchecked", 0, {error.what()}};
@@ -111,7 +84,7 @@ void salvage_into(const std::string& target, const std::vector<std::string>& fil
       throw Error(file + ": " + error.what() + "; nothing was salvaged");
     }
   }
-  for (cache::Entry& entry : entries) drop_unreadable_recipes(entry);
+  for (cache::Entry& entry : entries) drop_flaws(entry);
   std::erase_if(entries, cache::is_empty);
   if (entries.empty()) throw Error("no row can be read, so " + target + " was not made");
   std::int64_t saved = 0;

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <span>
 
-#include "cache/cold.hpp"
 #include "cache_commands/selection.hpp"
 #include "cache_commands/text.hpp"
 #include "cache_commands/versions.hpp"
@@ -31,7 +30,7 @@ void for_each_listed_field(const Listed& line, auto add) {
   add("device", device_text(record.key.device));
   add("recipe", unless_empty(choice.recipe));
   add("time_ms", if_measured(choice.time_ms));
-  add("baseline_ms", if_measured(cache::warm_baseline_ms(record)));
+  add("baseline_ms", if_measured(record.baseline_ms));
   add("workspace_bytes", choice.workspace_bytes);
   add("trials", record.trial_count);
   add("tune_seconds", record.tune_seconds);
@@ -118,8 +117,8 @@ void print_device_table(std::span<const Listed> lines) {
     const cache::Record& record = line.summary.record;
     const cache::Winner& choice = choice_of(record);
     const bool is_tuned = !record.winners.empty();
-    table.add_row({record.key.problem, time_text(choice.time_ms), time_text(cache::warm_baseline_ms(record)),
-                   gain_text(cache::warm_baseline_ms(record), choice.time_ms),
+    table.add_row({record.key.problem, time_text(choice.time_ms), time_text(record.baseline_ms),
+                   gain_text(record.baseline_ms, choice.time_ms),
                    is_tuned ? bytes_text(choice.workspace_bytes) : "-", std::to_string(record.trial_count),
                    is_tuned ? date_text(record.tuned_at) : "-", recipe_with_notes(line)});
   }

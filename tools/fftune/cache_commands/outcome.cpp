@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cache/cold.hpp"
 #include "cache_commands/text.hpp"
 
 namespace fftune::cli::inspect {
@@ -27,7 +26,7 @@ std::string why_it_lost(const cache::Trial& trial, const cache::Winner& choice) 
 }  // namespace
 
 bool ran_correctly(const cache::Trial& trial) {
-  return trial.time_ms > 0 && !cache::is_cold(trial) &&
+  return trial.time_ms > 0 &&
          (trial.status == cache::Status::finalist || trial.status == cache::Status::screened);
 }
 
@@ -55,7 +54,6 @@ std::string outcome_of(const cache::Trial& trial, const cache::Record& record) {
   }
   const auto kept = std::ranges::find(record.winners, trial.recipe, &cache::Winner::recipe);
   if (kept == record.winners.begin()) return "winner";
-  if (cache::is_cold(trial)) return "timed on a first, cold run";
   if (kept != record.winners.end()) return "kept for smaller memory budgets";
   return why_it_lost(trial, record.winners.front()) + reason;
 }

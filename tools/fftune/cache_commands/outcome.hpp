@@ -7,7 +7,7 @@
 
 namespace fftune::cli::inspect {
 
-/// False for a candidate that was skipped or rejected, or timed only cold.
+/// False for a candidate that was skipped or rejected.
 bool ran_correctly(const cache::Trial& trial);
 
 /// The choice first, then those that ran by their time, then the rest.

@@ -5,7 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "cache/cold.hpp"
 #include "cache/merge.hpp"
 #include "cache/paths.hpp"
 #include "output.hpp"
@@ -53,13 +52,6 @@ void share_pins(const std::vector<Listed*>& lines) {
     });
     const std::optional<cache::Pin> pin = (*std::ranges::max_element(first, last, {}, rank))->summary.pin;
     for (; first != last; ++first) (*first)->summary.pin = pin;
-  }
-}
-
-void load_trials(cache::Rows& rows, cache::Record& record) {
-  for (cache::Record& whole : rows.entry(record.key, cache::Trials::load).records) {
-    if (whole.narrowing == record.narrowing && whole.versions == record.versions)
-      record.trials = std::move(whole.trials);
   }
 }
 
@@ -163,7 +155,6 @@ std::vector<Listed> CacheReader::summaries(const KeyFilter& wanted) {
     const bool from_site = is_site(file);
     rows.for_each_summary([&](cache::Summary summary) {
       if (!wanted(summary.record.key)) return;
-      if (cache::may_be_cold(summary.record.baseline_ms)) load_trials(rows, summary.record);
       found.push_back({std::move(summary), &file, from_site});
     });
   });

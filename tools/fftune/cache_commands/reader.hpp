@@ -34,8 +34,7 @@ class CacheReader {
 
   /// By device, then by problem.
   std::vector<cache::Key> keys(const KeyFilter& wanted);
-  /// In the same order; one for each key, narrowing and versions. Trials are loaded only to tell a cold
-  /// baseline.
+  /// In the same order; one for each key, narrowing and versions.
   std::vector<Listed> summaries(const KeyFilter& wanted);
   /// In the same order, with the files' accounts of each key joined as `import` joins them.
   std::vector<cache::Entry> entries(const KeyFilter& wanted, cache::Trials trials);

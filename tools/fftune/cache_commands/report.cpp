@@ -9,7 +9,6 @@
 #include <map>
 #include <span>
 
-#include "cache/cold.hpp"
 #include "cache_commands/html.hpp"
 #include "cache_commands/selection.hpp"
 #include "cache_commands/text.hpp"
@@ -28,9 +27,9 @@ constexpr std::string_view kReportStyle =
 constexpr std::size_t kMostTableRows = 1000;
 constexpr std::size_t kMostCharted = 100;
 
-/// 0 if the baseline was not measured, or only cold.
+/// 0 if the baseline was not measured.
 double gain_of(const cache::Record& record) {
-  const double gain = cache::warm_baseline_ms(record) / record.winners.front().time_ms;
+  const double gain = record.baseline_ms / record.winners.front().time_ms;
   return std::isfinite(gain) ? gain : 0;
 }
 
@@ -108,9 +107,9 @@ std::string gain_row(const DatedSweep& sweep, double largest_gain, const std::st
       R"(<tr><td class="words">{}</td><td>{}</td><td class="bar"><div style="width:{:.1f}%"></div></td>)"
       R"(<td>{}</td><td>{}</td><td>{}</td><td class="words"><code>{}</code></td></tr>)"
       "\n",
-      title, gain_text(cache::warm_baseline_ms(sweep), choice.time_ms), 100 * gain_of(sweep) / largest_gain,
-      time_text(choice.time_ms), time_text(cache::warm_baseline_ms(sweep)),
-      bytes_text(choice.workspace_bytes), html_text(choice.recipe));
+      title, gain_text(sweep.baseline_ms, choice.time_ms), 100 * gain_of(sweep) / largest_gain,
+      time_text(choice.time_ms), time_text(sweep.baseline_ms), bytes_text(choice.workspace_bytes),
+      html_text(choice.recipe));
 }
 
 std::string sweep_section(const DatedSweep& sweep, const std::string& anchor) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "cache/cold.hpp"
 #include "cache/fields.hpp"
 #include "cache_commands/outcome.hpp"
 #include "cache_commands/selection.hpp"
@@ -88,9 +87,9 @@ void print_sweep(const cache::Record& record, bool is_stale) {
   const cache::Winner& choice = record.winners.front();
   print_line("");
   print_field("winner", choice.recipe);
-  print_field("time", fmt::format("{} (baseline {}, gain {})", time_text(choice.time_ms),
-                                  time_text(cache::warm_baseline_ms(record)),
-                                  gain_text(cache::warm_baseline_ms(record), choice.time_ms)));
+  print_field("time",
+              fmt::format("{} (baseline {}, gain {})", time_text(choice.time_ms),
+                          time_text(record.baseline_ms), gain_text(record.baseline_ms, choice.time_ms)));
   print_field("workspace",
               bytes_text(choice.workspace_bytes) + " of a budget of " + bytes_text(record.budget_bytes));
   print_field("tuned",

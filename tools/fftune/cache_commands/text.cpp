@@ -5,8 +5,6 @@
 #include <array>
 #include <ctime>
 
-#include "cache/cold.hpp"
-
 namespace fftune::cli::inspect {
 
 std::string device_text(const cache::Device& device) {
@@ -35,7 +33,6 @@ std::string caveats_of(const cache::Record& record, bool is_stale) {
   if (!record.narrowing.empty()) text += ", only " + record.narrowing;
   if (record.provisional) text += ", provisional";
   if (!record.complete) text += ", cut short";
-  if (cache::has_cold_baseline(record)) text += ", baseline timed cold";
   return text.erase(0, 2);
 }
 

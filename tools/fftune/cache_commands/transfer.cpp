@@ -6,6 +6,7 @@
 #include "cache/export_format.hpp"
 #include "cache/merge.hpp"
 #include "cache/shipped.hpp"
+#include "cache_commands/flaws.hpp"
 #include "cache_commands/selection.hpp"
 #include "cache_commands/text.hpp"
 
@@ -46,15 +47,25 @@ int run_export(const CommandLine& arguments) {
 std::vector<cache::Entry> read_sources(const CommandLine& arguments) {
   const KeyFilter wanted = filter_from(arguments);
   std::vector<cache::Entry> entries;
+  const auto take = [&](cache::Entry entry) {
+    if (!wanted(entry.key)) return;
+    if (const std::vector<std::string> flaws = drop_flaws(entry); !flaws.empty())
+      throw InputError(flaws.front());
+    entries.push_back(std::move(entry));
+  };
   for (const std::string& source : arguments.operands()) {
     if (is_export(source)) {
-      read_export_file(source, [&](cache::Entry entry) {
-        if (wanted(entry.key)) entries.push_back(std::move(entry));
-      });
+      read_export_file(source, take);
       continue;
     }
     CacheReader reader(source);
-    std::ranges::move(reader.entries(wanted, cache::Trials::load), std::back_inserter(entries));
+    std::vector<cache::Entry> found = reader.entries(wanted, cache::Trials::load);
+    try {
+      for (cache::Entry& entry : found) take(std::move(entry));
+    } catch (const InputError& error) {
+      throw InputError(source + ": " + error.what() +
+                       ", so nothing was imported (see 'fftune cache check --salvage')");
+    }
     if (!reader.is_whole()) {
       throw InputError(source +
                        " cannot be read whole, so nothing was imported (see 'fftune cache check --salvage')");
@@ -78,6 +89,10 @@ void import_entry(const cache::Entry& theirs, cache::Rows& rows, ImportCounts& c
   const bool is_answer =
       joined.records != ours.records && cache::current_record(theirs.records, "") != nullptr;
   if (is_answer && !theirs.miss) joined.miss.reset();
+  for (const cache::Record& record : theirs.records) {
+    if (joined.records != ours.records && !record.narrowing.empty())
+      rows.forget_miss(cache::miss_key(theirs.key, record.narrowing));
+  }
   counts.provisional += provisional_winners(joined);
   if (joined == ours) {
     ++counts.unchanged;

@@ -1,4 +1,4 @@
-#include "runtime/turn.hpp"
+#include "runtime/claims.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -57,14 +57,14 @@ constexpr double kSweepsPerClaim = 2;
 
 }  // namespace
 
-struct DeviceTurn::Shared {
+struct DeviceClaim::Shared {
   std::mutex mutex;
   cache::Claim claim;
   int holders = 0;
   std::atomic<std::uint64_t> arrivals{0};
 };
 
-DeviceTurn::Shared& DeviceTurn::shared_for(const std::string& instance) {
+DeviceClaim::Shared& DeviceClaim::shared_for(const std::string& instance) {
   static std::mutex mutex;
   // By process too: a forked child must not count its parent's threads.
   static auto& devices = *new std::map<std::pair<pid_t, std::string>, Shared>;
@@ -72,7 +72,7 @@ DeviceTurn::Shared& DeviceTurn::shared_for(const std::string& instance) {
   return devices[{getpid(), instance}];
 }
 
-DeviceTurn::DeviceTurn(const TuneRequest& request) {
+DeviceClaim::DeviceClaim(const TuneRequest& request) {
   if (is_sweeping()) return;
   const std::string& instance = identity_of(request.conditions.device).instance;
   Shared& shared = shared_for(instance);
@@ -91,13 +91,13 @@ DeviceTurn::DeviceTurn(const TuneRequest& request) {
   shared_ = &shared;
 }
 
-DeviceTurn::~DeviceTurn() {
+DeviceClaim::~DeviceClaim() {
   if (shared_ == nullptr) return;
   const std::scoped_lock lock(shared_->mutex);
   if (--shared_->holders == 0) shared_->claim = {};
 }
 
-bool DeviceTurn::was_alone() const {
+bool DeviceClaim::was_alone() const {
   return shared_ == nullptr || (arrived_alone_ && shared_->arrivals == arrival_);
 }
 

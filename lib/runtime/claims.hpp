@@ -8,16 +8,16 @@
 
 namespace fftune::detail {
 
-/// This process's turn to time on a device. Other processes wait for it, within bounds. Threads of this one
+/// This process's right to time on a device. Other processes wait for it, within bounds. Threads of this one
 /// share it, since one key must not wait for another.
-class DeviceTurn {
+class DeviceClaim {
  public:
-  explicit DeviceTurn(const TuneRequest& request);
+  explicit DeviceClaim(const TuneRequest& request);
   /// Claims nothing: a search that mostly waits for its program must not keep other processes waiting.
-  DeviceTurn() = default;
-  ~DeviceTurn();
-  DeviceTurn(const DeviceTurn&) = delete;
-  DeviceTurn& operator=(const DeviceTurn&) = delete;
+  DeviceClaim() = default;
+  ~DeviceClaim();
+  DeviceClaim(const DeviceClaim&) = delete;
+  DeviceClaim& operator=(const DeviceClaim&) = delete;
 
   /// False if another process or thread is known to have been timing too.
   bool was_alone() const;
@@ -26,7 +26,7 @@ class DeviceTurn {
   struct Shared;
   static Shared& shared_for(const std::string& instance);
 
-  Shared* shared_ = nullptr;  ///< null inside another sweep, whose turn it is
+  Shared* shared_ = nullptr;  ///< null inside another sweep, whose claim it is
   std::uint64_t arrival_ = 0;
   bool arrived_alone_ = true;
 };
