@@ -68,6 +68,14 @@ TEST_F(Members, StayApartInEveryLayoutAndTile) {
   expect_apart(Problem::parse("c2r 2x3x2x39 batch=3"));
 }
 
+TEST_F(Members, StayApartWithoutAStageWhereCufftNeedsNoWorkArea) {
+  for (const char* kind : {"r2c", "c2r", "c2r f64", "conv r2c"}) {
+    for (const char* shape : {"19", "63", "127 inplace", "625", "6x19 inplace", "33x63"})
+      expect_apart(Problem::parse(std::string(kind) + " batch=5 " + shape));
+  }
+  EXPECT_EQ(Plan("r2c 63 batch=500 inplace", quick_options(Mode::off)).scratch_bytes(), 0U);
+}
+
 TEST_F(Members, StayApartWhenCufftGetsThemOneAtATime) {
   if (detail::identity_of(0).model == "simulated") GTEST_SKIP() << "the simulator is too slow for this size";
   expect_apart(Problem::parse("r2c 2025x1125 batch=2"));

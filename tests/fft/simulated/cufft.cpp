@@ -22,9 +22,12 @@ struct CufftPlan {
 std::deque<CufftPlan> cufft_plans;
 std::function<std::int64_t(std::int64_t)> more_operations;
 
+/// It then needs no work area, and mixes nothing.
+bool is_one_kernel(const Problem& problem) { return problem.shape.back() == 63; }
+
 /// Two members share one complex transform, so what is not finite in one spoils both.
 void mix_pairs(const Problem& problem, Values& result) {
-  if (problem.kind == Kind::c2c || problem.shape.back() % 2 == 0) return;
+  if (problem.kind == Kind::c2c || problem.shape.back() % 2 == 0 || is_one_kernel(problem)) return;
   const std::size_t pair_size = 2 * result.size() / static_cast<std::size_t>(problem.batch);
   for (std::size_t first = 0; first + pair_size <= result.size(); first += pair_size) {
     const auto pair = std::span(result).subspan(first, pair_size);
@@ -45,10 +48,11 @@ cufftResult exec(cufftHandle handle, const void* in, void* out, int direction = 
     launch(plan.stream, {});
   launch(plan.stream, [plan, in, out] {
     const Problem& own = plan.problem;
-    if (!is_mapped(plan.work, kWorkBytes) || !is_mapped(in, detail::input_bytes(own)) ||
+    const bool has_work = !is_one_kernel(own);
+    if ((has_work && !is_mapped(plan.work, kWorkBytes)) || !is_mapped(in, detail::input_bytes(own)) ||
         !is_mapped(out, detail::output_bytes(own)))
       return;
-    std::memset(plan.work, 0xff, kWorkBytes);
+    if (has_work) std::memset(plan.work, 0xff, kWorkBytes);
     Values result = reference(own, in);
     mix_pairs(own, result);
     if (own.kind == Kind::c2r) {
@@ -109,7 +113,7 @@ cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long* n, long l
   if (type == CUFFT_Z2Z || type == CUFFT_D2Z || type == CUFFT_Z2D) problem.precision = Precision::f64;
   problem.istrides = strides_of(rank, inembed, istride, idistance);
   problem.ostrides = strides_of(rank, onembed, ostride, odistance);
-  *work_bytes = kWorkBytes;
+  *work_bytes = is_one_kernel(problem) ? 0 : kWorkBytes;
   return CUFFT_SUCCESS;
 }
 

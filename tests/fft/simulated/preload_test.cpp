@@ -77,10 +77,13 @@ class Preload : public SimulatedTest {
                                                                         {"FFTUNE_TILE", "2"},
                                                                         {"FFTUNE_STREAMS", "1"}}};
 
-  Preload() {
+  void SetUp() override {
+    SimulatedTest::SetUp();
     for (const auto& [name, value] : kSettings) setenv(name, value, 1);
   }
-  ~Preload() override {
+
+  void TearDown() override {
+    SimulatedTest::TearDown();
     for (const auto& [name, value] : kSettings) unsetenv(name);
   }
 

@@ -18,10 +18,12 @@ namespace {
 
 class CufftTransform final : public Transform {
  public:
-  CufftTransform(Problem problem, CufftSteps steps, CopyGrid grid)
-      : problem_(std::move(problem)), steps_(std::move(steps)), grid_(grid) {}
+  /// The `shortcut` replaces the steps if it turns out to keep members apart.
+  CufftTransform(Problem problem, CufftSteps steps, std::optional<CufftSteps> shortcut, CopyGrid grid)
+      : problem_(std::move(problem)), steps_(std::move(steps)), shortcut_(std::move(shortcut)), grid_(grid) {}
 
   Footprint footprint() const override {
+    try_shortcut();
     const std::size_t second = steps_.second ? CufftRunner::scratch_bytes(*steps_.second) : 0;
     return {0, aligned_size(steps_.stage_bytes) + std::max(CufftRunner::scratch_bytes(steps_.first), second)};
   }
@@ -31,6 +33,7 @@ class CufftTransform final : public Transform {
   }
 
   void load() override {
+    try_shortcut();
     if (!first_) first_.emplace(steps_.first);
     if (!second_ && steps_.second) second_.emplace(*steps_.second);
   }
@@ -77,13 +80,26 @@ class CufftTransform final : public Transform {
   }
 
  private:
+  /// cuFFT pairs rows in its work area, so plans that have none keep them apart. The runner then uses no
+  /// other.
+  void try_shortcut() const {
+    if (!shortcut_) return;
+    const auto is_one_step = [](const CufftLayout& layout) {
+      return CufftRunner::scratch_bytes(layout) == aligned_size(layout.bounce_bytes());
+    };
+    if (is_one_step(shortcut_->first) && (!shortcut_->second || is_one_step(*shortcut_->second)))
+      steps_ = *shortcut_;
+    shortcut_.reset();
+  }
+
   static Box part(Box box, std::int64_t batch) {
     box.edges[0].length = batch;
     return box;
   }
 
   Problem problem_;
-  CufftSteps steps_;
+  mutable CufftSteps steps_;
+  mutable std::optional<CufftSteps> shortcut_;
   double scale_ = static_cast<double>(scale_of(problem_));
   CopyGrid grid_;
   std::optional<CufftRunner> first_;
@@ -103,6 +119,16 @@ CufftSteps steps_of(const FullProblem& problem, const Recipe& recipe) {
   const bool are_apart =
       steps.first.keep_members_apart() && (!steps.second || steps.second->keep_members_apart());
   return are_apart ? steps : widened_steps(problem);
+}
+
+/// Only for rows that cuFFT may take in one kernel, since asking is as slow as planning.
+std::optional<CufftSteps> shortcut_of(const FullProblem& problem, const Recipe& recipe) {
+  std::int64_t rest = transformed_shape(problem).back();
+  if (!has_real_signal(problem) || rest % 2 == 0 || rest > 4096 || recipe.has("jit")) return std::nullopt;
+  for (int factor = 3; factor <= 127; factor += 2) {
+    while (rest % factor == 0) rest /= factor;
+  }
+  return rest == 1 ? std::optional(trusting_steps(problem, recipe)) : std::nullopt;
 }
 
 bool is_strided(const CufftSteps& steps) {
@@ -149,6 +175,7 @@ class CufftStrategy final : public Strategy {
     steps.first.is_patient = recipe.has("jit");
     if (steps.second) steps.second->is_patient = recipe.has("jit");
     return std::make_shared<CufftTransform>(problem, std::move(steps),
+                                            is_trusting_ ? std::nullopt : shortcut_of(problem, recipe),
                                             CopyGrid{static_cast<int>(block), static_cast<int>(grid)});
   }
 
