@@ -2,12 +2,13 @@ add_subdirectory(bundled)
 add_subdirectory(device)
 add_subdirectory(tune)
 add_subdirectory(cache)
+add_subdirectory(graph)
 add_subdirectory(problem)
 add_subdirectory(verify)
 add_subdirectory(runtime)
 add_subdirectory(launch)
 # It holds all the runtime's state, so a process has one copy of that, whichever of the others it links.
-fftune_public_library(core LAYERS device tune cache problem verify runtime launch
+fftune_public_library(core LAYERS device tune cache graph problem verify runtime launch
   LINK fftune_sqlite)
 
 add_subdirectory(mpi)

@@ -14,6 +14,7 @@ if(CMAKE_UNITY_BUILD)
 endif()
 
 add_subdirectory(device)
+add_subdirectory(graph)
 add_subdirectory(fft)
 add_subdirectory(cache)
 add_subdirectory(host)

@@ -1,0 +1,34 @@
+#pragma once
+
+// Expression text, which is read into a graph.
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace fftune::detail {
+
+/// How deep brackets, calls, casts and signs may lie within each other. Chains such as `a + b + c` have no
+/// limit.
+inline constexpr int kMaxNesting = 128;
+
+/// The value of a name such as `x` or an array's, or nothing if there is none of that name.
+using Names = std::function<std::optional<graph::NodeId>(std::string_view)>;
+
+/// Refuses what is wrong whatever the names mean: the length, characters, brackets and their depth. Messages
+/// start with "the PLACE expression".
+void check_expression(std::string_view text, std::string_view place);
+
+/// Checks and reads the text, and converts its value to `result`. `Real` and `complex` have that type's
+/// precision. Throws InputError with the position of a mistake.
+graph::NodeId parse_expression(graph::Graph& graph, std::string_view text, std::string_view place,
+                               graph::Type result, const Names& names);
+
+/// An operator or a function by any of its names in expression text, where `Real` is `real`.
+graph::NodeId call_function(graph::Graph& graph, std::string_view name, std::vector<graph::NodeId> arguments,
+                            graph::Type real);
+
+}  // namespace fftune::detail
