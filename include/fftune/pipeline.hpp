@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,25 +29,28 @@ class FFTUNE_API Pipeline {
   /// Reads the words of a problem, and any of `from= to= shift= itype= otype= f16 bf16 real_output filter=
   /// filters= reduce=`.
   static Pipeline parse(std::string_view text);
+  /// A problem is a pipeline that adds nothing.
+  Pipeline(const Problem& problem);  // NOLINT(google-explicit-constructor)
   // There are no moves, so that no pipeline is ever empty.
   Pipeline(const Pipeline&) = default;
   Pipeline& operator=(const Pipeline&) = default;
   ~Pipeline() = default;
 
   /// Declares a packed array that expressions may name, at most 8. It broadcasts as in NumPy. The type is one
-  /// of `f16 bf16 f32 f64 i8 u8 i16 u16 i32 c64 c128`.
+  /// of `f16 bf16 f32 f64 i8 u8 i16 u16 i32 i64 bool c64 c128`.
   Pipeline& array(std::string_view name, std::string_view type, const std::vector<std::int64_t>& shape);
-  /// Declares a real number that expressions may name, at most 8.
+  /// These declare a real or a complex number that expressions may name, at most 8 in all.
   Pipeline& scalar(std::string_view name);
+  Pipeline& complex_scalar(std::string_view name);
 
-  /// CUDA C++ expressions of at most 4096 characters, which give the new value of the element `x`: as it is
+  /// C++ expressions of at most 4096 characters, which give the new value of the element `x`: as it is
   /// read, between the halves of a convolution, and before it is reduced or written. Empty means `x`.
   Pipeline& load(std::string_view expression);
   Pipeline& spectrum(std::string_view expression);
   Pipeline& store(std::string_view expression);
 
-  /// The canonical form, and the key in the cache. Expressions appear as a hash, which parse() refuses.
-  /// Throws InputError if the parts do not fit together.
+  /// The canonical form, and the key in the cache. What expressions compute appears as a hash, which parse()
+  /// refuses. Throws InputError if the parts do not fit together.
   std::string text() const;
   /// The bare problem at its core: the full shape, without strides if any other word changes the arrays.
   Problem problem() const;
@@ -83,7 +87,7 @@ class FFTUNE_API Operands {
 
   /// On the device, aligned to one element.
   Operands& array(std::string_view name, const void* data);
-  Operands& scalar(std::string_view name, double value);
+  Operands& scalar(std::string_view name, std::complex<double> value);
   /// For conv and corr: packed, with Pipeline::filter_shape() and filter_type(). It serves this execution.
   Operands& filter(const void* data);
 

@@ -1,4 +1,3 @@
 fftune_layer(problem
-  SOURCES cosine.cpp expression.cpp functions.cpp extra_words.cpp extras.cpp layout.cpp pipeline.cpp spelling.cpp text.cpp validate.cpp validate_extras.cpp
+  SOURCES draft.cpp ends.cpp expression.cpp functions.cpp pipeline.cpp pipeline_words.cpp spelling.cpp text.cpp
   LINK fftune_graph)
-target_include_directories(fftune_problem SYSTEM PRIVATE ${FFTUNE_XXHASH_INCLUDE_DIR})

@@ -4,44 +4,46 @@
 #include <cstdint>
 #include <map>
 #include <utility>
+#include <variant>
 
 #include "fftune/error.hpp"
-#include "problem/extras.hpp"
 #include "problem/pipeline_access.hpp"
 #include "problem/spelling.hpp"
 #include "problem/text.hpp"
-#include "problem/validate_extras.hpp"
 
 namespace fftune {
 
-using detail::FullProblem;
+using detail::Description;
+using detail::Draft;
 using detail::Hook;
 using detail::PipelineAccess;
 
 struct Pipeline::State {
-  FullProblem problem;
+  std::variant<Draft, Description> said;
+
+  Draft draft() const { return std::get<Draft>(said); }
+  Description outline() const {
+    return std::holds_alternative<Draft>(said) ? detail::outline(draft()) : std::get<Description>(said);
+  }
 };
 
 struct Operands::State {
   std::map<std::string, const void*, std::less<>> arrays;
-  std::map<std::string, double, std::less<>> scalars;
+  std::map<std::string, std::complex<double>, std::less<>> scalars;
   const void* filter = nullptr;
 };
 
 namespace {
 
-FullProblem with_expression(FullProblem problem, Hook hook, std::string detail::Expressions::* field,
-                            std::string_view expression) {
-  detail::validate_expression(expression, hook);
-  const bool is_blank = expression.find_first_not_of(" \t\r\n") == std::string_view::npos;
-  problem.expressions.*field = is_blank ? "" : expression;
-  return problem;
+Pipeline with_expression(Draft draft, Hook hook, std::string_view text) {
+  draft.at(hook) = expression_from(text, hook);
+  return PipelineAccess::pipeline(std::move(draft));
 }
 
-std::vector<std::int64_t> shape_of(const FullProblem& problem, std::int64_t detail::Dim::* length) {
-  std::vector<std::int64_t> shape;
-  for (const detail::Dim& dim : detail::dims_of(problem)) shape.push_back(dim.*length);
-  return shape;
+Pipeline with_scalar(Draft draft, std::string_view name, bool complex) {
+  draft.scalars.push_back({std::string(name), complex});
+  validate_operands(draft);
+  return PipelineAccess::pipeline(std::move(draft));
 }
 
 template <class Given>
@@ -67,57 +69,59 @@ void refuse_unknown(const Given& given, const Declared& declared, const Name& na
 
 Pipeline::Pipeline(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-Pipeline Pipeline::parse(std::string_view text) { return PipelineAccess::pipeline(FullProblem::parse(text)); }
+Pipeline::Pipeline(const Problem& problem) : Pipeline(PipelineAccess::pipeline(Draft{problem})) {}
+
+Pipeline Pipeline::parse(std::string_view text) {
+  return PipelineAccess::pipeline(detail::parse_draft(text));
+}
 
 Pipeline& Pipeline::array(std::string_view name, std::string_view type,
                           const std::vector<std::int64_t>& shape) {
-  FullProblem next = state_->problem;
-  next.expressions.arrays.push_back({std::string(name), detail::parse_array_type(type), shape});
-  detail::validate_operands(next.expressions);
-  return *this = PipelineAccess::pipeline(std::move(next));
+  Draft draft = state_->draft();
+  draft.arrays.push_back({std::string(name), detail::parse_array_type(type), shape});
+  validate_operands(draft);
+  return *this = PipelineAccess::pipeline(std::move(draft));
 }
 
 Pipeline& Pipeline::scalar(std::string_view name) {
-  FullProblem next = state_->problem;
-  next.expressions.scalars.emplace_back(name);
-  detail::validate_operands(next.expressions);
-  return *this = PipelineAccess::pipeline(std::move(next));
+  return *this = with_scalar(state_->draft(), name, false);
+}
+
+Pipeline& Pipeline::complex_scalar(std::string_view name) {
+  return *this = with_scalar(state_->draft(), name, true);
 }
 
 Pipeline& Pipeline::load(std::string_view expression) {
-  return *this = PipelineAccess::pipeline(
-             with_expression(state_->problem, Hook::load, &detail::Expressions::load, expression));
+  return *this = with_expression(state_->draft(), Hook::load, expression);
 }
 
 Pipeline& Pipeline::spectrum(std::string_view expression) {
-  return *this = PipelineAccess::pipeline(
-             with_expression(state_->problem, Hook::spectrum, &detail::Expressions::spectrum, expression));
+  return *this = with_expression(state_->draft(), Hook::spectrum, expression);
 }
 
 Pipeline& Pipeline::store(std::string_view expression) {
-  return *this = PipelineAccess::pipeline(
-             with_expression(state_->problem, Hook::store, &detail::Expressions::store, expression));
+  return *this = with_expression(state_->draft(), Hook::store, expression);
 }
 
 std::string Pipeline::text() const { return PipelineAccess::problem(*this).text(); }
-Problem Pipeline::problem() const { return detail::core_of(detail::canonical(state_->problem)); }
+Problem Pipeline::problem() const { return core_of(PipelineAccess::problem(*this)); }
 
-std::vector<std::int64_t> Pipeline::input_shape() const {
-  return shape_of(state_->problem, &detail::Dim::ilength);
+std::vector<std::int64_t> Pipeline::input_shape() const { return state_->outline().input().shape; }
+std::vector<std::int64_t> Pipeline::output_shape() const { return state_->outline().output().shape; }
+std::vector<std::int64_t> Pipeline::filter_shape() const {
+  const Description problem = state_->outline();
+  return problem.filter() != nullptr ? given_filter(problem).shape : std::vector<std::int64_t>();
 }
-std::vector<std::int64_t> Pipeline::output_shape() const {
-  return shape_of(state_->problem, &detail::Dim::olength);
-}
-std::vector<std::int64_t> Pipeline::filter_shape() const { return detail::filter_shape(state_->problem); }
 
-std::string Pipeline::input_type() const { return detail::word_for(detail::input_type(state_->problem)); }
-std::string Pipeline::output_type() const { return detail::word_for(detail::output_type(state_->problem)); }
+std::string Pipeline::input_type() const { return word_for(state_->outline().input().type); }
+std::string Pipeline::output_type() const { return word_for(state_->outline().output().type); }
 std::string Pipeline::filter_type() const {
-  return detail::takes_filter(state_->problem) ? detail::word_for(detail::filter_type(state_->problem)) : "";
+  const Description problem = state_->outline();
+  return problem.filter() != nullptr ? word_for(given_filter(problem).type) : "";
 }
 
-std::size_t Pipeline::input_bytes() const { return state_->problem.input_bytes(); }
-std::size_t Pipeline::output_bytes() const { return state_->problem.output_bytes(); }
+std::size_t Pipeline::input_bytes() const { return state_->outline().input_bytes(); }
+std::size_t Pipeline::output_bytes() const { return state_->outline().output_bytes(); }
 
 Operands::Operands() : state_(std::make_unique<State>()) {}
 Operands::Operands(const Operands& other) : state_(std::make_unique<State>(*other.state_)) {}
@@ -133,7 +137,7 @@ Operands& Operands::array(std::string_view name, const void* data) {
   return *this;
 }
 
-Operands& Operands::scalar(std::string_view name, double value) {
+Operands& Operands::scalar(std::string_view name, std::complex<double> value) {
   state_->scalars.insert_or_assign(std::string(name), value);
   return *this;
 }
@@ -146,24 +150,24 @@ Operands& Operands::filter(const void* data) {
 
 namespace detail {
 
-FullProblem PipelineAccess::problem(const Pipeline& pipeline) {
-  FullProblem problem = canonical(pipeline.state_->problem);
-  if (problem.real_output && problem.expressions.store.empty()) {
-    throw InputError("real_output needs a store expression that gives a real number, such as norm(x)");
-  }
-  return problem;
+Description PipelineAccess::problem(const Pipeline& pipeline) {
+  const Draft* draft = std::get_if<Draft>(&pipeline.state_->said);
+  return draft != nullptr ? describe(*draft) : pipeline.state_->outline();
 }
 
-Pipeline PipelineAccess::pipeline(FullProblem problem) {
+Pipeline PipelineAccess::pipeline(Draft draft) {
+  return Pipeline(std::make_shared<const Pipeline::State>(Pipeline::State{std::move(draft)}));
+}
+
+Pipeline PipelineAccess::pipeline(Description problem) {
   return Pipeline(std::make_shared<const Pipeline::State>(Pipeline::State{std::move(problem)}));
 }
 
-OperandValues PipelineAccess::values(const Operands& operands, const FullProblem& problem) {
+OperandValues PipelineAccess::values(const Operands& operands, const Description& problem) {
   const Operands::State& given = *operands.state_;
-  const Expressions& declared = problem.expressions;
   OperandValues values{.filter = given.filter};
-  for (std::size_t i = 0; i < declared.arrays.size(); ++i) {
-    const NamedArray& array = declared.arrays[i];
+  for (std::size_t i = 0; i < problem.arrays().size(); ++i) {
+    const Tensor& array = problem.arrays()[i];
     values.arrays.at(i) = value_of(given.arrays, array.name, "array");
     const auto address = reinterpret_cast<std::uintptr_t>(values.arrays.at(i));
     if (address == 0) throw InputError("the array " + in_quotes(array.name) + " is null");
@@ -172,12 +176,15 @@ OperandValues PipelineAccess::values(const Operands& operands, const FullProblem
                        std::to_string(bytes_of(array.type)) + " bytes");
     }
   }
-  for (std::size_t i = 0; i < declared.scalars.size(); ++i) {
-    values.scalars.at(i) = value_of(given.scalars, declared.scalars[i], "scalar");
+  for (std::size_t i = 0; i < problem.scalars.size(); ++i) {
+    const Scalar& scalar = problem.scalars[i];
+    values.scalars.at(i) = value_of(given.scalars, scalar.name, "scalar");
+    if (!scalar.complex && values.scalars.at(i).imag() != 0)
+      throw InputError("the scalar " + in_quotes(scalar.name) + " is real, but its value is complex");
   }
-  refuse_unknown(given.arrays, declared.arrays, &NamedArray::name, "array");
-  refuse_unknown(given.scalars, declared.scalars, std::identity{}, "scalar");
-  if (given.filter != nullptr && !takes_filter(problem))
+  refuse_unknown(given.arrays, problem.arrays(), &Tensor::name, "array");
+  refuse_unknown(given.scalars, problem.scalars, &Scalar::name, "scalar");
+  if (given.filter != nullptr && problem.filter() == nullptr)
     throw InputError(problem.text() + " takes no filter");
   return values;
 }

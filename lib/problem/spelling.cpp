@@ -26,6 +26,7 @@ constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_
     {"int16", "i16"},
     {"uint16", "u16"},
     {"int32", "i32"},
+    {"int64", "i64"},
     {"fft fftn", "c2c"},
     {"ifft ifftn", "c2c inverse"},
     {"rfft rfftn", "r2c"},

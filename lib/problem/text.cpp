@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "fftune/error.hpp"
-#include "problem/extra_words.hpp"
-#include "problem/extras.hpp"
-#include "problem/layout.hpp"
+#include "graph/key.hpp"
+#include "problem/pipeline_words.hpp"
 #include "problem/spelling.hpp"
 #include "problem/text.hpp"
 
@@ -17,8 +16,8 @@ namespace fftune {
 namespace {
 
 using detail::assign;
+using detail::Draft;
 using detail::find_word;
-using detail::FullProblem;
 using detail::in_quotes;
 using detail::join_integers;
 using detail::spell;
@@ -35,7 +34,8 @@ constexpr std::array<std::string_view, 4> kNormWords{"none", "backward", "ortho"
 constexpr std::array<std::string_view, 3> kLocationWords{"device", "pinned", "pageable"};
 
 /// Applies a word that has no value, and names the field that it sets. Nothing if it is no such word.
-std::optional<std::string_view> read_flag(FullProblem& problem, std::string_view word) {
+std::optional<std::string_view> read_flag(Draft& draft, std::string_view word) {
+  Problem& problem = draft.problem;
   if (assign(problem.kind, kKindWords, word)) return "kind";
   if (assign(problem.operation, kOperationWords, word)) return "operation";
   if (assign(problem.precision, kPrecisionWords, word)) return "precision";
@@ -43,18 +43,18 @@ std::optional<std::string_view> read_flag(FullProblem& problem, std::string_view
   if (assign(problem.inplace, kPlacementWords, word)) return "placement";
   if (word == "f16" || word == "bf16") {
     problem.precision = Precision::f32;
-    problem.itype = problem.otype = detail::parse_array_type(word).storage;
+    draft.in.storage = draft.out.storage = detail::parse_array_type(word).storage;
     return "precision";
   }
   if (word != "overwrite" && word != "real_output") return std::nullopt;
-  (word == "overwrite" ? problem.overwrite : problem.real_output) = true;
+  (word == "overwrite" ? problem.overwrite : draft.real_output) = true;
   return word == "overwrite" ? "input" : "output";
 }
 
 /// Applies words one by one, and refuses two that set the same thing differently.
 class WordReader {
  public:
-  explicit WordReader(FullProblem defaults) : problem_(std::move(defaults)) {}
+  explicit WordReader(Draft defaults) : draft_(std::move(defaults)) {}
 
   void read(std::string_view word) {
     if (word == "c64" || word == "c128") word = word == "c64" ? "f32" : "f64";
@@ -69,7 +69,7 @@ class WordReader {
     }
   }
 
-  FullProblem finish() {
+  Draft finish() {
     // A side's own word holds whether it comes before or after f16.
     for (const char* side : {"itype", "otype"}) {
       if (const auto word = said_.find(side); word != said_.end()) read(word->second);
@@ -82,13 +82,13 @@ class WordReader {
       const auto rank = static_cast<int>(problem_.shape.size());
       if (axis < 0 && axis >= -rank) axis += rank;
     }
-    detail::keep_transformed_axes(problem_);
-    return problem_;
+    detail::keep_transformed_axes(draft_);
+    return draft_;
   }
 
  private:
   std::string_view read_bare(std::string_view word) {
-    if (const auto field = read_flag(problem_, word)) return *field;
+    if (const auto field = read_flag(draft_, word)) return *field;
     if (word.find_first_of("-0123456789[(") != 0) throw unknown(word);
     problem_.shape = detail::parse_shape(word, word);
     if (const auto first = said_.find("shape"); first != said_.end()) {
@@ -115,7 +115,7 @@ class WordReader {
       }
     } else if (name == "data" || name == "in" || name == "out") {
       read_location(name, value, word);
-    } else if (!detail::read_extra_setting(problem_, name, value, word)) {
+    } else if (!detail::read_pipeline_setting(draft_, name, value, word)) {
       throw unknown(word);
     }
     return name;
@@ -137,7 +137,8 @@ class WordReader {
         "bf16 real_output from= to= shift= itype= otype= filter= filters= reduce=");
   }
 
-  FullProblem problem_;
+  Draft draft_;
+  Problem& problem_ = draft_.problem;
   std::map<std::string_view, std::string_view> said_;
 };
 
@@ -167,7 +168,7 @@ std::string location_words(const Problem& problem) {
 
 namespace detail {
 
-FullProblem apply_words(FullProblem defaults, std::string_view text) {
+Draft apply_words(Draft defaults, std::string_view text) {
   const std::vector<std::string> words = words_in(text);
   WordReader reader(std::move(defaults));
   for (const std::string& word : words) reader.read(word);
@@ -212,7 +213,7 @@ std::map<std::string, std::string> fields_of(std::string_view text) {
     if (equals != std::string::npos) {
       fields[word.substr(0, equals)] = word.substr(equals + 1);
     } else {
-      FullProblem unused;
+      Draft unused;
       fields[std::string(read_flag(unused, word).value_or("shape"))] = word;
     }
   }
@@ -235,20 +236,23 @@ std::string words_of_line(std::string_view line) {
     const std::string_view column = take_until(line, "\t");
     is_comment = is_comment || !is_meant_as_words(column);
     // After a label, as in a profile, numbers are measurements.
-    if (!is_comment || (are_problem_words(column) && apply_words({}, column).shape.empty()))
+    if (!is_comment || (are_problem_words(column) && apply_words({}, column).problem.shape.empty()))
       words.append(" ").append(column);
   }
   return words;
 }
 
-FullProblem FullProblem::parse(std::string_view text) {
-  FullProblem problem = apply_words({}, text);
-  validate(problem);
-  return problem;
+Draft parse_draft(std::string_view text) {
+  Draft draft = apply_words({}, text);
+  outline(draft);
+  return draft;
 }
 
-std::string FullProblem::text() const {
-  const FullProblem p = canonical(*this);
+Description parse_description(std::string_view text) { return describe(apply_words({}, text)); }
+
+std::string Description::text() const {
+  const Draft draft = draft_of(*this);
+  const Problem& p = draft.problem;
   std::string words = spell(kKindWords, p.kind);
   if (p.operation != Operation::transform) words += " " + spell(kOperationWords, p.operation);
   words += " " + spell(kPrecisionWords, p.precision) + " " + join_integers(p.shape, 'x');
@@ -260,27 +264,19 @@ std::string FullProblem::text() const {
   if (p.overwrite) words += " overwrite";
   if (!p.istrides.empty()) words += " istrides=" + join_integers(p.istrides, ',');
   if (!p.ostrides.empty()) words += " ostrides=" + join_integers(p.ostrides, ',');
-  return words + location_words(p) + extra_words(p);
-}
-
-std::size_t FullProblem::input_bytes() const {
-  validate(*this);
-  return std::max(detail::input_bytes(*this), inplace ? detail::output_bytes(*this) : 0);
-}
-
-std::size_t FullProblem::output_bytes() const {
-  validate(*this);
-  return std::max(detail::output_bytes(*this), inplace ? detail::input_bytes(*this) : 0);
+  words += location_words(p) + pipeline_words(draft);
+  if (has_expressions(*this)) words += " expressions=" + hash_of(*this);
+  return whole.empty() ? words : words + " whole=" + join_integers(whole, 'x');
 }
 
 }  // namespace detail
 
 Problem Problem::parse(std::string_view text) {
-  const FullProblem problem = FullProblem::parse(text);
-  if (const std::string extras = detail::extra_words(detail::canonical(problem)); !extras.empty()) {
-    throw InputError(in_quotes(extras.substr(1)) + " makes it a pipeline; read it with Pipeline::parse");
+  const Draft draft = detail::apply_words({}, text);
+  if (const std::string more = pipeline_words(draft_of(outline(draft))); !more.empty()) {
+    throw InputError(in_quotes(more.substr(1)) + " makes it a pipeline; read it with Pipeline::parse");
   }
-  return static_cast<const Problem&>(problem);
+  return draft.problem;
 }
 
 std::vector<Problem> Problem::parse_list(std::string_view text) {
@@ -291,8 +287,8 @@ std::vector<Problem> Problem::parse_list(std::string_view text) {
   return problems;
 }
 
-std::string Problem::text() const { return FullProblem(*this).text(); }
-std::size_t Problem::input_bytes() const { return FullProblem(*this).input_bytes(); }
-std::size_t Problem::output_bytes() const { return FullProblem(*this).output_bytes(); }
+std::string Problem::text() const { return detail::Description(*this).text(); }
+std::size_t Problem::input_bytes() const { return detail::Description(*this).input_bytes(); }
+std::size_t Problem::output_bytes() const { return detail::Description(*this).output_bytes(); }
 
 }  // namespace fftune

@@ -5,13 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "problem/full_problem.hpp"
+#include "problem/draft.hpp"
 
 namespace fftune::detail {
 
 /// `defaults` with each word of `text` applied. Throws InputError for a bad word, but does not validate the
 /// whole, so the shape may still be missing.
-FullProblem apply_words(FullProblem defaults, std::string_view text);
+Draft apply_words(Draft defaults, std::string_view text);
+/// These also check that the words fit together.
+Draft parse_draft(std::string_view text);
+Description parse_description(std::string_view text);
 /// Whether the text could be part of a problem, as `f64` or `768` could.
 bool are_problem_words(std::string_view text);
 /// A line of a list without its comment, and without those columns between tabs that hold labels or times.

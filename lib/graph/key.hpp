@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "graph/description.hpp"
+
+namespace fftune::detail {
+
+/// Puts the arrays and the scalars in an order that depends on what is done with them, and not on their names
+/// or on when they were declared. Those that nothing reads come last. It drops the nodes that nothing needs.
+void order_operands(Description& problem);
+
+/// Of the values, and of the types and shapes of the operands that they read.
+std::string hash_of(const Description& problem);
+
+}  // namespace fftune::detail
