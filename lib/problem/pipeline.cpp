@@ -155,6 +155,8 @@ Description PipelineAccess::problem(const Pipeline& pipeline) {
   return draft != nullptr ? describe(*draft) : pipeline.state_->outline();
 }
 
+Draft PipelineAccess::draft(const Pipeline& pipeline) { return pipeline.state_->draft(); }
+
 Pipeline PipelineAccess::pipeline(Draft draft) {
   return Pipeline(std::make_shared<const Pipeline::State>(Pipeline::State{std::move(draft)}));
 }

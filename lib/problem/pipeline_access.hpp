@@ -9,6 +9,7 @@ namespace fftune::detail {
 struct PipelineAccess {
   /// Throws InputError if the parts do not fit together.
   static Description problem(const Pipeline& pipeline);
+  static Draft draft(const Pipeline& pipeline);
   static Pipeline pipeline(Draft draft);
   /// To make a plan from. Nothing can be added to it.
   static Pipeline pipeline(Description problem);
