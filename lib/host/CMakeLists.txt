@@ -1,6 +1,6 @@
 fftune_layer(host
-  SOURCES arrays.cpp check.cpp convert.cpp executor.cpp fftw.cpp fftw_memory.cpp fftw_pass.cpp forks.cpp lines.cpp
-          measure.cpp member_copier.cpp pipeline_executor.cpp plan.cpp pointwise_pass.cpp sample.cpp steps.cpp
+  SOURCES arrays.cpp check.cpp convert.cpp executor.cpp fftw.cpp fftw_memory.cpp fftw_pass.cpp forks.cpp
+          interpreter.cpp lines.cpp measure.cpp plan.cpp pointwise_pass.cpp row_values.cpp sample.cpp steps.cpp
           tiled_pass.cpp tunable.cpp workers.cpp
   LINK fftune_problem fftune_runtime fftune_verify)
 target_link_libraries(fftune_host PRIVATE Eigen3::Eigen)

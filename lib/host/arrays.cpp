@@ -2,18 +2,17 @@
 
 #include "host/check.hpp"
 #include "host/steps.hpp"
-#include "problem/extras.hpp"
 
 namespace fftune::detail::host {
 namespace {
 
-std::size_t filter_bytes(const FullProblem& problem) {
-  return takes_filter(problem) ? bytes_of(NamedArray{"", filter_type(problem), filter_shape(problem)}) : 0;
+std::size_t filter_bytes(const Description& problem) {
+  return problem.filter() != nullptr ? bytes_of(given_filter(problem)) : 0;
 }
 
 }  // namespace
 
-Arrays::Arrays(const FullProblem& problem)
+Arrays::Arrays(const Description& problem)
     : problem_(problem),
       in_(problem.input_bytes()),
       out_(problem.inplace ? 0 : problem.output_bytes()),
@@ -21,13 +20,19 @@ Arrays::Arrays(const FullProblem& problem)
   in_.fill(0);
   out_.fill(0);
   filter_.fill(0);
-  if (!convolves(problem) || has_extras(problem)) return;
-  const probe::Shape taps = probe::shape_of(factors_problem(problem));
+  for (const Tensor& array : problem.arrays()) {
+    arrays_.emplace_back(bytes_of(array)).fill(0);
+    operands_.arrays.at(arrays_.size() - 1) = arrays_.back().data();
+  }
+  if (!convolves(problem) || needs_pipeline(problem)) return;
+  const probe::Shape taps = probe::shape_of(factors_problem(problem_of(problem)));
   write_signal(taps, filter_signal(taps), filter_.data());
 }
 
-std::size_t Arrays::bytes_for(const FullProblem& problem) {
-  return problem.input_bytes() + (problem.inplace ? 1 : 2) * problem.output_bytes() + filter_bytes(problem);
+std::size_t Arrays::bytes_for(const Description& problem) {
+  std::size_t bytes = problem.input_bytes() + (problem.inplace ? 1 : 2) * problem.output_bytes();
+  for (const Tensor& array : problem.arrays()) bytes += bytes_of(array);
+  return bytes + filter_bytes(problem);
 }
 
 }  // namespace fftune::detail::host

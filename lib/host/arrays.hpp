@@ -1,7 +1,9 @@
 #pragma once
 
+#include <vector>
+
+#include "graph/description.hpp"
 #include "host/buffer.hpp"
-#include "problem/full_problem.hpp"
 
 namespace fftune::detail::host {
 
@@ -10,22 +12,26 @@ namespace fftune::detail::host {
 class Arrays {
  public:
   /// Throws OutOfMemory.
-  explicit Arrays(const FullProblem& problem);
+  explicit Arrays(const Description& problem);
 
   /// What the constructor allocates, and as much again as the output: measure() times a copy.
-  static std::size_t bytes_for(const FullProblem& problem);
+  static std::size_t bytes_for(const Description& problem);
 
-  const FullProblem& problem() const { return problem_; }
+  const Description& problem() const { return problem_; }
   const Buffer& in() const { return in_; }
   const Buffer& out() const { return problem_.inplace ? in_ : out_; }
+  /// Zeros for each of the problem's arrays.
+  const OperandValues& operands() const { return operands_; }
   /// That of probe::filter_signal(), or zeros for a pipeline; empty for a plain transform.
   const Buffer& filter() const { return filter_; }
 
  private:
-  FullProblem problem_;
+  Description problem_;
   Buffer in_;
   Buffer out_;
   Buffer filter_;
+  std::vector<Buffer> arrays_;
+  OperandValues operands_;
 };
 
 }  // namespace fftune::detail::host

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::host {
 namespace {
@@ -126,7 +126,7 @@ void write_signal(const probe::Shape& shape, probe::Signal signal, void* input) 
 }
 
 CheckResult check_results(const Arrays& arrays, const std::function<void()>& run) {
-  const probe::Shape shape = probe::shape_of(arrays.problem());
+  const probe::Shape shape = probe::shape_of(problem_of(arrays.problem()));
   const Factors factors(shape);
   const auto observe = [&](probe::Signal signal, bool with_bins) {
     arrays.in().fill(probe::kPoison);

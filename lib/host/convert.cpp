@@ -34,14 +34,20 @@ void convert(const std::byte* from, std::int64_t from_stride, std::byte* to, std
     std::memcpy(to, from, count * to_stride);
     return;
   }
-  for (std::int64_t i = 0; i < count; ++i) {
-    for (int part = 0; part < Parts; ++part) {
-      From value;
-      std::memcpy(static_cast<void*>(&value), from + i * from_stride + part * sizeof(From), sizeof value);
-      const To result = converted<To>(value);
-      std::memcpy(to + i * to_stride + part * sizeof(To), &result, sizeof result);
+  const auto copy = [&](std::int64_t from_step, std::int64_t to_step) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      for (int part = 0; part < Parts; ++part) {
+        From value;
+        std::memcpy(static_cast<void*>(&value), from + i * from_step + part * sizeof(From), sizeof value);
+        const To result = converted<To>(value);
+        std::memcpy(to + i * to_step + part * sizeof(To), &result, sizeof result);
+      }
     }
-  }
+  };
+  // Constant strides let the compiler vectorise.
+  if (to_stride != Parts * sizeof(To)) return copy(from_stride, to_stride);
+  if (from_stride == Parts * sizeof(From)) return copy(Parts * sizeof(From), Parts * sizeof(To));
+  from_stride == 0 ? copy(0, Parts * sizeof(To)) : copy(from_stride, to_stride);
 }
 
 template <class From, class To>
@@ -81,6 +87,8 @@ Converter narrower(Storage from, bool complex) {
 }  // namespace
 
 Converter converter(Storage from, Storage to, bool complex) {
+  if (to == Storage::i64) return convert<std::int64_t, std::int64_t, 1>;
+  if (to == Storage::boolean) return convert<std::uint8_t, bool, 1>;
   if (to == Storage::f16) return narrower<Eigen::half>(from, complex);
   if (to == Storage::bf16) return narrower<Eigen::bfloat16>(from, complex);
   return to == Storage::f32 ? loader<float>(from, complex) : loader<double>(from, complex);

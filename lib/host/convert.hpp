@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "problem/full_problem.hpp"
+#include "graph/storage.hpp"
 
 namespace fftune::detail::host {
 
@@ -11,7 +11,7 @@ namespace fftune::detail::host {
 using Converter = void (*)(const std::byte* from, std::int64_t from_stride, std::byte* to,
                            std::int64_t to_stride, std::int64_t count);
 
-/// One of the two is f32 or f64, and `to` is no integer. Rounds once, to nearest.
+/// One of the two is f32 or f64 and `to` is no integer, or both are i64 or boolean. Rounds once, to nearest.
 Converter converter(Storage from, Storage to, bool complex);
 
 }  // namespace fftune::detail::host

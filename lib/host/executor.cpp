@@ -40,7 +40,7 @@ struct Executor::Schedule {
         scratch_bytes(scratch_bytes_per_member(problem) * static_cast<std::size_t>(round_members)) {
     for (Step& step : steps) {
       step.dims.front().length = round_members;
-      if (step.action == Step::Action::multiply) spectrum_bytes = output_bytes(factors_problem(problem));
+      if (step.action == Step::Action::multiply) spectrum_bytes = factors_problem(problem).output_bytes();
       if (step.action != Step::Action::fft) continue;
       // Tiles give FFTW one line at a time, out of place.
       const bool is_plain = method.tile == HostRecipe::kPlainFftw;
@@ -106,7 +106,7 @@ void Executor::set_filter(const void* filter) {
   (problem_.precision == Precision::f32 ? conjugate_all<float> : conjugate_all<double>)(spectrum_);
 }
 
-void Executor::execute(const void* in, void* out, std::int64_t batch) {
+void Executor::execute(const void* in, void* out, std::int64_t batch, const OperandValues& /*operands*/) {
   // The caller may have allocated much since the plan was made. Threads start at the first execution.
   if (!has_run_ || fftw_buffers_ >= kNotableBytes)
     require_room(fftw_buffers_, has_run_ ? 1 : method_.threads);

@@ -22,7 +22,7 @@ class Executor final : public HostTransform {
   static void require_room_for(const Problem& problem, HostRecipe method);
 
   void set_filter(const void* filter) override;
-  void execute(const void* in, void* out, std::int64_t batch) override;
+  void execute(const void* in, void* out, std::int64_t batch, const OperandValues& operands = {}) override;
   Buffer& factors() override { return spectrum_; }
 
  private:

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::host {
 

@@ -7,7 +7,6 @@
 #include "host/check.hpp"
 #include "host/sample.hpp"
 #include "host/tunable.hpp"
-#include "problem/extras.hpp"
 #include "problem/pipeline_access.hpp"
 #include "tune/interleave.hpp"
 
@@ -32,8 +31,13 @@ std::vector<double> interleaved_medians(const std::vector<Job>& jobs) {
 }
 
 Job job_of(HostPlan& plan, const Arrays& arrays) {
-  if (convolves(plan.problem())) plan.set_filter(arrays.filter().data());
-  return [&] { plan.execute(arrays.in().data(), arrays.out().data()); };
+  const Description& problem = arrays.problem();
+  if (problem.filter() != nullptr) plan.set_filter(arrays.filter().data());
+  Operands operands;
+  for (std::size_t i = 0; i < problem.arrays().size(); ++i)
+    operands.array(problem.arrays()[i].name, arrays.operands().arrays.at(i));
+  for (const Scalar& scalar : problem.scalars) operands.scalar(scalar.name, 0);
+  return [&, operands] { plan.execute(arrays.in().data(), arrays.out().data(), operands); };
 }
 
 CheckResult check_core(const HostTunable& tunable, HostRecipe method) {
@@ -41,7 +45,7 @@ CheckResult check_core(const HostTunable& tunable, HostRecipe method) {
   const auto transform = tunable.build(arrays.problem(), method);
   if (convolves(tunable.core())) transform->set_filter(arrays.filter().data());
   return check_results(
-      arrays, [&] { transform->execute(arrays.in().data(), arrays.out().data(), arrays.problem().batch); });
+      arrays, [&] { transform->execute(arrays.in().data(), arrays.out().data(), arrays.problem().batch()); });
 }
 
 }  // namespace
@@ -51,7 +55,7 @@ double time_ms(HostPlan& plan) {
   return interleaved_medians({job_of(plan, arrays)}).front();
 }
 
-Measurement measure(const FullProblem& problem, const Options& options) {
+Measurement measure(const Description& problem, const Options& options) {
   const HostTunable tunable(problem);
   const HostRecipe plain_method = method_of(*tunable.baseline());
   const std::size_t needed = Arrays::bytes_for(problem) + tunable.workspace_bytes(problem, plain_method);
@@ -61,9 +65,11 @@ Measurement measure(const FullProblem& problem, const Options& options) {
   HostPlan plan(PipelineAccess::pipeline(problem), options);
   const auto plain = tunable.build(tunable.problem(), plain_method);
   const Arrays arrays(problem);
-  if (convolves(problem)) plain->set_filter(arrays.filter().data());
+  if (problem.filter() != nullptr) plain->set_filter(arrays.filter().data());
   const Job run_plan = job_of(plan, arrays);
-  const Job run_plain = [&] { plain->execute(arrays.in().data(), arrays.out().data(), problem.batch); };
+  const Job run_plain = [&] {
+    plain->execute(arrays.in().data(), arrays.out().data(), problem.batch(), arrays.operands());
+  };
   const CheckResult findings = is_bare(tunable.problem())
                                    ? check_results(arrays, run_plan)
                                    : check_core(tunable, method_of(plan.result().recipe));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fftune/host.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::detail::host {
 
@@ -20,7 +20,7 @@ struct Measurement {
 /// Makes the plan, checks it on arrays of the whole size, and times it in turn with the baseline and the
 /// floor. The memory limit binds the plan alone. Throws OutOfMemory if the arrays do not fit. Of a pipeline,
 /// what is checked is its recipe on the bare problem.
-Measurement measure(const FullProblem& problem, const Options& options);
+Measurement measure(const Description& problem, const Options& options);
 
 /// The median time of a plan on arrays of its own. Replaces the filter of a conv or corr.
 double time_ms(HostPlan& plan);

@@ -5,7 +5,7 @@
 #include "device/timer.hpp"
 #include "fftune/host.hpp"
 #include "host/tunable.hpp"
-#include "problem/extras.hpp"
+#include "problem/call_checks.hpp"
 #include "problem/pipeline_access.hpp"
 #include "runtime/adaptive/improver.hpp"
 #include "runtime/adaptive/results.hpp"
@@ -14,30 +14,13 @@
 namespace fftune {
 namespace {
 
-using detail::FullProblem;
+using detail::Description;
 using detail::PipelineAccess;
 
 Options on_host(Options options) {
   options.device = kHostDevice;
   options.allocator = nullptr;
   return options;
-}
-
-void check_arrays(const Problem& problem, const void* in, const void* out) {
-  if (in == nullptr || out == nullptr) throw InputError("execute was given a null pointer");
-  if (problem.inplace && in != out) throw InputError("an inplace plan needs equal pointers");
-  if (!problem.inplace && in == out) throw InputError("equal pointers need an inplace plan");
-}
-
-void check_batch(const FullProblem& problem, std::int64_t batch) {
-  if (batch < 0 || batch > problem.batch) {
-    throw InputError("batch " + std::to_string(batch) + " is outside the plan's 0 to " +
-                     std::to_string(problem.batch));
-  }
-  if (problem.run > 1 && batch % detail::granule_of(problem, detail::kBatchDim) != 0) {
-    throw InputError("batch " + std::to_string(batch) + " holds no whole runs of " +
-                     std::to_string(problem.run) + " members");
-  }
 }
 
 /// Sets aside the filter that a transform has, for as long as this lives.
@@ -60,7 +43,7 @@ class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable>
  public:
   using TakeOver = std::function<void(const TuneResult&)>;
 
-  ImprovableOnHost(const FullProblem& problem, Options options, std::size_t held_bytes, TakeOver take_over)
+  ImprovableOnHost(const Description& problem, Options options, std::size_t held_bytes, TakeOver take_over)
       : InTurns(problem),
         options_(std::move(options)),
         held_bytes_(held_bytes),
@@ -89,7 +72,7 @@ class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable>
 }  // namespace
 
 struct HostPlan::State {
-  State(const FullProblem& problem, const Options& given) : tunable(problem), options(on_host(given)) {
+  State(const Description& problem, const Options& given) : tunable(problem), options(on_host(given)) {
     detail::WithoutSweeps at_once;
     const detail::DelegateScope scope(detail::starts_at_once(options) ? &at_once : detail::tune_delegate);
     set_result(tune(tunable, options));
@@ -114,7 +97,7 @@ struct HostPlan::State {
 
   void count_use(double seconds, std::int64_t batch) {
     if (batch == 0) return;
-    const double share = static_cast<double>(batch) / static_cast<double>(tunable.problem().batch);
+    const double share = static_cast<double>(batch) / static_cast<double>(tunable.problem().batch());
     // Once the search runs, a faster recipe would make the use so far look smaller.
     if (calls == 0 || (seconds / share < call_seconds && !improver->has_begun()))
       call_seconds = seconds / share;
@@ -122,19 +105,19 @@ struct HostPlan::State {
     if (!improver->review({static_cast<std::uint64_t>(calls), call_seconds}, nullptr)) improver.reset();
   }
 
-  void execute(const void* in, void* out, const void* filter, std::int64_t batch) {
-    check_arrays(tunable.problem(), in, out);
-    check_batch(tunable.problem(), batch);
+  void execute(const void* in, void* out, const Operands* operands, std::optional<std::int64_t> given_batch) {
+    const std::int64_t batch = given_batch.value_or(tunable.problem().batch());
     const detail::NvtxRange range("execute");
     const std::scoped_lock lock(mutex);
-    if (detail::convolves(tunable.problem()) && !has_filter && filter == nullptr) {
-      throw InputError("conv and corr need set_filter before execute, or a filter among the operands");
-    }
+    checks.batch(batch);
+    const detail::OperandValues values = checks.operands(operands, has_filter);
+    checks.arrays(in, out, batch, values);
+    const void* filter = values.filter;
     std::optional<FilterAside> aside;
     if (filter != nullptr && has_filter) aside.emplace(tunable.executor(), room_for_a_second_filter());
     if (filter != nullptr) tunable.executor().set_filter(filter);
     const double start = improver ? detail::steady_seconds() : 0;
-    tunable.executor().execute(in, out, batch);
+    tunable.executor().execute(in, out, batch, values);
     aside.reset();
     results.latest().calls.count();
     if (improver) count_use(detail::steady_seconds() - start, batch);
@@ -150,6 +133,9 @@ struct HostPlan::State {
   }
 
   detail::host::HostTunable tunable;
+  detail::CallChecks checks{tunable.problem()};
+  /// A problem whose input overlaps is still the problem that was given.
+  Problem bare = needs_pipeline(tunable.problem()) ? tunable.core() : problem_of(tunable.problem());
   Options options;
   detail::Results<TuneResult> results;
   std::mutex mutex;
@@ -160,17 +146,11 @@ struct HostPlan::State {
   std::optional<detail::Improver> improver;
 };
 
-HostPlan::HostPlan(const Problem& problem, const Options& options)
-    : state_(std::make_unique<State>(problem, options)) {}
 HostPlan::HostPlan(const Pipeline& pipeline, const Options& options)
     : state_(std::make_unique<State>(PipelineAccess::problem(pipeline), options)) {}
 HostPlan::HostPlan(HostPlan&&) noexcept = default;
 HostPlan& HostPlan::operator=(HostPlan&&) noexcept = default;
 HostPlan::~HostPlan() = default;
-
-TuneResult HostPlan::dry_run(const Problem& problem, const Options& options) {
-  return dry_run(PipelineAccess::pipeline(problem), options);
-}
 
 TuneResult HostPlan::dry_run(const Pipeline& pipeline, const Options& options) {
   detail::host::HostTunable tunable(PipelineAccess::problem(pipeline));
@@ -178,32 +158,22 @@ TuneResult HostPlan::dry_run(const Pipeline& pipeline, const Options& options) {
 }
 
 void HostPlan::set_filter(const void* filter) {
-  if (!detail::convolves(problem())) throw InputError("only conv and corr take a filter");
-  if (filter == nullptr) throw InputError("set_filter was given a null pointer");
+  state_->checks.set_filter(filter);
   const std::scoped_lock lock(state_->mutex);
   state_->tunable.executor().set_filter(filter);
   state_->has_filter = true;
 }
 
-void HostPlan::execute(const void* in, void* out) { execute(in, out, problem().batch); }
-
-void HostPlan::execute(const void* in, void* out, std::int64_t batch) {
+void HostPlan::execute(const void* in, void* out, std::optional<std::int64_t> batch) {
   state_->execute(in, out, nullptr, batch);
 }
 
-void HostPlan::execute(const void* in, void* out, const Operands& operands) {
-  execute(in, out, operands, problem().batch);
+void HostPlan::execute(const void* in, void* out, const Operands& operands,
+                       std::optional<std::int64_t> batch) {
+  state_->execute(in, out, &operands, batch);
 }
 
-void HostPlan::execute(const void* in, void* out, const Operands& operands, std::int64_t batch) {
-  state_->execute(in, out, PipelineAccess::values(operands, state_->tunable.problem()).filter, batch);
-}
-
-const Problem& HostPlan::problem() const noexcept {
-  // A problem whose input overlaps is still the problem that was given.
-  const FullProblem& full = state_->tunable.problem();
-  return detail::has_extras(full) ? state_->tunable.core() : full;
-}
+const Problem& HostPlan::problem() const noexcept { return state_->bare; }
 
 Pipeline HostPlan::pipeline() const { return PipelineAccess::pipeline(state_->tunable.problem()); }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "graph/description.hpp"
 #include "host/buffer.hpp"
 
 namespace fftune::detail::host {
@@ -21,7 +22,8 @@ class HostTransform {
 
   /// conv and corr only: packed, as the problem's words say.
   virtual void set_filter(const void* filter) = 0;
-  virtual void execute(const void* in, void* out, std::int64_t batch) = 0;
+  /// It takes the filter from set_filter(), not from the operands.
+  virtual void execute(const void* in, void* out, std::int64_t batch, const OperandValues& operands = {}) = 0;
   /// All that set_filter() keeps. It may be swapped for another buffer of its size.
   virtual Buffer& factors() = 0;
 };

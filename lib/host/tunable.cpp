@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "device/identity.hpp"
+#include "graph/members.hpp"
 #include "host/check.hpp"
 #include "host/fftw.hpp"
-#include "host/pipeline_executor.hpp"
+#include "host/interpreter.hpp"
 #include "host/sample.hpp"
-#include "problem/extras.hpp"
 #include "tune/narrowing.hpp"
 
 namespace fftune::detail::host {
@@ -45,44 +45,35 @@ std::vector<std::int64_t> tile_widths(const Problem& problem) {
   return doublings(1, std::min(std::max(longest, problem.batch), kWidest));
 }
 
-FullProblem in_ordinary_memory(FullProblem problem) {
-  if (has_expressions(problem)) {
-    throw InputError(
-        "expressions, and their arrays and scalars, need a GPU; the host device takes only a pipeline's "
-        "words");
-  }
-  problem.in = problem.out = Location::device;  // the default, which the text form leaves out
-  return canonical(problem);
-}
-
 }  // namespace
 
 HostRecipe method_of(const Recipe& recipe) {
   return {recipe.value_or("tile", HostRecipe::kPlainFftw), static_cast<int>(recipe["threads"])};
 }
 
-HostTunable::HostTunable(const FullProblem& problem)
-    : problem_(in_ordinary_memory(problem)), core_(core_of(problem_)) {}
+HostTunable::HostTunable(const Description& problem)
+    // The default location is the one that the key leaves out.
+    : problem_(located(problem, Location::device)), core_(core_of(problem_)) {}
 
-std::unique_ptr<HostTransform> HostTunable::build(const FullProblem& part, HostRecipe method) const {
-  return is_bare(problem_) ? std::make_unique<Executor>(part, method) : make_pipeline_executor(part, method);
+std::unique_ptr<HostTransform> HostTunable::build(const Description& part, HostRecipe method) const {
+  return is_bare(problem_) ? std::make_unique<Executor>(problem_of(part), method)
+                           : make_interpreter(part, method);
 }
 
-std::size_t HostTunable::workspace_bytes(const FullProblem& part, HostRecipe method) const {
-  return is_bare(problem_) ? Executor::workspace_bytes(part, method) : pipeline_workspace_bytes(part, method);
+std::size_t HostTunable::workspace_bytes(const Description& part, HostRecipe method) const {
+  return is_bare(problem_) ? Executor::workspace_bytes(problem_of(part), method)
+                           : interpreter_bytes(part, method);
 }
 
 Key HostTunable::key() const {
-  FullProblem member = problem_;
-  member.batch = 1;
   // Given strides may interleave the members, and a run joins them. One then says nothing about another
   // batch.
-  const bool has_family = problem_.istrides.empty() && problem_.ostrides.empty() && problem_.run == 1;
+  const bool has_family = !has_unusual_strides(problem_) && problem_.write().run == 1;
   return {.problem = problem_.text(),
           .version = "host=1 " + fftw_version_text(),
-          .family = has_family ? member.text() : "",
-          .batch = problem_.batch,
-          .bytes_per_member = bytes_moved(problem_) / problem_.batch};
+          .family = has_family ? resized(problem_, kBatchDim, 1, true).text() : "",
+          .batch = problem_.batch(),
+          .bytes_per_member = bytes_moved(problem_) / problem_.batch()};
 }
 
 Space HostTunable::space() const {
@@ -94,7 +85,7 @@ Space HostTunable::space() const {
     if (fftw_recipe(count) != baseline() && accepts(fftw_recipe(count))) space.list(fftw_recipe(count));
   }
   space.add_words("strategy", {"tiles"})
-      .add("tile", narrowed_values_or(conditions_.narrowing, "tile", tile_widths(problem_)))
+      .add("tile", narrowed_values_or(conditions_.narrowing, "tile", tile_widths(core_)))
       .add("threads", threads);
   return space.require([this](const Recipe& recipe) { return accepts(recipe); });
 }
@@ -137,7 +128,7 @@ void HostTunable::prepare(const Recipe& recipe) {
     executor_ = build(problem_, method_of(recipe));
     return;
   }
-  const Problem& part = sample_->problem();
+  const Description& part = sample_->problem();
   const std::size_t needed = Arrays::bytes_for(part) + workspace_bytes(part, method_of(recipe));
   if (needed > conditions_.memory_budget) throw OutOfMemory("timing it", needed, conditions_.memory_budget);
   executor_ = build(part, method_of(recipe));
@@ -151,7 +142,7 @@ void HostTunable::switch_to(const Recipe& recipe) {
 }
 
 void HostTunable::apply(const Recipe& /*recipe*/, cudaStream_t /*stream*/) {
-  executor_->execute(sample_->in().data(), sample_->out().data(), sample_->problem().batch);
+  executor_->execute(sample_->in().data(), sample_->out().data(), sample_->problem().batch());
 }
 
 void HostTunable::before_tuning() {
@@ -174,7 +165,7 @@ std::optional<std::string> HostTunable::verify(const Recipe& recipe, cudaStream_
 }
 
 double HostTunable::time_scale(const Recipe& /*recipe*/) const {
-  return sample_ ? time_ratio(core_, sample_->problem()) : 1;
+  return sample_ ? time_ratio(core_, problem_of(sample_->problem())) : 1;
 }
 
 }  // namespace fftune::detail::host

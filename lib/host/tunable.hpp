@@ -10,11 +10,10 @@
 namespace fftune::detail::host {
 
 /// Recipes are `strategy=fftw threads=N`, the baseline, and `strategy=tiles tile=N threads=N`. Those of a
-/// pipeline concern the transform at its core, so they are timed and checked on that, gathered and scattered.
+/// pipeline concern the transform at its core, so they are timed and checked on that, by the interpreter.
 class HostTunable : public Tunable {
  public:
-  /// Throws InputError if it has expressions.
-  explicit HostTunable(const FullProblem& problem);
+  explicit HostTunable(const Description& problem);
 
   void set_conditions(const Conditions& conditions) override { conditions_ = conditions; }
   Key key() const override;
@@ -35,19 +34,19 @@ class HostTunable : public Tunable {
   double flops() const override { return flops_of(problem_); }
   double bytes() const override { return static_cast<double>(bytes_moved(problem_)); }
 
-  const FullProblem& problem() const { return problem_; }
+  const Description& problem() const { return problem_; }
   const Problem& core() const { return core_; }
   std::size_t budget() const { return conditions_.memory_budget; }
   /// For the problem or a sample of its core, each in the way that the problem runs.
-  std::unique_ptr<HostTransform> build(const FullProblem& part, HostRecipe method) const;
-  std::size_t workspace_bytes(const FullProblem& part, HostRecipe method) const;
+  std::unique_ptr<HostTransform> build(const Description& part, HostRecipe method) const;
+  std::size_t workspace_bytes(const Description& part, HostRecipe method) const;
   /// What was prepared last.
   HostTransform& executor() { return *executor_; }
   /// As prepare() outside a sweep, but the filter is kept, and a failure changes nothing.
   void switch_to(const Recipe& recipe);
 
  private:
-  FullProblem problem_;
+  Description problem_;
   Problem core_;
   Conditions conditions_;
   std::unique_ptr<Arrays> sample_;  ///< only while tuning

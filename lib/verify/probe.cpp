@@ -4,7 +4,7 @@
 #include <numbers>
 #include <ranges>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::probe {
 namespace {

@@ -129,6 +129,7 @@ class Expressions(CommandTest):
             ("tune 64 --load 'x * w' --array w", "needs a type and a shape"),
             ("tune 64 --load 'x * w' --array w=f32:63", "does not broadcast"),
             ("tune 64 --load 'w[0]'", "at character 2"),
+            ("tune 64 --load 'x * gian'", "at character 5: 'gian'"),
             ("tune 64 --scalar s --scalar s", "declared twice"),
             ("tune 64 --spectrum x", "for conv and corr"),
             ("tune --file list --store x", "not for --file"),
@@ -139,13 +140,6 @@ class Expressions(CommandTest):
         ):
             self.assert_refused(line, cause)
 
-    @unittest.skipUnless(ON_HOST, "a GPU takes them")
-    def test_the_host_refuses_them(self) -> None:
-        np.save(self.folder / "in.npy", noise((8,), "float32"))
-        for command in ("tune 64", "bench 64", "run in.npy out.npy"):
-            self.assert_refused(f"{command} --load -x", "need a GPU")
-
-    @unittest.skipIf(ON_HOST, "needs a GPU")
     def test_run_takes_arrays_and_scalars(self) -> None:
         data, window, gains = noise((5, 32), "float32"), noise((32,), "float16"), noise((5, 1), "uint8")
         np.save(self.folder / "w.npy", window)
@@ -154,7 +148,6 @@ class Expressions(CommandTest):
         expected = np.abs(fft.rfft(wide(data) * window)) * gains * -0.5
         self.assert_close(self.transform(data, f"axes=1 real_output {flags}"), expected, "float32")
 
-    @unittest.skipIf(ON_HOST, "needs a GPU")
     def test_the_same_flags_name_the_same_row(self) -> None:
         pipeline = "256 batch=9 --load 'x * w * s' --array w=f16:256 --scalar s"
         self.assertIn("expressions=", self.rows(f"tune {pipeline}")[0]["problem"])

@@ -5,14 +5,13 @@
 #include <cmath>
 #include <set>
 
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 #include "problem/text.hpp"
 #include "support/random_pipeline.hpp"
 
 namespace fftune::test {
 namespace {
 
-using detail::FullProblem;
 using detail::Storage;
 using testing::HasSubstr;
 
@@ -23,15 +22,14 @@ Bytes stored_as(detail::ElementType type, const Values& values) {
 }
 
 PipelineCase given(const char* text, const Values& input, const Values& filter = {}) {
-  PipelineCase run;
-  run.problem = FullProblem::parse(text);
-  run.input = stored_as(detail::input_type(run.problem), input);
-  run.filter = stored_as(detail::filter_type(run.problem), filter);
+  PipelineCase run = random_data(detail::parse_draft(text));
+  run.input = stored_as(run.problem.input().type, input);
+  if (!filter.empty()) run.filter = stored_as(detail::given_filter(run.problem).type, filter);
   return run;
 }
 
 std::string differs(const PipelineCase& run, const Values& output) {
-  return mismatch(run, stored_as(detail::output_type(run.problem), output));
+  return mismatch(run, stored_as(run.problem.output().type, output));
 }
 
 constexpr Number kI{0, 1};
@@ -67,11 +65,13 @@ TEST(PipelineReference, FiltersAndReducesMembers) {
 }
 
 TEST(PipelineReference, ShowsAnExpressionItsPlace) {
-  PipelineCase run = given("2x2 batch=2 axes=1 from=1", {1, 1, 1, 1});
-  run.problem.expressions = {"x * w", "", "x + 10 * b + i1", {{"w", {Storage::u8, false}, {2, 1}}}, {}};
-  run.arrays = {stored_as({Storage::u8, false}, {3, 5})};
-  run.load = [](const Element& e) { return e.x * e["w"]; };
-  run.store = [](const Element& e) { return e.x + (10.0L * e.b + e.i[1]); };
+  detail::Draft draft = detail::parse_draft("2x2 batch=2 axes=1 from=1");
+  draft.arrays = {{"w", {Storage::u8, false}, {2, 1}}};
+  draft.at(detail::Hook::load) = detail::expression_from("x * w", detail::Hook::load);
+  draft.at(detail::Hook::store) = detail::expression_from("x + 10 * b + i1", detail::Hook::store);
+  PipelineCase run = random_data(draft);
+  run.input = stored_as(run.problem.input().type, {1, 1, 1, 1});
+  run.array("w") = stored_as({Storage::u8, false}, {3, 5});
   EXPECT_EQ(differs(run, {3, 4, 15, 16, 23, 24, 35, 36}), "");
 }
 
@@ -95,8 +95,8 @@ TEST(PipelineReference, NoticesSmallErrorsAndWrittenGaps) {
                                     {"f64 64 to=40 ostrides=1,2", 8e-15L},
                                     {"dct2 8x8 from=5x5 ostrides=1,16,2", 3e-6L},
                                     {"f16 64 ostrides=1,2", 1.5e-3L}}) {
-    const PipelineCase run = random_data(FullProblem::parse(text));
-    const detail::ElementType type = detail::output_type(run.problem);
+    const PipelineCase run = random_data(detail::parse_draft(text));
+    const detail::ElementType type = run.problem.output().type;
     Bytes output = reference_output(run);
     EXPECT_EQ(mismatch(run, output), "");
     write_element(output, type, 1, 0);
@@ -133,8 +133,8 @@ TEST(RandomPipelines, CoverEveryCosineKindAndEveryNumberOfAxes) {
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     for (const auto make : {random_cosine_pipeline, random_pipeline_of_many_axes}) {
       const PipelineCase run = make(seed, {.expressions = true});
-      kinds.insert(run.problem.kind);
-      ranks.insert(detail::axes_of(run.problem).size());
+      kinds.insert(run.problem.fft().kind);
+      ranks.insert(detail::axes_of(run.problem.fft()).size());
       EXPECT_EQ(mismatch(run, reference_output(run)), "") << run.description();
     }
   }

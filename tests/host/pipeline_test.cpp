@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "fftune/host.hpp"
+#include "host/interpreter.hpp"
 #include "host/measure.hpp"
-#include "host/pipeline_executor.hpp"
-#include "problem/extras.hpp"
+#include "problem/pipeline_access.hpp"
+#include "problem/text.hpp"
 #include "support/random_pipeline.hpp"
 
 namespace fftune::test {
 namespace {
 
-using detail::FullProblem;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -31,7 +31,7 @@ std::string fault_of(HostPlan& plan, const PipelineCase& run, const Operands& op
   Bytes input = run.input;
   Bytes output = blank_output(run);
   plan.execute(run.problem.inplace ? output.data() : input.data(), output.data(), operands,
-               batch > 0 ? batch : run.problem.batch);
+               batch > 0 ? batch : run.problem.batch());
   return input == run.input ? mismatch(run, output, batch) : "the input has changed";
 }
 
@@ -41,27 +41,28 @@ std::string fault_of(const PipelineCase& run) {
 }
 
 std::string fault_with(detail::host::HostRecipe method, const PipelineCase& run) {
-  const auto executor = detail::host::make_pipeline_executor(run.problem, method);
+  const auto executor = detail::host::make_interpreter(run.problem, method);
   if (!run.filter.empty()) executor->set_filter(run.filter.data());
   Bytes output = blank_output(run);
-  executor->execute(run.problem.inplace ? output.data() : run.input.data(), output.data(), run.problem.batch);
+  executor->execute(run.problem.inplace ? output.data() : run.input.data(), output.data(),
+                    run.problem.batch(), detail::PipelineAccess::values(operands_of(run), run.problem));
   return mismatch(run, output);
 }
 
 PipelineCase case_of(const char* text, std::uint64_t seed = 1) {
-  return random_data(FullProblem::parse(text), seed);
+  return random_data(detail::parse_draft(text), seed);
 }
 
 TEST(HostPipeline, RandomOnesMatchTheReference) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
-    const PipelineCase run = random_pipeline(seed);
+    const PipelineCase run = random_pipeline(seed, {.expressions = seed % 3 != 0});
     EXPECT_EQ(fault_of(run), "") << "seed " << seed << ": " << run.description();
   }
 }
 
 TEST(HostPipeline, RandomOnesMatchItWithTilesAndThreads) {
   for (std::uint64_t seed = 300; seed < 400; ++seed) {
-    const PipelineCase run = random_pipeline(seed);
+    const PipelineCase run = random_pipeline(seed, {.expressions = seed % 3 != 0});
     EXPECT_EQ(fault_with({.tile = 4, .threads = 3}, run), "") << "seed " << seed << ": " << run.description();
   }
 }
@@ -69,7 +70,7 @@ TEST(HostPipeline, RandomOnesMatchItWithTilesAndThreads) {
 TEST(HostPipeline, RandomOnesOfCosineKindsAndManyAxesMatchTheReference) {
   for (std::uint64_t seed = 0; seed < 80; ++seed) {
     for (const auto make : {random_cosine_pipeline, random_pipeline_of_many_axes}) {
-      const PipelineCase run = make(seed, {});
+      const PipelineCase run = make(seed, {.expressions = seed % 2 == 0});
       EXPECT_EQ(seed % 3 == 0 ? fault_with({.tile = 4, .threads = 3}, run) : fault_of(run), "")
           << "seed " << seed << ": " << run.description();
     }
@@ -78,7 +79,7 @@ TEST(HostPipeline, RandomOnesOfCosineKindsAndManyAxesMatchTheReference) {
 
 TEST(HostPipeline, LargerRandomOnesMatchTheReference) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
-    const PipelineCase run = random_pipeline(seed, {.large = true});
+    const PipelineCase run = random_pipeline(seed, {.expressions = seed % 3 != 0, .large = true});
     EXPECT_EQ(fault_of(run), "") << "seed " << seed << ": " << run.description();
   }
 }
@@ -90,11 +91,62 @@ TEST(HostPipeline, RunsAndFiltersCrossChunks) {
   EXPECT_EQ(fault_with({.threads = 1}, run), "");
 }
 
+TEST(HostPipeline, ExpressionsSeeTheirPlaceAcrossBlocksAndChunks) {
+  Pipeline pipeline = Pipeline::parse(
+      "corr r2c 2048 batch=70 from=1500 to=900+5 shift=both filter=9 filters=3 reduce=max:35");
+  pipeline.array("w", "f16", {1500}).array("g", "f64", {70, 1}).scalar("s");
+  pipeline.load("x * w + i0 / 700").spectrum("x * polar(g, i0 % 7)").store("b % 2 == 0 ? x * s : i0");
+  const PipelineCase run = random_data(detail::PipelineAccess::draft(pipeline));
+  for (const int threads : {1, 2}) EXPECT_EQ(fault_with({.threads = threads}, run), "");
+}
+
+TEST(HostPipeline, AnExpressionNeedNotUseItsElement) {
+  for (const char* text : {"w", "2", "s", "i0"}) {
+    Pipeline pipeline = Pipeline::parse("conv 600 batch=2");
+    pipeline.array("w", "c64", {600}).scalar("s");
+    for (const Pipeline& one :
+         {Pipeline(pipeline).load(text), Pipeline(pipeline).spectrum(text), Pipeline(pipeline).store(text)}) {
+      EXPECT_EQ(fault_of(random_data(detail::PipelineAccess::draft(one))), "") << text;
+    }
+  }
+}
+
+TEST(HostPipeline, FollowsAMapThatReflectsAndRepeats) {
+  // Reading 1 2 3 4 as 3 2 1 2 3 4 4 4, through a filter that changes nothing.
+  detail::Description problem = detail::parse_description("conv r2c 8 from=4 filter=1");
+  problem.stages[0].map[1] = {{0, 2, 2, -1}, {2, 6, -2, 1}, {6, 8, 3, 0}};
+  const auto interpreter = detail::host::make_interpreter(problem, {});
+  const std::array<float, 4> in{1, 2, 3, 4};
+  std::array<float, 8> out{};
+  interpreter->set_filter(in.data());
+  interpreter->execute(in.data(), out.data(), 1);
+  EXPECT_THAT(out, testing::Pointwise(testing::FloatNear(1e-5), {3, 2, 1, 2, 3, 4, 4, 4}));
+}
+
+TEST(HostPipeline, WithExpressionsIsTunedAndMeasured) {
+  Options options = untuned();
+  options.mode = Mode::tune;
+  options.time_limit = 0.1;
+  Pipeline pipeline = Pipeline::parse("conv 32 batch=6 real_output");
+  pipeline.array("w", "c64", {32}).scalar("s").spectrum("x * w").store("s * norm(x)");
+  const PipelineCase run = random_data(detail::PipelineAccess::draft(pipeline));
+  HostPlan plan(pipeline, options);
+  EXPECT_EQ(plan.result().source, Source::tuned);
+  EXPECT_EQ(fault_of(plan, run, operands_of(run)), "");
+  EXPECT_THAT([&] { fault_of(plan, run, {}); }, ThrowsMessage<InputError>(HasSubstr("is missing")));
+  Bytes shared = run.arrays[0];
+  shared.resize(run.problem.output_bytes());
+  EXPECT_THAT(
+      [&] { plan.execute(run.input.data(), shared.data(), operands_of(run).array("w", shared.data())); },
+      ThrowsMessage<InputError>(HasSubstr("overlaps the output")));
+  EXPECT_EQ(detail::host::measure(run.problem, options).fault, std::nullopt);
+}
+
 TEST(HostPipeline, APartialBatchHoldsWholeRuns) {
   const PipelineCase run = case_of("r2c 3x16 axes=1 batch=6 to=5 reduce=sum:2");
   HostPlan plan(run.pipeline(), untuned());
   EXPECT_EQ(fault_of(plan, run, {}, 4), "");
-  EXPECT_THAT([&] { fault_of(plan, run, {}, 3); }, ThrowsMessage<InputError>(HasSubstr("whole runs")));
+  EXPECT_THAT([&] { fault_of(plan, run, {}, 3); }, ThrowsMessage<InputError>(HasSubstr("ends inside a run")));
 }
 
 TEST(HostPipeline, AFilterAmongTheOperandsServesOneExecution) {
@@ -115,7 +167,7 @@ TEST(HostPipeline, AFilterAmongTheOperandsServesOneExecution) {
 TEST(HostPipeline, MaxKeepsANanInItsOwnRun) {
   for (const std::int64_t member : {0, 1, 2}) {
     PipelineCase run = case_of("c2r 8 batch=6 reduce=max:3");
-    write_element(run.input, detail::input_type(run.problem), 5 * member, std::nanl(""));
+    write_element(run.input, run.problem.input().type, 5 * member, std::nanl(""));
     EXPECT_EQ(fault_of(run), "") << member;
   }
 }
@@ -167,11 +219,7 @@ TEST(HostPipeline, KeepsToTheMemoryLimit) {
   EXPECT_EQ(fault_of(plan, run, {}), "");
 }
 
-TEST(HostPipeline, RefusesExpressionsAndOperandsThatItLacks) {
-  const Pipeline scaled = Pipeline::parse("16").load("x * 2");
-  EXPECT_THAT([&] { HostPlan(scaled, untuned()); }, ThrowsMessage<InputError>(HasSubstr("need a GPU")));
-  EXPECT_THAT([&] { HostPlan::dry_run(scaled, untuned()); },
-              ThrowsMessage<InputError>(HasSubstr("need a GPU")));
+TEST(HostPipeline, RefusesOperandsThatItLacks) {
   const PipelineCase run = case_of("16 from=4");
   HostPlan plan(run.pipeline(), untuned());
   EXPECT_THAT([&] { fault_of(plan, run, Operands().scalar("s", 1)); },

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::host {
 namespace {
@@ -28,7 +28,7 @@ TEST(HostSample, StaysSmallHoweverLargeAMemberIs) {
         "conv 65536x65536", "9x9x9x9x9x9x9x9000 axes=7", "13x13x13x13x13x13x13x13 axes=0,1",
         "13x13x13x13x13x13x13x13", "8192x8192 istrides=1,8200,1"}) {
     const Problem sample = sample_for(text);
-    EXPECT_NO_THROW(validate(sample)) << text;
+    EXPECT_NO_THROW(canonical(sample)) << text;
     EXPECT_THAT(bytes_moved(sample), testing::AllOf(testing::Gt(8U << 20), testing::Le(256U << 20))) << text;
     EXPECT_GT(time_ratio(Problem::parse(text), sample), 4) << text;
   }

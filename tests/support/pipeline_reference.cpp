@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <stdexcept>
 
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 #include "problem/pipeline_access.hpp"
 #include "problem/text.hpp"
 
@@ -16,7 +17,6 @@ namespace fftune::test {
 namespace {
 
 using detail::Dim;
-using detail::FullProblem;
 using detail::Hook;
 using detail::Side;
 using detail::Storage;
@@ -36,6 +36,11 @@ struct Grid {
 
 std::int64_t product(const Lengths& lengths) {
   return std::reduce(lengths.begin(), lengths.end(), std::int64_t{1}, std::multiplies{});
+}
+
+/// In a list of things with names, or its size.
+std::size_t position_of(std::string_view name, const auto& list) {
+  return std::ranges::find_if(list, [&](const auto& one) { return one.name == name; }) - list.begin();
 }
 
 Lengths unravel(std::int64_t flat, const Lengths& shape) {
@@ -90,12 +95,13 @@ long double rms(const Grid& grid) {
   return std::sqrt(sum / static_cast<long double>(grid.samples.size()));
 }
 
-class Evaluator {
+class Reference {
  public:
-  explicit Evaluator(const PipelineCase& run)
+  explicit Reference(const PipelineCase& run)
       : run_(run),
-        problem_(run.problem),
-        dims_(detail::dims_of(problem_)),
+        draft_(run.draft),
+        problem_(draft_.problem),
+        dims_(detail::dims_of(run.problem)),
         full_(detail::transformed_shape(problem_)),
         bins_(full_),
         epsilon_(allowed_error(problem_.precision)) {
@@ -105,12 +111,12 @@ class Evaluator {
   /// Calls `use` with the offset of each element that the first `batch` entries give, and its right value.
   template <class Use>
   void each_output(std::int64_t batch, const Use& use) const {
-    const std::int64_t members = detail::member_count(problem_) / problem_.batch * batch;
-    for (std::int64_t first = 0; first < members; first += problem_.run) {
+    const std::int64_t members = detail::member_count(run_.problem.fft()) / run_.problem.batch() * batch;
+    for (std::int64_t first = 0; first < members; first += draft_.run) {
       Grid total = member(first);
-      for (std::int64_t next = 1; next < problem_.run; ++next) combine(total, member(first + next));
+      for (std::int64_t next = 1; next < draft_.run; ++next) combine(total, member(first + next));
       for (std::size_t at = 0; at < total.samples.size(); ++at) {
-        const Lengths place = place_of(first / problem_.run, &Dim::olength, total, at);
+        const Lengths place = place_of(first / draft_.run, &Dim::olength, total, at);
         use(offset_of(place, &Dim::ostride), total.samples[at]);
       }
     }
@@ -144,7 +150,7 @@ class Evaluator {
     const Lengths place = place_of(member, &Dim::length, {full_, {}}, 0);
     std::int64_t number = 0;
     for (std::size_t d = 0; d < place.size(); ++d) {
-      const std::int64_t length = problem_.whole.empty() ? dims_[d].length : problem_.whole[d];
+      const std::int64_t length = run_.problem.whole.empty() ? dims_[d].length : run_.problem.whole[d];
       if (!dims_[d].transformed) number = number * length + place[d];
     }
     return number;
@@ -154,46 +160,75 @@ class Evaluator {
     return problem_.precision == Precision::f32 ? Number(std::complex<float>(value)) : value;
   }
 
-  Number broadcast(std::size_t array, const Lengths& place) const {
-    const detail::NamedArray& declared = problem_.expressions.arrays[array];
+  Number broadcast(const detail::Draft::Array& declared, const Bytes& values, const Lengths& place) const {
     std::int64_t offset = 0;
     for (std::size_t d = 0; d < declared.shape.size(); ++d) {
       if (declared.shape[d] == 1) continue;
       offset = offset * declared.shape[d] + place.at(place.size() + d - declared.shape.size());
     }
-    return in_precision(read_element(run_.arrays.at(array), declared.type, offset));
+    const Number value = read_element(values, declared.type, offset);
+    return declared.type.storage == Storage::i64 ? value : in_precision(value);
   }
 
-  void apply(Hook hook, const Twin& twin, std::int64_t member, Grid& grid) const {
-    const detail::Expressions& expressions = problem_.expressions;
-    if (expressions.at(hook).empty()) return;
-    Element element;
-    element.b = number_of(member);
-    for (std::size_t s = 0; s < expressions.scalars.size(); ++s) {
-      element.named[expressions.scalars[s]] = in_precision(run_.scalars.at(s));
+  graph::Type number_type(bool complex) const {
+    const graph::Type real = problem_.precision == Precision::f32 ? graph::Type::f32 : graph::Type::f64;
+    return complex ? complex_type(real) : real;
+  }
+
+  /// A name that an expression uses, other than x.
+  struct Named {
+    graph::Type type;
+    std::function<Number(const Lengths& place)> value;
+  };
+
+  std::optional<Named> named(std::string_view name, std::int64_t member) const {
+    if (name == "b") return Named{graph::Type::i64, [b = number_of(member)](auto&) { return 1.0L * b; }};
+    if (name.size() == 2 && name[0] == 'i' && std::isdigit(name[1]) != 0) {
+      return Named{graph::Type::i64, [d = name[1] - '0' + 1](auto& place) { return 1.0L * place.at(d); }};
     }
+    if (const std::size_t s = position_of(name, run_.problem.scalars); s < run_.scalars.size()) {
+      return Named{number_type(run_.problem.scalars[s].complex),
+                   [this, s](auto&) { return in_precision(run_.scalars[s]); }};
+    }
+    const std::size_t a = position_of(name, draft_.arrays);
+    if (a == draft_.arrays.size()) return std::nullopt;
+    const detail::ElementType stored = draft_.arrays[a].type;
+    graph::Type type = number_type(stored.complex);
+    if (stored.storage >= Storage::i64)
+      type = stored.storage == Storage::i64 ? graph::Type::i64 : graph::Type::boolean;
+    const Bytes* values = &run_.arrays.at(position_of(name, run_.problem.arrays()));
+    return Named{type,
+                 [this, a, values](auto& place) { return broadcast(draft_.arrays[a], *values, place); }};
+  }
+
+  /// The slack of a result is what the slack of x makes of it, and the expression's own rounding.
+  void apply(Hook hook, bool takes_complex, bool gives_complex, std::int64_t member, Grid& grid) const {
+    if (!draft_.at(hook)) return;
+    graph::Graph graph;
+    std::vector<Named> names;
+    const graph::NodeId root = draft_.at(hook)(
+        graph, number_type(gives_complex), [&](std::string_view name) -> std::optional<graph::NodeId> {
+          if (name == "x") return graph.leaf(0, number_type(takes_complex));
+          const std::optional<Named> found = named(name, member);
+          if (!found) return std::nullopt;
+          names.push_back(*found);
+          return graph.leaf(static_cast<int>(names.size()), found->type);
+        });
+    std::vector<Number> leaves(names.size() + 1);
+    const auto value_at = [&](Number x) {
+      leaves[0] = takes_complex ? x : x.real();
+      return value_of(graph, root, leaves);
+    };
     for (std::size_t at = 0; at < grid.samples.size(); ++at) {
       const Lengths place = place_of(member, &Dim::length, grid, at);
-      std::copy(place.begin() + 1, place.end(), element.i.begin());
-      for (std::size_t a = 0; a < expressions.arrays.size(); ++a) {
-        const std::string& name = expressions.arrays[a].name;
-        if (detail::mentions(expressions.at(hook), name)) element.named[name] = broadcast(a, place);
-      }
-      grid.samples[at] = evaluate(twin, element, grid.samples[at]);
+      for (std::size_t n = 0; n < names.size(); ++n) leaves[n + 1] = names[n].value(place);
+      const auto [x, slack] = grid.samples[at];
+      const Number result = value_at(x);
+      const long double step = std::hypot(slack, rounding(x));
+      const long double moved =
+          std::max(std::abs(value_at(x + step) - result), std::abs(value_at(x + Number(0, step)) - result));
+      grid.samples[at] = {result, std::hypot(moved, rounding(result))};
     }
-  }
-
-  /// The slack of the result is what the slack of x makes of it, and the expression's own rounding.
-  Sample evaluate(const Twin& twin, Element& element, const Sample& x) const {
-    const auto at = [&](Number value) {
-      element.x = value;
-      return twin(element);
-    };
-    const Number result = at(x.value);
-    const long double step = std::hypot(x.slack, rounding(x.value));
-    const long double moved =
-        std::max(std::abs(at(x.value + step) - result), std::abs(at(x.value + Number(0, step)) - result));
-    return {result, std::hypot(moved, rounding(result))};
   }
 
   long double rounding(Number value) const { return epsilon_ / 4 * std::abs(value); }
@@ -237,9 +272,9 @@ class Evaluator {
 
   Grid read_member(std::int64_t member) const {
     Grid grid{problem_.kind == Kind::c2r ? bins_ : full_, {}};
-    if (!problem_.from.empty()) grid.shape = problem_.from;
+    if (!draft_.in.sizes.empty()) grid.shape = draft_.in.sizes;
     grid.samples.resize(product(grid.shape));
-    const detail::ElementType type = detail::input_type(problem_);
+    const detail::ElementType type = run_.problem.input().type;
     for (std::size_t at = 0; at < grid.samples.size(); ++at) {
       const std::int64_t offset = offset_of(place_of(member, &Dim::length, grid, at), &Dim::istride);
       grid.samples[at].value = in_precision(read_element(run_.input, type, offset));
@@ -255,11 +290,11 @@ class Evaluator {
     for (std::size_t axis = 0; axis < full_.size(); ++axis) {
       if (!detail::is_inverse(problem_) || detail::is_cosine(problem_)) {
         slice(grid, axis, 0, full_[axis]);
-        if (problem_.shift_in) ifftshift(grid, axis);
+        if (draft_.in.shift) ifftshift(grid, axis);
       } else if (is_halved(axis)) {
         slice(grid, axis, 0, bins_[axis]);
       } else {
-        if (problem_.shift_in) ifftshift(grid, axis);
+        if (draft_.in.shift) ifftshift(grid, axis);
         resize_spectrum(grid, axis, full_[axis]);
       }
     }
@@ -267,30 +302,30 @@ class Evaluator {
 
   void crop(Grid& grid) const {
     for (std::size_t axis = 0; axis < full_.size(); ++axis) {
-      const std::int64_t kept = problem_.to.empty() ? grid.shape[axis] : problem_.to[axis];
+      const std::int64_t kept = draft_.out.sizes.empty() ? grid.shape[axis] : draft_.out.sizes[axis];
       if (detail::is_inverse(problem_) || detail::convolves(problem_) || detail::is_cosine(problem_)) {
-        if (problem_.shift_out) fftshift(grid, axis);
-        slice(grid, axis, problem_.offsets.empty() ? 0 : problem_.offsets[axis], kept);
+        if (draft_.out.shift) fftshift(grid, axis);
+        slice(grid, axis, draft_.out.offsets.empty() ? 0 : draft_.out.offsets[axis], kept);
       } else if (is_halved(axis)) {
         slice(grid, axis, 0, kept);
       } else {
         resize_spectrum(grid, axis, kept);
-        if (problem_.shift_out) fftshift(grid, axis);
+        if (draft_.out.shift) fftshift(grid, axis);
       }
     }
     // Errors gather near large values, such as the mean's bin, and a crop may keep just those.
-    if (problem_.to.empty()) return;
+    if (draft_.out.sizes.empty()) return;
     const long double least = epsilon_ * rms(grid);
     for (Sample& sample : grid.samples) sample.slack = std::max(sample.slack, least);
   }
 
   Grid filter_of(std::int64_t member) const {
-    const bool is_signal = detail::has_signal_filter(problem_);
+    const bool is_signal = detail::has_signal_filter(run_.problem);
     Grid grid{is_signal ? full_ : bins_, {}};
-    if (!problem_.taps.empty()) grid.shape = problem_.taps;
+    if (!draft_.taps.empty()) grid.shape = draft_.taps;
     const std::int64_t size = product(grid.shape);
-    const std::int64_t first = number_of(member) % problem_.filters * size;
-    const detail::ElementType type = detail::filter_type(problem_);
+    const std::int64_t first = number_of(member) % draft_.filters * size;
+    const detail::ElementType type = detail::given_filter(run_.problem).type;
     for (std::int64_t at = 0; at < size; ++at)
       grid.samples.push_back({read_element(run_.filter, type, first + at)});
     if (!is_signal) return grid;
@@ -310,18 +345,19 @@ class Evaluator {
 
   Grid member(std::int64_t member) const {
     Grid grid = read_member(member);
-    apply(Hook::load, run_.load, member, grid);
+    const bool is_complex_input = !detail::is_real_input(problem_);
+    apply(Hook::load, is_complex_input, is_complex_input, member, grid);
     pad(grid);
     transform(grid, detail::is_inverse(problem_));
     if (detail::convolves(problem_)) {
-      if (detail::takes_filter(problem_)) multiply(grid, filter_of(member));
-      apply(Hook::spectrum, run_.spectrum, member, grid);
+      if (run_.problem.filter() != nullptr) multiply(grid, filter_of(member));
+      apply(Hook::spectrum, true, true, member, grid);
       transform(grid, true);
       scale(grid, 1.0L / static_cast<long double>(product(full_)));
     }
     scale(grid, detail::scale_of(problem_));
     crop(grid);
-    apply(Hook::store, run_.store, member, grid);
+    apply(Hook::store, !detail::is_real_output(problem_), run_.problem.output().type.complex, member, grid);
     return grid;
   }
 
@@ -329,7 +365,7 @@ class Evaluator {
     for (std::size_t at = 0; at < total.samples.size(); ++at) {
       Sample& sum = total.samples[at];
       const Sample& term = next.samples[at];
-      if (problem_.reduce == detail::Reduce::sum) {
+      if (draft_.reduce == detail::Combiner::sum) {
         sum.value += term.value;
         // Members may be equal, as with a stride of zero, and then so are their errors.
         sum.slack += term.slack + rounding(sum.value) / 4;
@@ -341,7 +377,8 @@ class Evaluator {
   }
 
   const PipelineCase& run_;
-  const FullProblem& problem_;
+  const detail::Draft& draft_;
+  const Problem& problem_;  ///< of the whole, where the case is a tile
   std::vector<Dim> dims_;
   Lengths full_;
   Lengths bins_;
@@ -366,11 +403,11 @@ long double excess(long double actual, long double expected, Storage storage) {
 }
 
 /// In place, the transform may also write over any element of its input.
-std::vector<bool> writable_input(const FullProblem& problem) {
+std::vector<bool> writable_input(const detail::Description& problem) {
   std::vector<bool> writable(problem.output_bytes());
   if (!problem.inplace || !detail::has_halved_side(problem)) return writable;
-  Problem reversed = static_cast<const Problem&>(problem);
-  reversed.kind = problem.kind == Kind::r2c ? Kind::c2r : Kind::r2c;
+  Problem reversed = detail::problem_of(problem);
+  reversed.kind = reversed.kind == Kind::r2c ? Kind::c2r : Kind::r2c;
   std::swap(reversed.istrides, reversed.ostrides);
   const std::vector<bool> input = output_mask(reversed);
   std::copy_n(input.begin(), std::min(input.size(), writable.size()), writable.begin());
@@ -381,11 +418,12 @@ std::vector<bool> writable_input(const FullProblem& problem) {
 
 Pipeline PipelineCase::pipeline() const { return detail::PipelineAccess::pipeline(problem); }
 
+Bytes& PipelineCase::array(std::string_view name) { return arrays.at(position_of(name, problem.arrays())); }
+
 Operands PipelineCase::operands(const std::function<const void*(const Bytes&)>& place) const {
   Operands operands;
-  const detail::Expressions& declared = problem.expressions;
-  for (std::size_t a = 0; a < arrays.size(); ++a) operands.array(declared.arrays[a].name, place(arrays[a]));
-  for (std::size_t s = 0; s < scalars.size(); ++s) operands.scalar(declared.scalars[s], scalars[s]);
+  for (std::size_t a = 0; a < arrays.size(); ++a) operands.array(problem.arrays()[a].name, place(arrays[a]));
+  for (std::size_t s = 0; s < scalars.size(); ++s) operands.scalar(problem.scalars[s].name, scalars[s]);
   if (!filter.empty()) operands.filter(place(filter));
   return operands;
 }
@@ -393,12 +431,11 @@ Operands PipelineCase::operands(const std::function<const void*(const Bytes&)>& 
 std::string PipelineCase::description() const {
   std::string text = problem.text();
   for (const Hook hook : {Hook::load, Hook::spectrum, Hook::store}) {
-    const std::string& expression = problem.expressions.at(hook);
+    const std::string& expression = texts.at(static_cast<std::size_t>(hook));
     if (!expression.empty()) text += fmt::format("; {}: {}", detail::word_for(hook), expression);
   }
-  for (const detail::NamedArray& array : problem.expressions.arrays) {
-    text +=
-        fmt::format("; {}: {} [{}]", array.name, detail::word_for(array.type), fmt::join(array.shape, ","));
+  for (const detail::Draft::Array& one : draft.arrays) {
+    text += fmt::format("; {}: {} [{}]", one.name, detail::word_for(one.type), fmt::join(one.shape, ","));
   }
   return text;
 }
@@ -409,8 +446,8 @@ Bytes blank_output(const PipelineCase& run) {
 
 Bytes reference_output(const PipelineCase& run) {
   Bytes output = blank_output(run);
-  const detail::ElementType type = detail::output_type(run.problem);
-  Evaluator(run).each_output(run.problem.batch, [&](std::int64_t offset, const Sample& right) {
+  const detail::ElementType type = run.problem.output().type;
+  Reference(run).each_output(run.problem.batch(), [&](std::int64_t offset, const Sample& right) {
     write_element(output, type, offset, right.value);
   });
   return output;
@@ -419,15 +456,15 @@ Bytes reference_output(const PipelineCase& run) {
 std::string mismatch(const PipelineCase& run, const Bytes& output, std::int64_t batch) {
   const Bytes blank = blank_output(run);
   if (output.size() != blank.size()) return fmt::format("{} bytes, not {}", output.size(), blank.size());
-  const detail::ElementType type = detail::output_type(run.problem);
+  const detail::ElementType type = run.problem.output().type;
   const auto size = static_cast<std::int64_t>(detail::bytes_of(type));
   std::vector<bool> writable = writable_input(run.problem);
   long double squares = 0;
   long double count = 0;
   long double worst = 0;
   std::string example;
-  Evaluator(run).each_output(
-      batch > 0 ? batch : run.problem.batch, [&](std::int64_t offset, const Sample& right) {
+  Reference(run).each_output(
+      batch > 0 ? batch : run.problem.batch(), [&](std::int64_t offset, const Sample& right) {
         std::fill_n(writable.begin() + offset * size, size, true);
         const Number got = read_element(output, type, offset);
         const long double error =

@@ -4,41 +4,27 @@
 
 #include <array>
 #include <functional>
-#include <map>
 #include <string>
 
 #include "fftune/pipeline.hpp"
-#include "problem/full_problem.hpp"
+#include "problem/draft.hpp"
 #include "support/reference.hpp"
 
 namespace fftune::test {
 
 using Number = std::complex<long double>;
 
-/// What an expression sees.
-struct Element {
-  Number x;
-  std::int64_t b = 0;
-  std::array<std::int64_t, detail::kMaxRank> i = {};
-  std::map<std::string, Number> named;  ///< the scalars, and the arrays that this expression mentions
-
-  Number operator[](const std::string& name) const { return named.at(name); }
-};
-
-/// An expression, written again in C++.
-using Twin = std::function<Number(const Element&)>;
-
 /// A pipeline and all that one execution takes, in the storage types and strides of the problem.
 struct PipelineCase {
-  detail::FullProblem problem;
+  detail::Draft draft;          ///< the reference follows this, and not the graph that the library made of it
+  detail::Description problem;  ///< or a tile of it
+  std::array<std::string, 3> texts;  ///< of the expressions, where they are known
   Bytes input;
-  Bytes filter;                 ///< as Operands::filter() takes it; empty if there is none
-  std::vector<Bytes> arrays;    ///< in the order of problem.expressions.arrays
-  std::vector<double> scalars;  ///< likewise
-  Twin load;                    ///< one for each expression of the problem
-  Twin spectrum;
-  Twin store;
+  Bytes filter;                               ///< as Operands::filter() takes it; empty if there is none
+  std::vector<Bytes> arrays;                  ///< in the order of the problem's
+  std::vector<std::complex<double>> scalars;  ///< likewise
 
+  Bytes& array(std::string_view name);
   Pipeline pipeline() const;
   /// With the scalars, and with each array and the filter wherever `place` puts its bytes.
   Operands operands(const std::function<const void*(const Bytes&)>& place) const;
@@ -55,6 +41,9 @@ Bytes reference_output(const PipelineCase& run);
 /// the filter, the expressions and the reduction, plus the rounding to the storage type. Whatever lies
 /// between the elements, or beyond the first `batch` entries if that is given, must be as in blank_output().
 std::string mismatch(const PipelineCase& run, const Bytes& output, std::int64_t batch = 0);
+
+/// A node's value in long double, for the operations that tests use. `leaves` has the value of each number.
+Number value_of(const graph::Graph& graph, graph::NodeId id, const std::vector<Number>& leaves);
 
 /// An element of an array of any storage type. Writing rounds to nearest, ties to even.
 Number read_element(const Bytes& array, detail::ElementType type, std::int64_t index);

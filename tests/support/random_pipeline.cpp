@@ -4,15 +4,15 @@
 #include <numeric>
 #include <random>
 
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::test {
 namespace {
 
 using detail::Dim;
+using detail::Draft;
 using detail::ElementType;
 using detail::FilterForm;
-using detail::FullProblem;
 using detail::Hook;
 using detail::Side;
 using detail::Storage;
@@ -44,6 +44,8 @@ long double random_part(Dice& dice, Storage storage) {
   if (storage == Storage::u8) return whole(0, 255);
   if (storage == Storage::i16) return whole(-32768, 32767);
   if (storage == Storage::u16) return whole(0, 65535);
+  if (storage == Storage::i64) return whole(-(1LL << 60), 1LL << 60);
+  if (storage == Storage::boolean) return whole(0, 1);
   return storage == Storage::i32 ? whole(-100000, 100000) : dice.real();
 }
 
@@ -51,14 +53,14 @@ void write_random(Dice& dice, Bytes& array, ElementType type, std::int64_t index
   write_element(array, type, index, Number{random_part(dice, type.storage), random_part(dice, type.storage)});
 }
 
-Bytes random_array(Dice& dice, ElementType type, const Lengths& shape) {
-  const std::int64_t count = std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
-  Bytes array(count * detail::bytes_of(type));
-  for (std::int64_t at = 0; at < count; ++at) write_random(dice, array, type, at);
+Bytes random_array(Dice& dice, const detail::Tensor& tensor) {
+  Bytes array(detail::bytes_of(tensor));
+  const auto count = static_cast<std::int64_t>(array.size() / detail::bytes_of(tensor.type));
+  for (std::int64_t at = 0; at < count; ++at) write_random(dice, array, tensor.type, at);
   return array;
 }
 
-Bytes random_strided_input(Dice& dice, const FullProblem& problem) {
+Bytes random_strided_input(Dice& dice, const detail::Description& problem) {
   Lengths offsets{0};
   for (const Dim& dim : detail::dims_of(problem)) {
     for (const std::int64_t start : std::exchange(offsets, {})) {
@@ -66,7 +68,7 @@ Bytes random_strided_input(Dice& dice, const FullProblem& problem) {
     }
   }
   Bytes input(problem.input_bytes(), std::byte{0xFF});
-  for (const std::int64_t offset : offsets) write_random(dice, input, detail::input_type(problem), offset);
+  for (const std::int64_t offset : offsets) write_random(dice, input, problem.input().type, offset);
   return input;
 }
 
@@ -86,7 +88,7 @@ std::int64_t random_length(Dice& dice, std::int64_t rank, bool large) {
   return length;
 }
 
-void choose_fourier_kind(Dice& dice, FullProblem& problem) {
+void choose_fourier_kind(Dice& dice, Problem& problem) {
   problem.operation = dice.pick<Operation>(
       {Operation::transform, Operation::transform, Operation::transform, Operation::conv, Operation::corr});
   problem.kind = static_cast<Kind>(dice.between(0, detail::convolves(problem) ? 1 : 2));
@@ -97,14 +99,14 @@ void choose_fourier_kind(Dice& dice, FullProblem& problem) {
   }
 }
 
-void choose_cosine_kind(Dice& dice, FullProblem& problem) {
+void choose_cosine_kind(Dice& dice, Problem& problem) {
   problem.kind = static_cast<Kind>(dice.between(static_cast<int>(Kind::dct1), static_cast<int>(Kind::dst4)));
   problem.precision = dice.one_in(4) ? Precision::f64 : Precision::f32;
   if (dice.one_in(2)) problem.direction = Direction::inverse;
   problem.norm = dice.pick<Norm>({Norm::none, Norm::ortho, Norm::ortho, Norm::forward});
 }
 
-void choose_shape(Dice& dice, FullProblem& problem, const Lengths& ranks, bool large) {
+void choose_shape(Dice& dice, Problem& problem, const Lengths& ranks, bool large) {
   const std::int64_t rank = dice.pick(ranks);
   std::int64_t others = std::min(dice.pick<std::int64_t>({0, 0, 0, 1, 1, large ? 0 : 2}),
                                  static_cast<std::int64_t>(detail::kMaxRank) - rank);
@@ -126,51 +128,57 @@ Lengths random_part_of(Dice& dice, Lengths lengths) {
   return lengths;
 }
 
-void choose_windows(Dice& dice, FullProblem& problem) {
+void choose_windows(Dice& dice, Draft& draft) {
+  const Problem& problem = draft.problem;
   const auto full = [&](Side side) {
     return detail::is_halved(problem, side) ? detail::spectrum_shape(problem)
                                             : detail::transformed_shape(problem);
   };
-  if (dice.one_in(2)) problem.from = random_part_of(dice, full(Side::input));
-  if (dice.one_in(2)) problem.to = random_part_of(dice, full(Side::output));
-  if (problem.inplace) problem.to = problem.from;
+  if (dice.one_in(2)) draft.in.sizes = random_part_of(dice, full(Side::input));
+  if (dice.one_in(2)) draft.out.sizes = random_part_of(dice, full(Side::output));
+  if (problem.inplace) draft.out.sizes = draft.in.sizes;
   if ((detail::convolves(problem) || detail::is_inverse(problem) || detail::is_cosine(problem)) &&
       dice.one_in(2)) {
-    for (std::size_t i = 0; i < problem.to.size(); ++i) {
-      problem.offsets.push_back(dice.between(0, full(Side::output)[i] - problem.to[i]));
+    for (std::size_t i = 0; i < draft.out.sizes.size(); ++i) {
+      draft.out.offsets.push_back(dice.between(0, full(Side::output)[i] - draft.out.sizes[i]));
     }
   }
   if (detail::is_cosine(problem)) return;
-  problem.shift_in = dice.one_in(4);
-  problem.shift_out = dice.one_in(4);
+  draft.in.shift = dice.one_in(4);
+  draft.out.shift = dice.one_in(4);
 }
 
-void choose_storage(Dice& dice, FullProblem& problem) {
+Storage random_storage(Dice& dice) {
+  return static_cast<Storage>(dice.between(0, static_cast<int>(Storage::i32)));
+}
+
+void choose_storage(Dice& dice, Draft& draft) {
   if (dice.one_in(3))
-    problem.otype = dice.pick<Storage>({Storage::f16, Storage::bf16, Storage::f32, Storage::f64});
-  if (dice.one_in(3)) problem.itype = static_cast<Storage>(dice.between(1, static_cast<int>(Storage::i32)));
-  if (problem.inplace) problem.itype = problem.otype;
+    draft.out.storage = dice.pick<Storage>({Storage::f16, Storage::bf16, Storage::f32, Storage::f64});
+  if (dice.one_in(3)) draft.in.storage = random_storage(dice);
+  if (draft.problem.inplace) draft.in.storage = draft.out.storage;
   // Sums of such integers would nearly all overflow.
-  if (problem.otype == Storage::f16 && problem.itype >= Storage::i16) problem.otype = Storage::bf16;
+  if (draft.out.storage == Storage::f16 && draft.in.storage >= Storage::i16)
+    draft.out.storage = Storage::bf16;
 }
 
-void choose_filter(Dice& dice, FullProblem& problem) {
-  problem.filter = static_cast<FilterForm>(dice.between(0, 3));
-  if (problem.filter == FilterForm::signal)
-    problem.taps = random_part_of(dice, detail::transformed_shape(problem));
-  if (dice.one_in(2)) problem.filters = dice.between(1, detail::member_count(problem) + 1);
+void choose_filter(Dice& dice, Draft& draft) {
+  draft.filter = static_cast<FilterForm>(dice.between(0, 3));
+  if (draft.filter == FilterForm::signal)
+    draft.taps = random_part_of(dice, detail::transformed_shape(draft.problem));
+  if (dice.one_in(2)) draft.filters = dice.between(1, detail::member_count(draft.problem) + 1);
 }
 
-void choose_reduce(Dice& dice, FullProblem& problem) {
-  const std::int64_t members = detail::member_count(problem);
+void choose_reduce(Dice& dice, Draft& draft) {
+  const std::int64_t members = detail::member_count(draft.problem);
   Lengths runs;
   for (std::int64_t run = 2; run <= members; ++run) {
     if (members % run == 0) runs.push_back(run);
   }
   if (runs.empty()) return;
-  problem.run = dice.pick(runs);
-  const bool is_real = !detail::output_type(problem).complex;
-  problem.reduce = is_real && dice.one_in(2) ? detail::Reduce::max : detail::Reduce::sum;
+  draft.run = dice.pick(runs);
+  const bool is_real = draft.real_output || detail::is_real_output(draft.problem);
+  draft.reduce = is_real && dice.one_in(2) ? detail::Combiner::max : detail::Combiner::sum;
 }
 
 /// With gaps, and now and then with the dimensions in another order.
@@ -187,8 +195,7 @@ Lengths spaced_strides(Dice& dice, const std::vector<Dim>& dims, std::int64_t Di
   return strides;
 }
 
-void choose_strides(Dice& dice, FullProblem& problem) {
-  const std::vector<Dim> dims = detail::dims_of(problem);
+void choose_strides(Dice& dice, Problem& problem, const std::vector<Dim>& dims) {
   if (dice.one_in(4)) problem.ostrides = spaced_strides(dice, dims, &Dim::olength);
   if (problem.inplace || !dice.one_in(3)) return;
   if (dice.one_in(2)) {
@@ -205,132 +212,132 @@ void choose_strides(Dice& dice, FullProblem& problem) {
   stride = dice.one_in(3) ? 0 : dice.between(0, stride);
 }
 
-/// In the text, w is a real array, z a complex one, m one value for each member, s and t are scalars, and iL
-/// is the index along the last axis. `w` and `z` get the hook's name as a suffix.
+/// In the text, W is a real array and Z a complex one, K one of bools and N one of 64-bit integers. M has one
+/// value for each member, S and T are real scalars and C a complex one, and L is the last axis.
 struct StockExpression {
   std::string text;
-  std::function<Number(const Element&, Number w_or_z, long double last)> twin;
   bool needs_complex = false;
   bool gives_real = false;
 };
 
 std::vector<StockExpression> stock_for(Hook hook) {
-  using E = const Element&;
-  using L = long double;
-  std::vector<StockExpression> stock{
-      {"x * w", [](E e, Number w, L) { return e.x * w; }},
-      {"(x - s) * w", [](E e, Number w, L) { return (e.x - e["s"]) * w; }},
-      {"x * t + w", [](E e, Number w, L) { return e.x * e["t"] + w; }},
-      {"x * m", [](E e, Number, L) { return e.x * e["m"]; }},
-      {"x * (1 + b % 3)", [](E e, Number, L) { return e.x * (1.0L + e.b % 3); }},
-      {"(i0 + b) % 2 == 0 ? x : -x", [](E e, Number, L) { return (e.i[0] + e.b) % 2 == 0 ? e.x : -e.x; }},
-      {"x / (1 + s * s * iL)", [](E e, Number, L last) { return e.x / (1.0L + e["s"] * e["s"] * last); }},
-      {"x * z", [](E e, Number z, L) { return e.x * z; }, true},
-      {"conj(x) * z + t", [](E e, Number z, L) { return std::conj(e.x) * z + e["t"]; }, true}};
+  std::vector<StockExpression> stock{{"x * W"},
+                                     {"(x - S) * W"},
+                                     {"x * T + W"},
+                                     {"x * M"},
+                                     {"x * (1 + b % 3)"},
+                                     {"(i0 + b) % 2 == 0 ? x : -x"},
+                                     {"x / (1 + S * S * iL)"},
+                                     {"K ? x : x * (N % 5)"},
+                                     {"x * Z", true},
+                                     {"conj(x) * Z + T", true},
+                                     {"x / C * sqrt(C + iL)", true}};
   if (hook != Hook::store) return stock;
-  stock.insert(stock.end(),
-               {{"norm(x)", [](E e, Number, L) { return Number(std::norm(e.x)); }, false, true},
-                {"abs(x) * w", [](E e, Number w, L) { return std::abs(e.x) * w; }, false, true},
-                {"real(x) - s * imag(x)", [](E e, Number, L) { return e.x.real() - e["s"] * e.x.imag(); },
-                 false, true},
-                {"real(x * z)", [](E e, Number z, L) { return Number((e.x * z).real()); }, true, true}});
+  stock.insert(stock.end(), {{"norm(x)", false, true},
+                             {"abs(x) * W", false, true},
+                             {"real(x) - S * imag(x)", false, true},
+                             {"real(x * Z)", true, true}});
   return stock;
 }
 
-bool rename(std::string& text, const std::string& from, const std::string& to) {
-  if (!detail::mentions(text, from)) return false;
-  text.replace(text.rfind(from), from.size(), to);
-  return true;
-}
-
-detail::NamedArray random_declaration(Dice& dice, const std::string& name, Lengths shape, bool complex) {
+Draft::Array random_declaration(Dice& dice, const std::string& name, Lengths shape) {
   for (std::int64_t& length : shape) length = dice.one_in(3) ? 1 : length;
   if (dice.one_in(2)) shape.erase(shape.begin(), shape.begin() + dice.between(1, std::ssize(shape)));
+  if (name[0] == 'K' || name[0] == 'N')
+    return {name, {name[0] == 'K' ? Storage::boolean : Storage::i64, false}, shape};
+  const bool complex = name[0] == 'Z';
   const Storage storage = complex || dice.one_in(2)
                               ? dice.pick<Storage>({Storage::f32, Storage::f32, Storage::f64})
-                              : static_cast<Storage>(dice.between(1, static_cast<int>(Storage::i32)));
+                              : random_storage(dice);
   return {name, {storage, complex}, shape};
 }
 
-void declare_shared_names(Dice& dice, FullProblem& problem) {
-  detail::Expressions& expressions = problem.expressions;
-  const std::string all = expressions.load + " " + expressions.spectrum + " " + expressions.store;
-  for (const char* name : {"t", "s"}) {
-    if (detail::mentions(all, name)) expressions.scalars.emplace_back(name);
+void declare_shared_names(Dice& dice, Draft& draft, const std::string& texts) {
+  for (const std::string name : {"T", "S", "C"}) {
+    if (texts.find(name) != std::string::npos) draft.scalars.push_back({name, name == "C"});
   }
-  if (!detail::mentions(all, "m")) return;
-  Lengths shape;
-  for (const Dim& dim : detail::dims_of(problem)) shape.push_back(dim.transformed ? 1 : dim.length);
-  expressions.arrays.push_back(random_declaration(dice, "m", shape, false));
+  if (texts.find('M') == std::string::npos) return;
+  Lengths shape = detail::lengths_of(draft.problem);
+  for (const int axis : detail::axes_of(draft.problem)) shape[axis + 1] = 1;
+  draft.arrays.push_back(random_declaration(dice, "M", shape));
 }
 
-/// Writes an expression into `text`, declares its array, and gives its twin.
-Twin choose_expression(Dice& dice, FullProblem& problem, Hook hook, std::string& text) {
-  const bool is_real = hook == Hook::load ? detail::is_real_input(problem)
-                                          : hook == Hook::store && detail::is_real_output(problem);
+/// The batch and shape that an expression sees.
+Lengths shape_seen(const Draft& draft, Hook hook) {
+  const Problem& problem = draft.problem;
+  const Side side = hook == Hook::load ? Side::input : Side::output;
+  Lengths sizes = hook == Hook::spectrum ? Lengths{} : (hook == Hook::load ? draft.in : draft.out).sizes;
+  const bool is_spectrum = hook == Hook::spectrum || detail::is_halved(problem, side);
+  if (sizes.empty())
+    sizes = is_spectrum ? detail::spectrum_shape(problem) : detail::transformed_shape(problem);
+  Lengths shape = detail::lengths_of(problem);
+  for (std::size_t i = 0; i < sizes.size(); ++i) shape[detail::axes_of(problem)[i] + 1] = sizes[i];
+  return shape;
+}
+
+/// Sets an expression, declares its arrays, and gives its text.
+std::string choose_expression(Dice& dice, Draft& draft, Hook hook) {
+  const bool is_real = hook == Hook::load ? detail::is_real_input(draft.problem)
+                                          : hook == Hook::store && detail::is_real_output(draft.problem);
   std::vector<StockExpression> stock = stock_for(hook);
   std::erase_if(stock, [&](const StockExpression& one) {
-    return is_real ? one.needs_complex : one.gives_real && problem.inplace;
+    return is_real ? one.needs_complex : one.gives_real && draft.problem.inplace;
   });
   const StockExpression chosen = dice.pick(stock);
-  text = chosen.text;
-  if (chosen.gives_real) problem.real_output = true;
-  const std::size_t last = problem.shape.size() - 1;
-  rename(text, "iL", "i" + std::to_string(last));
-  const std::string letter = chosen.needs_complex ? "z" : "w";
-  const std::string name = letter + std::to_string(static_cast<int>(hook));
-  const bool has_array = rename(text, letter, name);
-  if (has_array) {
-    problem.expressions.arrays.push_back(
-        random_declaration(dice, name, detail::hook_shape(problem, hook), chosen.needs_complex));
+  if (chosen.gives_real) draft.real_output = true;
+  std::string text;
+  for (const char letter : chosen.text) {
+    std::string word(1, letter);
+    if (letter == 'L') word = std::to_string(draft.problem.shape.size() - 1);
+    if (std::string_view("WZKN").find(letter) != std::string_view::npos) {
+      word += std::to_string(static_cast<int>(hook));
+      draft.arrays.push_back(random_declaration(dice, word, shape_seen(draft, hook)));
+    }
+    text += word;
   }
-  return [=](const Element& e) { return chosen.twin(e, has_array ? e[name] : 0, e.i.at(last)); };
+  draft.at(hook) = detail::expression_from(text, hook);
+  return text;
 }
 
 PipelineCase random_case(std::uint64_t seed, const PipelineChoices& choices,
-                         void (*choose_kind)(Dice&, FullProblem&), const Lengths& ranks) {
+                         void (*choose_kind)(Dice&, Problem&), const Lengths& ranks) {
   Dice dice(seed);
-  FullProblem problem;
+  Draft draft;
+  Problem& problem = draft.problem;
   choose_kind(dice, problem);
   choose_shape(dice, problem, ranks, choices.large);
   problem.inplace = !detail::has_halved_side(problem) && dice.one_in(6);
-  choose_windows(dice, problem);
-  choose_storage(dice, problem);
-  if (detail::convolves(problem)) choose_filter(dice, problem);
-  std::array<Twin, 3> twins;
+  choose_windows(dice, draft);
+  choose_storage(dice, draft);
+  if (detail::convolves(problem)) choose_filter(dice, draft);
+  std::array<std::string, 3> texts;
   if (choices.expressions) {
-    detail::Expressions& texts = problem.expressions;
-    if (dice.one_in(2)) twins[0] = choose_expression(dice, problem, Hook::load, texts.load);
-    if (detail::convolves(problem) && dice.one_in(2)) {
-      twins[1] = choose_expression(dice, problem, Hook::spectrum, texts.spectrum);
-    }
-    if (!dice.one_in(3)) twins[2] = choose_expression(dice, problem, Hook::store, texts.store);
-    declare_shared_names(dice, problem);
+    if (dice.one_in(2)) texts[0] = choose_expression(dice, draft, Hook::load);
+    if (detail::convolves(problem) && dice.one_in(2))
+      texts[1] = choose_expression(dice, draft, Hook::spectrum);
+    if (!dice.one_in(3)) texts[2] = choose_expression(dice, draft, Hook::store);
+    declare_shared_names(dice, draft, texts[0] + texts[1] + texts[2]);
   }
-  if (!problem.inplace && dice.one_in(3)) choose_reduce(dice, problem);
-  choose_strides(dice, problem);
-  PipelineCase run = random_data(problem, ~seed);
-  run.load = twins[0];
-  run.spectrum = twins[1];
-  run.store = twins[2];
+  if (!problem.inplace && dice.one_in(3)) choose_reduce(dice, draft);
+  choose_strides(dice, problem, detail::dims_of(detail::describe(draft)));
+  PipelineCase run = random_data(draft, ~seed);
+  run.texts = texts;
   return run;
 }
 
 }  // namespace
 
-PipelineCase random_data(const FullProblem& problem, std::uint64_t seed) {
+PipelineCase random_data(const Draft& draft, std::uint64_t seed) {
   Dice dice(seed);
   PipelineCase run;
-  run.problem = detail::canonical(problem);
+  run.draft = draft;
+  run.problem = detail::describe(draft);
   run.input = random_strided_input(dice, run.problem);
-  if (detail::takes_filter(problem)) {
-    run.filter = random_array(dice, detail::filter_type(problem), detail::filter_shape(problem));
+  if (run.problem.filter() != nullptr) run.filter = random_array(dice, detail::given_filter(run.problem));
+  for (const detail::Tensor& array : run.problem.arrays()) run.arrays.push_back(random_array(dice, array));
+  for (const detail::Scalar& scalar : run.problem.scalars) {
+    run.scalars.push_back({2 * dice.real(), scalar.complex ? 2 * dice.real() : 0});
   }
-  for (const detail::NamedArray& array : problem.expressions.arrays) {
-    run.arrays.push_back(random_array(dice, array.type, array.shape));
-  }
-  run.scalars.resize(problem.expressions.scalars.size());
-  for (double& scalar : run.scalars) scalar = 2 * dice.real();
   return run;
 }
 

@@ -22,7 +22,7 @@ PipelineCase random_cosine_pipeline(std::uint64_t seed, const PipelineChoices& c
 /// Likewise, of any Fourier kind over 4 to 8 axes.
 PipelineCase random_pipeline_of_many_axes(std::uint64_t seed, const PipelineChoices& choices = {});
 
-/// Random data for a given problem, with NaN in the gaps of its input. The twins are the caller's to set.
-PipelineCase random_data(const detail::FullProblem& problem, std::uint64_t seed = 1);
+/// Random data for a given problem, with NaN in the gaps of its input.
+PipelineCase random_data(const detail::Draft& draft, std::uint64_t seed = 1);
 
 }  // namespace fftune::test

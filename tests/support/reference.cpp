@@ -10,7 +10,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "support/pipeline_reference.hpp"
 
 namespace fftune::test {
@@ -55,11 +55,14 @@ auto with_type(Storage storage, const Use& use) {
     case Storage::i8:
       return use(std::int8_t{});
     case Storage::u8:
+    case Storage::boolean:
       return use(std::uint8_t{});
     case Storage::i16:
       return use(std::int16_t{});
     case Storage::i32:
       return use(std::int32_t{});
+    case Storage::i64:
+      return use(std::int64_t{});
     default:
       return use(std::uint16_t{});
   }

@@ -1,0 +1,69 @@
+#include "problem/call_checks.hpp"
+
+#include "fftune/error.hpp"
+#include "graph/members.hpp"
+#include "problem/pipeline_access.hpp"
+
+namespace fftune::detail {
+
+CallChecks::CallChecks(const Description& problem)
+    : problem_(problem),
+      text_(problem.text()),
+      granule_(granule_of(problem, kBatchDim)),
+      output_bytes_(bytes_of(problem.output())),
+      granule_bytes_(problem.output().shape[kBatchDim] / (problem.batch() / granule_) *
+                     problem.output().strides[kBatchDim] * output_element_bytes(problem)) {}
+
+void CallChecks::batch(std::int64_t batch) const {
+  if (batch < 0 || batch > problem_.batch()) {
+    throw InputError("a batch of " + std::to_string(batch) + " is outside the plan for " + text_);
+  }
+  if (batch % granule_ != 0) {
+    throw InputError("a batch of " + std::to_string(batch) + " ends inside a run of " + text_ +
+                     "; it must be a multiple of " + std::to_string(granule_));
+  }
+}
+
+OperandValues CallChecks::operands(const Operands* operands, bool has_filter) const {
+  OperandValues values;
+  if (operands != nullptr) {
+    values = PipelineAccess::values(*operands, problem_);
+  } else if (!problem_.arrays().empty() || !problem_.scalars.empty()) {
+    PipelineAccess::values(Operands(), problem_);  // to name what is missing
+  }
+  if (problem_.filter() != nullptr && !has_filter && values.filter == nullptr)
+    throw InputError(text_ + " needs set_filter() before it executes, or a filter among its operands");
+  return values;
+}
+
+void CallChecks::arrays(const void* in, const void* out, std::int64_t batch,
+                        const OperandValues& values) const {
+  if (in == nullptr || out == nullptr)
+    throw InputError((in == nullptr ? "the input of " : "the output of ") + text_ + " is null");
+  if (problem_.inplace != (in == out)) {
+    throw InputError(text_ + (problem_.inplace ? " needs the same pointer as input and output"
+                                               : " needs two arrays; add inplace to the problem to use one"));
+  }
+  for (std::size_t i = 0; i < problem_.arrays().size(); ++i)
+    apart(problem_.arrays()[i], values.arrays.at(i), out, batch);
+}
+
+void CallChecks::apart(const Tensor& operand, const void* data, const void* out, std::int64_t batch) const {
+  const auto address = reinterpret_cast<std::uintptr_t>(data);
+  const auto first = reinterpret_cast<std::uintptr_t>(out);
+  const std::uintptr_t end = first + output_bytes_ - (problem_.batch() - batch) / granule_ * granule_bytes_;
+  if (batch == 0 || address >= end || first >= address + bytes_of(operand)) return;
+  throw InputError((operand.is_filter ? "the filter" : "the array '" + operand.name + "'") +
+                   " overlaps the output of " + text_);
+}
+
+void CallChecks::set_filter(const void* filter) const {
+  if (problem_.filter() == nullptr) {
+    throw InputError(text_ + (convolves(problem_)
+                                  ? " takes no filter beside its spectrum expression; add filter= for one"
+                                  : " takes no filter; only conv and corr do"));
+  }
+  if (filter == nullptr) throw InputError("the filter of " + text_ + " is null");
+}
+
+}  // namespace fftune::detail
