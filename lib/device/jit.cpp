@@ -142,6 +142,12 @@ LoadedKernel::LoadedKernel(const std::string& cubin, const char* name) {
   check(cudaLibraryGetKernel(&kernel_, library, name), "finding a kernel");
 }
 
+const void* LoadedKernel::sibling(const char* name) const {
+  cudaKernel_t kernel = nullptr;
+  check(cudaLibraryGetKernel(&kernel, library_.get(), name), "finding a kernel");
+  return kernel;
+}
+
 void LoadedKernel::Unload::operator()(cudaLibrary_t library) const noexcept {
   const RelaxedCapture relaxed;
   if (cudaLibraryUnload(library) != cudaSuccess) cudaGetLastError();

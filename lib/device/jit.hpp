@@ -51,6 +51,8 @@ class LoadedKernel {
 
   /// For the runtime's calls that take a kernel.
   const void* function() const noexcept { return kernel_; }
+  /// Another kernel of the cubin, which lasts as long as this one.
+  const void* sibling(const char* name) const;
 
  private:
   struct Unload {

@@ -125,6 +125,13 @@ std::vector<Dim> dims_of(const Description& problem) {
   return dims;
 }
 
+bool is_partial(const Description& problem, Side side) {
+  std::vector<std::int64_t> held;
+  for (const int axis : axes_of(problem.fft())) held.push_back(problem.tensor(side).shape[axis + 1]);
+  return held !=
+         (is_halved(problem, side) ? spectrum_shape(problem.fft()) : transformed_shape(problem.fft()));
+}
+
 AxisMap segments_of(const Description& problem, Side side, int dim) {
   const AxisMap& map = problem.map(side)[dim];
   if (!map.empty()) return map;

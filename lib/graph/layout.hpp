@@ -25,6 +25,8 @@ struct Dim {
 
 /// The batch, then each axis of the shape.
 std::vector<Dim> dims_of(const Description& problem);
+/// Whether that side holds fewer elements than the transform has positions.
+bool is_partial(const Description& problem, Side side);
 /// That side's map of a dimension, with a segment even where it changes nothing.
 AxisMap segments_of(const Description& problem, Side side, int dim);
 

@@ -104,7 +104,7 @@ EndDraft end_of(const Description& problem, Side side) {
     const std::int64_t first = inverted(segments_of(problem, side, axis + 1)).front().start;
     if (!is_spectrum(problem, side)) end.offsets.push_back((first + (end.shift ? length / 2 : 0)) % length);
   }
-  if (end.sizes == full_side(problem, side)) end.sizes.clear();
+  if (!is_partial(problem, side)) end.sizes.clear();
   if (end.offsets == Sizes(end.offsets.size())) end.offsets.clear();
   return end;
 }

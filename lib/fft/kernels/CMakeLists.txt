@@ -1,7 +1,10 @@
-foreach(file butterfly.cuh complex.cuh edge.cuh expression.cuh factors.cuh fold.cuh fold.hpp fusion.hpp join.cuh
+foreach(file butterfly.cuh complex.cuh edge.cuh end.cuh expression.cuh factors.cuh fold.cuh fold.hpp fusion.hpp join.cuh
              join.hpp kernel.cuh line.cuh operands.hpp pipeline.cuh platform.cuh port.cuh real.cuh spec.hpp stage.cuh
-             step.cuh storage.cuh twins.cuh)
+             step.cuh storage.cuh twins.cuh graph/segment.hpp)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/device/${file})
+  if(file MATCHES /)
+    set(path ${PROJECT_SOURCE_DIR}/lib/${file})
+  endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
   string(APPEND kernel_file_entries "{\"${file}\", R\"source(${text})source\"},\n")

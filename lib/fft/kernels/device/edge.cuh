@@ -3,7 +3,7 @@
 // A pipeline's reads and writes of device memory: windows, storage types, and the user's expressions.
 // Config also has a `static constexpr Fusion fusion`, and the type `User` that user_source() defines.
 
-#include "expression.cuh"
+#include "end.cuh"
 #include "fusion.hpp"
 #include "port.cuh"
 
@@ -38,7 +38,7 @@ FFTUNE_INLINE Value apply_user_spectrum(const Tile<Config>& tile, const Line<Con
   using User = typename Config::User;
   constexpr int halved = Config::fusion.bins.halved;
   constexpr double scale = Config::fusion.bins.scale;
-  user::Place<typename User::Int> at;
+  Place<typename User::Int> at;
   set_indices<BinMaps<Config>>(at, line, points, r);
   const bool mirrored = Mirror != 0 && 2 * at[halved] > Mirror;
   if (mirrored) at.dim[halved] += Mirror - 2 * at[halved];
@@ -59,6 +59,7 @@ struct EdgeAccess {
 
   static constexpr bool kPairs = kPort.element == Element::pair;
   static constexpr bool kComplex = kPort.element == Element::complex && !kEdge.folded;
+  using Array = End<User, Output, Stored, kComplex>;
   static constexpr bool kJoint = kEdge.joint;
   static constexpr int kPairStep = kEdge.pair_step;
 
@@ -125,7 +126,7 @@ struct EdgeAccess {
   /// `Both` moves a complex number or a pair. An address counts elements, and each real of a pair is one.
   template <bool Both>
   FFTUNE_INLINE Value load(long long address) const {
-    const Stored* first = static_cast<const Stored*>(tile.arguments.in) + address * (kComplex ? 2 : 1);
+    const Stored* first = Array::at(tile.arguments.in, address);
     if (tile.prefetches) {
       prefetch(first);
       return {};
@@ -136,17 +137,17 @@ struct EdgeAccess {
     } else if constexpr (kPort.intermediate) {
       return Both ? load_global(reinterpret_cast<const Value*>(first)) : Value{load_global(first), 0};
     } else {
-      return load_element<Real, Stored, Both>(first, 0);
+      return Array::template load<Both>(tile.arguments.in, address);
     }
   }
 
   template <bool Both>
   FFTUNE_INLINE void store(long long address, Value value) const {
-    Stored* first = static_cast<Stored*>(tile.arguments.out) + address * (kComplex ? 2 : 1);
     if constexpr (Both && kPort.streaming && sizeof(Stored) == sizeof(Real)) {
-      store_streaming(reinterpret_cast<Value*>(first), value);
+      store_streaming(reinterpret_cast<Value*>(const_cast<Stored*>(Array::at(tile.arguments.out, address))),
+                      value);
     } else {
-      store_element<Stored, Both>(first, 0, value);
+      Array::template store<Both>(tile.arguments.out, address, value);
     }
   }
 
@@ -158,7 +159,7 @@ struct EdgeAccess {
     bool mirrored;
     long long address;
     int element[2];      ///< along each window
-    int usual_shift[2];  ///< a constant, which is often the element less the position
+    int usual_shift[2];  ///< as in Followed
   };
 
   template <class Points>
@@ -194,23 +195,12 @@ struct EdgeAccess {
         most = mirror / 2;
       }
     }
-    bool possible = false;
-    bool inside = false;
-    int element = 0;
-    FFTUNE_UNROLL
-    for (int p = 0; p < 2; ++p) {
-      const Piece piece = window.piece[p];
-      if (piece.first == piece.end || most < piece.first || least >= piece.end) continue;
-      const bool here = (least >= piece.first || at >= piece.first) && (most < piece.end || at < piece.end);
-      if (here) element = at + piece.shift;
-      possible = true;
-      site.usual_shift[W] = piece.shift + step;
-      inside = inside || here;
-    }
-    site.possible = site.possible && possible;
-    site.stored = site.stored && inside;
-    site.element[W] = element;
-    site.address += (element - position) * window.stride;
+    const Followed<int> found = follow<window.segments>(window.segment, at, least, most);
+    site.possible = site.possible && found.possible;
+    site.stored = site.stored && found.held;
+    site.element[W] = found.element;
+    site.usual_shift[W] = found.usual_shift + step;
+    site.address += (found.element - position) * window.stride;
   }
 
   template <int PairDim, int Second, class Points>
@@ -219,18 +209,14 @@ struct EdgeAccess {
     if constexpr (kEdge.evaluates) {
       constexpr int windows = kEdge.windows;
       static constexpr int dims[] = {kEdge.window[0].dim, kEdge.window[1].dim};
-      user::Place<typename User::Int, PairDim, Second> at;
+      Place<typename User::Int, PairDim, Second> at;
       set_indices<EdgeAccess>(at, line, points, r);
       FFTUNE_UNROLL
       for (int w = 0; w < windows; ++w) {
         at.step[dims[w]] += site.usual_shift[w];
         at.dim[dims[w]] = site.element[w] - at.step[dims[w]];
       }
-      if constexpr (Output) {
-        x = User::store(x, at, arguments_of(tile).user);
-      } else {
-        x = User::load(x, at, arguments_of(tile).user);
-      }
+      x = Array::evaluate(x, at, arguments_of(tile).user);
     }
     return Output || site.stored ? x : Value{0, 0};
   }

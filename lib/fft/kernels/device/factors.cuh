@@ -11,13 +11,14 @@ template <class Config, class Points>
 FFTUNE_INLINE auto weight(const Tile<Config>& tile, const Weights& weights, const Line<Config>& line,
                           const Points& points, int r) {
   if (weights.mirror == 0) {
-    return tile.entry(weights.table, line.template at<unsigned>(weights.index, points.base(r)),
-                      points.offset(r) * weights.index.point);
+    const auto value = tile.entry(weights.table, line.template at<unsigned>(weights.index, points.base(r)),
+                                  points.offset(r) * weights.index.point);
+    return weights.conjugated ? conjugate(value) : value;
   }
   const auto index = index_of<unsigned>(weights.index, line, points, r);
   const bool mirrored = 2 * index > unsigned(weights.mirror);
   const auto value = tile.entry(weights.table, mirrored ? weights.mirror - index : index);
-  return weights.hermitian && mirrored ? conjugate(value) : value;
+  return (weights.hermitian && mirrored) != weights.conjugated ? conjugate(value) : value;
 }
 
 /// Defined in edge.cuh.

@@ -140,7 +140,7 @@ struct FoldAccess {
     int element = 0;
     FFTUNE_UNROLL
     for (int s = 0; s < 2; ++s) {
-      const Segment segment = Part == 0 ? fold.real[s] : fold.imaginary[s];
+      const SignedSegment segment = Part == 0 ? fold.real[s] : fold.imaginary[s];
       const int first = int(segment.first);
       const int end = int(segment.end);
       if (first == end || at.most < first || at.least >= end) continue;
@@ -173,15 +173,14 @@ struct FoldAccess {
     if constexpr (kEdge.evaluates) {
       constexpr int windows = kEdge.windows;
       static constexpr int dims[] = {kEdge.window[0].dim, kEdge.window[1].dim};
-      user::Place<typename User::Int> at;
+      Place<typename User::Int> at;
       set_indices<Plain>(at, line, points, r);
       FFTUNE_UNROLL
       for (int w = 0; w < windows; ++w) {
         at.dim[dims[w]] = site.element[w];
         at.step[dims[w]] = 0;
       }
-      const UserArguments& with = arguments_of(tile).user;
-      x = (Output ? User::store({x, 0}, at, with) : User::load({x, 0}, at, with)).re;
+      x = Plain::Array::evaluate({x, 0}, at, arguments_of(tile).user).re;
     }
     if constexpr (Output) return x;
     return site.stored ? x * site.factor : 0;

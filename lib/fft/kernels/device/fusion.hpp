@@ -8,18 +8,14 @@
 
 namespace fftune::kernels {
 
-/// Positions from `first` up to `end` along an axis are the elements from first + shift of an array.
-struct Piece {
-  int first = 0;
-  int end = 0;
-  int shift = 0;
-};
+constexpr int kMaxSegments = 4;
 
 /// The part of one of the pass's axes that an array holds. The rest reads as zero and is not written.
 struct Window {
   int dim = 0;
   long long stride = 0;
-  Piece piece[2] = {};
+  int segments = 0;
+  graph::Segment segment[kMaxSegments] = {};
   // These bound a position at compile time, which removes the code for points that are never stored.
   int spread = 0;  ///< the most that a line's members and row add to it
   int last = 0;    ///< the largest
@@ -35,7 +31,7 @@ struct Edge {
   /// They are always neighbours at an even address, and move as one. The arrays must be aligned for that.
   bool joint = false;
   Map index[kMaxDims] = {};  ///< along the batch and each axis; for a window's, the position
-  bool folded = false;       ///< Folds say where the points lie, in place of the windows' pieces
+  bool folded = false;       ///< Folds say where the points lie, in place of the windows' segments
 };
 
 /// The rest of an edge that is `folded`. Arrays have an entry for each window.

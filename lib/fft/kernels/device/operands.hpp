@@ -1,6 +1,6 @@
 #pragma once
 
-// What a pipeline's kernels get on each call for the user's expressions. NVRTC reads this file too.
+// What a pipeline's kernels get on each call for its operands. NVRTC reads this file too.
 
 namespace fftune::kernels {
 
@@ -11,9 +11,9 @@ constexpr int kMaxNames = 8;
 struct UserArguments {
   const void* arrays[kMaxNames];
   const void* filter;
-  // Each scalar in both precisions, since most GPUs are slow to convert.
-  double doubles[kMaxNames];
-  float singles[kMaxNames];
+  // The two parts of each scalar, in both precisions, since most GPUs are slow to convert.
+  double doubles[kMaxNames][2];
+  float singles[kMaxNames][2];
   long long origin[kMaxDims];  ///< of a tile in the whole problem
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The body of a kernel that does part of a pipeline's extras, or of a cosine transform. Others do not read
-// this file.
+// The body of a kernel that does more of a pipeline than its FFTs, or part of a cosine transform. Others do
+// not read this file.
 
 #include "fold.cuh"
 #include "kernel.cuh"

@@ -16,8 +16,8 @@ constexpr int kMaxPhases = 8;
 
 // A table is named by its byte offset from Arguments::tables, or by one of these.
 constexpr int kNoTable = -1;
-constexpr int kUserFilter = -2;
-constexpr int kUserSpectrum = -3;  ///< no table: a pipeline's filter and expression
+constexpr int kUserFilter = -2;    ///< the spectrum of the call's one filter
+constexpr int kUserSpectrum = -3;  ///< no table: the value between a pipeline's stages
 
 /// A linear function of a member's digits, a row and a point.
 struct Map {
@@ -30,8 +30,9 @@ struct Map {
 struct Weights {
   int table = kNoTable;
   Map index;
-  int mirror = 0;          ///< if set, the table ends at mirror/2 and entry i is entry mirror - i
-  bool hermitian = false;  ///< mirrored entries are conjugated
+  int mirror = 0;           ///< if set, the table ends at mirror/2 and entry i is entry mirror - i
+  bool hermitian = false;   ///< mirrored entries are conjugated
+  bool conjugated = false;  ///< all are
 };
 
 /// Multiplies each element by a root of unity to the power left * right. `left` ignores the point.

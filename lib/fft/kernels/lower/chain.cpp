@@ -50,9 +50,10 @@ class ChainBuilder {
   bool first_factor_only_copies() const {
     if (pass_.job != Job::convolve || !pass_.in.fused || is_plane() || factors_.size() != 2) return false;
     const kernels::Window& window = pass_.fusion.in.window[0];
-    const auto& [low, high] = window.piece;
-    return pass_.fusion.in.windows == 1 && pass_.pipeline->shape[window.dim - 1] == fft_length(pass_, 0) &&
-           factors_[1].method == Method::radix && low.end <= factors_[1].length && high.first == high.end;
+    return pass_.fusion.in.windows == 1 &&
+           pass_.pipeline->fft().shape[window.dim - 1] == fft_length(pass_, 0) &&
+           factors_[1].method == Method::radix && window.segments == 1 &&
+           window.segment[0].end <= factors_[1].length;
   }
 
   int rows_across(int axis) const {

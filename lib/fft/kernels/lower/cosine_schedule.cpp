@@ -8,13 +8,13 @@
 #include "fft/kernels/lower/fuse.hpp"
 #include "fft/kernels/lower/leg.hpp"
 #include "fft/kernels/lower/text.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::passes {
 namespace {
 
+using detail::Description;
 using detail::Dim;
-using detail::FullProblem;
 using detail::Side;
 
 /// Leaves room in 32 bits for twice the period.
@@ -22,10 +22,12 @@ constexpr std::int64_t kLongestCosine = kLongestAxis / 4;
 
 class CosineScheduleBuilder {
  public:
-  CosineScheduleBuilder(const FullProblem& problem, const Route& route)
-      : problem_(problem), route_(route), dims_(dims_of(problem)), cosine_(detail::cosine_of(problem)) {
-    require(problem.run == 1, "our kernels do not reduce a cosine or sine transform");
+  CosineScheduleBuilder(const Description& problem, const Route& route)
+      : problem_(problem), route_(route), dims_(dims_of(problem)), cosine_(detail::cosine_of(problem.fft())) {
+    require(problem.write().run == 1, "our kernels do not reduce a cosine or sine transform");
     leg_dims_ = dims_of_legs(problem, route);
+    for (const detail::AxisMap& map : problem.map(Side::input))
+      require(map.size() <= 1, "our kernels pad a cosine or sine transform only with zeros");
     for (const Dim& dim : dims_) {
       require(!dim.transformed || dim.length <= kLongestCosine, "an axis is too long");
       input_.strides.push_back(dim.istride);
@@ -33,7 +35,6 @@ class CosineScheduleBuilder {
       extents_.push_back(dim.ilength);
     }
     input_.array = problem.inplace ? Array::output : Array::input;
-    output_.port.scale = static_cast<double>(detail::scale_of(problem));
     fuse_ends(problem, input_, output_);
   }
 
@@ -56,10 +57,10 @@ class CosineScheduleBuilder {
     for (const Dim& dim : dims_) most.push_back(std::max(dim.ilength, dim.olength));
     for (const std::size_t d : leg_dims_.front()) most[d] = dims_[d].olength;
     for (const std::size_t d : leg_dims_.back()) most[d] = dims_[d].ilength;
-    const bool output_has_room = problem_.otype == detail::Storage::native &&
+    const bool output_has_room = !converts_at(problem_, Side::output) &&
                                  std::ranges::equal(most, dims_, std::less_equal{}, {}, &Dim::olength);
     if (output_has_room) return {output_.array, output_.strides};
-    const PackedLayout layout = packed_like(output_.strides, most, problem_.precision, false);
+    const PackedLayout layout = packed_like(output_.strides, most, problem_.precision(), false);
     schedule_.bytes_of(Array::spectrum) = layout.bytes;
     return {Array::spectrum, layout.strides};
   }
@@ -83,7 +84,7 @@ class CosineScheduleBuilder {
   }
 
   void add_leg(const Leg& leg, const std::vector<std::size_t>& dims, const End& source, const End& target) {
-    LegTask task{problem_.precision,
+    LegTask task{problem_.precision(),
                  Job::fft,
                  dims,
                  extents_,
@@ -123,7 +124,7 @@ class CosineScheduleBuilder {
   }
 
   static void fold_window(const kernels::Fold& fold, int window, End& end) {
-    const kernels::Piece& held = end.edge.window[window].piece[0];
+    const graph::Segment& held = end.edge.window[window].segment[0];
     end.folds.fold[window] = clipped(fold, held.first, held.end);
     end.port.fused = end.edge.folded = true;
   }
@@ -147,8 +148,7 @@ class CosineScheduleBuilder {
   }
 
   void fold_partners(std::size_t dim, std::int64_t gap, End& end) const {
-    end.edge.window[end.edge.windows++] = {
-        static_cast<int>(dim), end.strides[dim], {{0, static_cast<int>(extents_[dim])}}};
+    end.edge.window[end.edge.windows++] = {static_cast<int>(dim), end.strides[dim], 1, {{0, extents_[dim]}}};
     end.folds.fold[1] = unfolded(extents_[dim]);
     end.folds.pair_step[1] = static_cast<int>(gap);
   }
@@ -160,7 +160,7 @@ class CosineScheduleBuilder {
     kernels::Fold in_order = unfolded(task.extents[task.dims[0]]);
     if (!has_two_parts) in_order.imaginary[0] = {};
     if (is_real(task.job) && cosine_.sine) in_order.imaginary[0].sign = -1;
-    const kernels::Piece& held = samples.edge.window[0].piece[0];
+    const graph::Segment& held = samples.edge.window[0].segment[0];
     samples.in_order = clipped(in_order, held.first, held.end);
   }
 
@@ -183,7 +183,7 @@ class CosineScheduleBuilder {
     bins.folds.pair_step[0] = static_cast<int>(folding.length / 2);
   }
 
-  const FullProblem& problem_;
+  const Description& problem_;
   const Route& route_;
   std::vector<Dim> dims_;
   detail::Cosine cosine_;
@@ -196,7 +196,7 @@ class CosineScheduleBuilder {
 
 }  // namespace
 
-Schedule cosine_schedule(const FullProblem& problem, const Route& route) {
+Schedule cosine_schedule(const Description& problem, const Route& route) {
   return CosineScheduleBuilder(problem, route).build();
 }
 

@@ -10,19 +10,19 @@ namespace {
 
 using detail::Cosine;
 using kernels::Fold;
-using kernels::Segment;
+using kernels::SignedSegment;
 
 constexpr double kRootOfTwo = std::numbers::sqrt2;
 
 template <class Change>
 Fold with_segments(Fold fold, Change change) {
-  for (Segment& segment : fold.real) change(segment);
-  for (Segment& segment : fold.imaginary) change(segment);
+  for (SignedSegment& segment : fold.real) change(segment);
+  for (SignedSegment& segment : fold.imaginary) change(segment);
   return fold;
 }
 
 Fold reversed(const Fold& fold, std::int64_t length) {
-  return with_segments(fold, [&](Segment& segment) {
+  return with_segments(fold, [&](SignedSegment& segment) {
     segment.start = length - 1 - segment.start;
     segment.step = -segment.step;
   });
@@ -31,7 +31,7 @@ Fold reversed(const Fold& fold, std::int64_t length) {
 /// The even samples, and then the odd ones backwards (Makhoul, 1980).
 Fold reordered_samples(std::int64_t n, int odd_sign) {
   const std::int64_t evens = (n + 1) / 2;
-  return {.real = {{0, evens, 0, 2}, {evens, n, 2 * n - 1, -2, odd_sign}}, .positions = n};
+  return {.real = {{{0, evens, 0, 2}}, {{evens, n, 2 * n - 1, -2}, odd_sign}}, .positions = n};
 }
 
 /// Type 1 is the FFT of the signal followed by its mirror image.
@@ -39,13 +39,13 @@ Folding first_type(const Cosine& cosine, std::int64_t n) {
   const std::int64_t period = cosine.period(n);
   Folding folding{Kind::r2c, period, {.positions = period}, {.positions = period / 2 + 1}};
   if (cosine.sine) {
-    folding.in.real[0] = {1, n + 1, -1};
-    folding.in.real[1] = {n + 2, period, period - 1, -1, -1};
-    folding.out.imaginary[0] = {1, n + 1, -1, 1, -1};
+    folding.in.real[0] = {{1, n + 1, -1}};
+    folding.in.real[1] = {{n + 2, period, period - 1, -1}, -1};
+    folding.out.imaginary[0] = {{1, n + 1, -1, 1}, -1};
     return folding;
   }
-  folding.in.real[0] = folding.out.real[0] = {0, n};
-  folding.in.real[1] = {n, period, period, -1};
+  folding.in.real[0] = folding.out.real[0] = {{0, n}};
+  folding.in.real[1] = {{n, period, period, -1}};
   folding.in.weighted = folding.out.weighted = n - 1;
   folding.in.weight = cosine.orthogonal ? kRootOfTwo : 1;
   folding.out.weight = 1 / folding.in.weight;
@@ -56,11 +56,11 @@ Folding first_type(const Cosine& cosine, std::int64_t n) {
 // backwards.
 
 Folding second_type(const Cosine& cosine, std::int64_t n) {
-  const Fold bins{.real = {{0, n / 2 + 1}},
-                  .imaginary = {{1, (n + 1) / 2, n, -1, -1}},
+  const Fold bins{.real = {{{0, n / 2 + 1}}},
+                  .imaginary = {{{1, (n + 1) / 2, n, -1}, -1}},
                   .positions = n / 2 + 1,
                   .length = n,
-                  .turn = 2,
+                  .frequency = 2,
                   .weight = cosine.orthogonal ? 1 / kRootOfTwo : 1};
   return {Kind::r2c, n, reordered_samples(n, cosine.sine ? -1 : 1), cosine.sine ? reversed(bins, n) : bins,
           2};
@@ -71,7 +71,7 @@ Folding third_type(const Cosine& cosine, std::int64_t n) {
   const Folding forward = second_type(cosine, n);
   Folding folding{Kind::c2r, n, forward.out, forward.in};
   folding.in.imaginary[0].end = folding.in.positions;
-  folding.in.turn = -folding.in.turn;
+  folding.in.frequency = -folding.in.frequency;
   folding.in.weight = 1 / folding.in.weight;
   return folding;
 }
@@ -87,13 +87,15 @@ Folding fourth_type(const Cosine& cosine, std::int64_t n) {
   const int odd_sign = cosine.sine ? -1 : 1;
   Folding folding{Kind::c2c, n % 2 == 0 ? n / 2 : n};
   if (n % 2 == 0) {
-    folding.in = {
-        .real = {{0, n / 2, 0, 2}}, .imaginary = {{0, n / 2, n - 1, -2, odd_sign}}, .turn = 4, .phase = 1};
-    folding.out = {.real = {{0, n / 2, 0, 2}}, .imaginary = {{0, n / 2, n - 1, -2, -1}}, .turn = 4};
+    folding.in = {.real = {{{0, n / 2, 0, 2}}},
+                  .imaginary = {{{0, n / 2, n - 1, -2}, odd_sign}},
+                  .frequency = 4,
+                  .phase = 1};
+    folding.out = {.real = {{{0, n / 2, 0, 2}}}, .imaginary = {{{0, n / 2, n - 1, -2}, -1}}, .frequency = 4};
   } else {
     folding.in = reordered_samples(n, -odd_sign);
-    folding.in.turn = 4;
-    folding.out = {.real = {{0, n}}, .turn = 2, .phase = 1};
+    folding.in.frequency = 4;
+    folding.out = {.real = {{{0, n}}}, .frequency = 2, .phase = 1};
   }
   folding.in.positions = folding.out.positions = folding.length;
   folding.in.length = folding.out.length = n;
@@ -135,11 +137,11 @@ Fold rotated_bins(const Cosine& cosine, std::int64_t length) {
 }
 
 Fold unfolded(std::int64_t length) {
-  return {.real = {{0, length}}, .imaginary = {{0, length}}, .positions = length};
+  return {.real = {{{0, length}}}, .imaginary = {{{0, length}}}, .positions = length};
 }
 
 Fold clipped(Fold fold, std::int64_t first, std::int64_t end) {
-  return with_segments(fold, [&](Segment& segment) {
+  return with_segments(fold, [&](SignedSegment& segment) {
     // The first position whose element has passed `edge`, which lies just below the element of that number.
     const auto beyond = [&](std::int64_t edge) {
       const auto positions = std::views::iota(segment.first, segment.end);
@@ -150,7 +152,8 @@ Fold clipped(Fold fold, std::int64_t first, std::int64_t end) {
              static_cast<long long>(std::ranges::partition_point(positions, is_before) - positions.begin());
     };
     const auto [low, high] = std::minmax({beyond(first), beyond(end)});
-    segment = low == high ? Segment{} : Segment{low, high, segment.start - first, segment.step, segment.sign};
+    segment = low == high ? SignedSegment{}
+                          : SignedSegment{{low, high, segment.start - first, segment.step}, segment.sign};
   });
 }
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "fft/kernels/device/fold.hpp"
-#include "problem/cosine.hpp"
+#include "graph/fft.hpp"
 
 namespace fftune::passes {
 

@@ -5,7 +5,7 @@
 
 #include "device/bytes.hpp"
 #include "fft/kernels/lower/text.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {

@@ -156,7 +156,8 @@ class SpecBuilder {
     edge.pair_step = static_cast<int>(index_step(pass_.axes[0]));
     long long all = port.address.row | port.address.point;
     for (const long long step : port.address.member) all |= step;
-    for (const kernels::Piece& piece : edge.window[0].piece) all |= piece.first | piece.end | piece.shift;
+    for (const auto& [first, end, start, step] : edge.window[0].segment)
+      all |= first | end | start | (step == 1 ? 0 : 1);
     edge.joint = edge.pair_step == 1 && port.axis_stride == 1 && all % 2 == 0;
   }
 
@@ -172,12 +173,12 @@ class SpecBuilder {
     });
     edge.joint = holds_whole_pairs(edge, folds, 0) || holds_whole_pairs(edge, folds, 1);
     const kernels::Fold& fold = folds.fold[0];
-    if (fold.turn == 0) return folds;
+    if (fold.frequency == 0) return folds;
     const auto count = static_cast<int>(fold.positions);
     folds.roots.low_bits = count > kMostFoldRoots ? split_twiddle_low_bits(count) : 0;
     folds.roots.table = add_table({Table::Kind::fold_roots,
                                    static_cast<int>(fold.length),
-                                   {fold.turn, fold.phase, folds.roots.low_bits, count}});
+                                   {fold.frequency, fold.phase, folds.roots.low_bits, count}});
     return folds;
   }
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fft/kernels/lower/text.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -42,8 +42,7 @@ bool applies_user_spectrum(const Pass& pass) { return pass.spectrum.table == ker
 int stored_bytes(const Pass& pass, bool output) {
   if (!(output ? pass.fusion.out : pass.fusion.in).converts)
     return static_cast<int>(detail::scalar_bytes(pass.precision));
-  return static_cast<int>(
-      bytes_of((output ? output_type(*pass.pipeline) : input_type(*pass.pipeline)).storage));
+  return static_cast<int>(bytes_of((output ? pass.pipeline->output() : pass.pipeline->input()).type.storage));
 }
 
 std::int64_t member_count(const Pass& pass) {

@@ -9,7 +9,7 @@
 
 #include "fft/kernels/device/fusion.hpp"
 #include "fft/kernels/lower/tables.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::passes {
 
@@ -77,8 +77,8 @@ struct Pass {
   kernels::Origin origin{};
   TableSet tables{precision};
 
-  /// Set if the pass does any of this pipeline's extras, or has a folded edge.
-  std::shared_ptr<const detail::FullProblem> pipeline{};
+  /// Set if the pass does more of this pipeline than its FFTs, or has a folded edge.
+  std::shared_ptr<const detail::Description> pipeline{};
   kernels::Fusion fusion{};  ///< without its maps too
   Index turn{};              ///< the members that a thread combines, which are not among `members`
   std::int64_t span = 1;     ///< the turns of all pieces together

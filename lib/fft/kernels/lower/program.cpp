@@ -7,7 +7,7 @@
 #include "fft/kernels/lower/text.hpp"
 #include "fft/kernels/lower/user_source.hpp"
 #include "fftune/error.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -47,7 +47,7 @@ bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& argum
   const auto holds_pairs = [](const void* array, std::size_t bytes) {
     return detail::is_aligned_to(array, 2 * bytes);
   };
-  const std::vector<detail::NamedArray>& arrays = pass.pipeline->expressions.arrays;
+  const std::span<const detail::Tensor> arrays = pass.pipeline->arrays();
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (!holds_pairs(arguments.user.arrays[i], bytes_of(arrays[i].type.storage))) return false;
   }
@@ -108,7 +108,7 @@ Design design_of(const Recipe& recipe) {
   return design;
 }
 
-Program program_of(const detail::FullProblem& problem, const Recipe& recipe,
+Program program_of(const detail::Description& problem, const Recipe& recipe,
                    const detail::DeviceLimits& limits) {
   const Design design = design_of(recipe);
   Schedule schedule = schedule_of(problem, design.route);

@@ -8,7 +8,7 @@
 
 #include "fft/kernels/lower/join.hpp"
 #include "fftune/recipe.hpp"
-#include "problem/pipeline_access.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::passes {
 
@@ -45,7 +45,7 @@ struct Program {
 };
 
 /// Throws InputError, with the reason, when the recipe does not suit the problem or the device.
-Program program_of(const detail::FullProblem& problem, const Recipe& recipe,
+Program program_of(const detail::Description& problem, const Recipe& recipe,
                    const detail::DeviceLimits& limits);
 
 /// The memory of one execution.

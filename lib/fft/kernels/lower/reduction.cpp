@@ -5,7 +5,7 @@
 
 #include "device/bytes.hpp"
 #include "fft/kernels/lower/text.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -32,19 +32,19 @@ void take_turns(Pass& pass, const Index& unit, std::int64_t span, int turns, std
 
 }  // namespace
 
-std::int64_t reduced_span(const detail::FullProblem& problem) {
+std::int64_t reduced_span(const detail::Description& problem) {
   const std::vector<Dim> dims = dims_of(problem);
-  return std::gcd(problem.run, dims[innermost_member_dim(dims)].length);
+  return std::gcd(problem.write().run, dims[innermost_member_dim(dims)].length);
 }
 
-Reduction::Reduction(const detail::FullProblem& problem, std::vector<int> turns, End output)
+Reduction::Reduction(const detail::Description& problem, std::vector<int> turns, End output)
     : problem_(problem),
       dims_(dims_of(problem)),
       turns_(std::move(turns)),
       output_(std::move(output)),
       dim_(innermost_member_dim(dims_)) {
   std::int64_t span = reduced_span(problem);
-  std::int64_t spans = problem.run / span;
+  std::int64_t spans = problem.write().run / span;
   for (const int count : turns_) {
     require(count <= std::min<std::int64_t>(span, kMostTurns), "a pass cannot combine so many members");
     require(counts_.empty() || count > 1, "a pass of the reduction combines nothing");
@@ -84,11 +84,11 @@ End Reduction::target() const {
 Pass Reduction::combining_pass(std::size_t stage) const {
   const End source = partials(stage - 1);
   const End sink = partials(stage);
-  Pass pass{problem_.precision, Job::fft, {Index{}}, {}};
+  Pass pass{problem_.precision(), Job::fft, {Index{}}, {}};
   pass.source = source.array;
   pass.target = sink.array;
   pass.in.element = pass.out.element =
-      output_type(problem_).complex ? kernels::Element::complex : kernels::Element::real;
+      problem_.output().type.complex ? kernels::Element::complex : kernels::Element::real;
   pass.out.fused = pass.fusion.out.converts = sink.edge.converts;
   for (std::size_t d = 0; d < dims_.size(); ++d) {
     pass.members.push_back({dims_[d].olength, {source.strides[d]}, {sink.strides[d]}});
@@ -110,9 +110,11 @@ void Reduction::finish(Schedule& schedule) const {
 
   const auto bytes_after = [&](std::size_t stage) {
     if (stage + 1 >= counts_.size()) return std::size_t{0};
-    const std::int64_t values = member_count(problem_) / problem_.run * counts_[stage] * elements_;
-    return detail::aligned_size(values * bytes_of(detail::ElementType{detail::storage_for(problem_.precision),
-                                                                      output_type(problem_).complex}));
+    const std::int64_t values =
+        detail::member_count(problem_.fft()) / problem_.write().run * counts_[stage] * elements_;
+    return detail::aligned_size(values *
+                                bytes_of(detail::ElementType{detail::storage_for(problem_.precision()),
+                                                             problem_.output().type.complex}));
   };
   schedule.bytes_of(Array::partials) = bytes_after(0);
   schedule.bytes_of(Array::more_partials) = bytes_after(1);

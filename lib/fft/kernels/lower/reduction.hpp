@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fft/kernels/lower/leg.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 
@@ -15,12 +15,12 @@ namespace fftune::passes {
 constexpr int kMostTurns = 64;
 
 /// The consecutive members of a run that lie along one dimension, so that a pass can take them in turn.
-std::int64_t reduced_span(const detail::FullProblem& problem);
+std::int64_t reduced_span(const detail::Description& problem);
 
 class Reduction {
  public:
   /// `turns` says how many values each pass combines. Throws InputError unless that leaves one of each run.
-  Reduction(const detail::FullProblem& problem, std::vector<int> turns, End output);
+  Reduction(const detail::Description& problem, std::vector<int> turns, End output);
 
   /// Where the transform's last leg writes.
   End target() const;
@@ -32,7 +32,7 @@ class Reduction {
   End partials(std::size_t stage) const;
   Pass combining_pass(std::size_t stage) const;
 
-  const detail::FullProblem& problem_;
+  const detail::Description& problem_;
   std::vector<detail::Dim> dims_;
   std::vector<int> turns_;
   End output_;

@@ -7,13 +7,13 @@
 #include "fft/kernels/lower/leg.hpp"
 #include "fft/kernels/lower/reduction.hpp"
 #include "fft/kernels/lower/text.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::passes {
 namespace {
 
+using detail::Description;
 using detail::Dim;
-using detail::FullProblem;
 using detail::Side;
 
 /// One run of a leg.
@@ -26,7 +26,7 @@ struct Visit {
 
 class ScheduleBuilder {
  public:
-  ScheduleBuilder(const FullProblem& problem, Route route)
+  ScheduleBuilder(const Description& problem, Route route)
       : problem_(problem), route_(std::move(route)), dims_(dims_of(problem)), is_bare_(is_bare(problem)) {
     for (const Dim& dim : dims_) {
       input_.strides.push_back(dim.istride);
@@ -36,10 +36,9 @@ class ScheduleBuilder {
     }
     if (has_real_data()) spectrum_extents_[halved_] = dims_[halved_].length / 2 + 1;
     input_.array = problem.inplace ? Array::output : Array::input;
-    input_.port.conjugate_outer = detail::is_inverse(problem) && !convolves();
-    output_.port.conjugate_outer = detail::is_inverse(problem) || convolves();
-    output_.port.scale = static_cast<double>(detail::scale_of(problem));
-    if (!is_bare_) fuse_ends(problem, input_, output_);
+    input_.port.conjugate_outer = detail::is_inverse(problem.fft());
+    output_.port.conjugate_outer = detail::is_inverse(problem.fft(Side::output));
+    fuse_ends(problem, input_, output_);
     take_reduction();
     leg_dims_ = dims_of_legs(problem, route_);
     require(!has_real_data() || leg_dims_[0][0] == halved_, "a real route starts with the halved axis");
@@ -63,13 +62,13 @@ class ScheduleBuilder {
   }
 
  private:
-  bool has_real_data() const { return detail::has_real_signal(problem_); }
+  bool has_real_data() const { return detail::has_real_signal(problem_.fft()); }
   bool convolves() const { return detail::convolves(problem_); }
   bool takes_half_spectrum() const { return is_halved(problem_, Side::input); }
 
   void take_reduction() {
     const bool reduces = route_.back().kind == Leg::Kind::reduce;
-    require(reduces == (problem_.run > 1),
+    require(reduces == (problem_.write().run > 1),
             "a route ends in reduce if, and only if, the problem says reduce=");
     if (!reduces) return;
     reduction_.emplace(problem_, route_.back().pieces, output_);
@@ -115,11 +114,11 @@ class ScheduleBuilder {
       std::ranges::transform(most, extents, most.begin(), std::ranges::max);
     }
     const bool output_has_room =
-        output_type(problem_) == detail::ElementType{detail::storage_for(problem_.precision), true} &&
+        problem_.output().type == detail::ElementType{detail::storage_for(problem_.precision()), true} &&
         !reduction_ && std::ranges::equal(most, dims_, std::less_equal{}, {}, &Dim::olength);
     if (output_has_room) return {output_.array, output_.strides};
     if (is_bare_ && !convolves() && !detail::preserves_input(problem_)) return {input_.array, input_.strides};
-    const PackedLayout layout = packed_like(output_.strides, most, problem_.precision);
+    const PackedLayout layout = packed_like(output_.strides, most, problem_.precision());
     schedule_.bytes_of(Array::spectrum) = layout.bytes;
     return {Array::spectrum, layout.strides};
   }
@@ -134,7 +133,8 @@ class ScheduleBuilder {
     }
     require(!is_bare_ || step <= UINT32_MAX, "the kernels count a filter's bins in 32 bits");
     // For a pipeline they only guide the choice of lanes.
-    for (std::size_t d = 0; problem_.filters > 1 && d < dims_.size(); ++d) {
+    const bool has_filters = problem_.filter() != nullptr && problem_.filter()->shape[detail::kBatchDim] > 1;
+    for (std::size_t d = 0; has_filters && d < dims_.size(); ++d) {
       if (!dims_[d].transformed) strides[d] = step;
     }
     return strides;
@@ -149,11 +149,13 @@ class ScheduleBuilder {
   }
 
   void add_leg(const Visit& visit, const End& source, const End& target, bool ends) {
-    LegTask task{problem_.precision, visit.job, leg_dims_[visit.leg], extents_, source, target,
+    LegTask task{problem_.precision(), visit.job, leg_dims_[visit.leg], extents_, source, target,
                  filter_strides()};
     for (const std::size_t d : task.dims) task.extents[d] = spectrum_extents_[d];
     if (visit.job == Job::convolve || visit.job == Job::real_convolve) {
+      // One filter alone is read as a table, which needs no indices.
       task.filter.table = is_bare_ ? kernels::kUserFilter : kernels::kUserSpectrum;
+      task.filter.conjugated = is_bare_ && problem_of(problem_).operation == Operation::corr;
     }
     if (!is_bare_ && visit.is_first) fuse_windows(problem_, Side::input, task.dims, task.source);
     if (!is_bare_ && visit.is_last) fuse_windows(problem_, Side::output, task.dims, task.target);
@@ -163,8 +165,7 @@ class ScheduleBuilder {
       if (describe_real_ends(route_[visit.leg], task) && visit.job != Job::real_inverse) pending_scale_ /= 2;
     }
     // The user's expression must see the true bins.
-    const bool shows_bins =
-        task.filter.table == kernels::kUserSpectrum && !problem_.expressions.spectrum.empty();
+    const bool shows_bins = task.filter.table == kernels::kUserSpectrum && computes_between(problem_);
     const double bin_scale = shows_bins ? std::exchange(pending_scale_, 1) : 1;
     if (ends) task.target.port.scale *= pending_scale_;
     const std::size_t first = schedule_.passes.size();
@@ -175,11 +176,11 @@ class ScheduleBuilder {
     advance(extents_, visit);
   }
 
-  const FullProblem& problem_;
+  const Description& problem_;
   Route route_;  ///< without its reduction
   std::vector<Dim> dims_;
   bool is_bare_;
-  std::size_t halved_ = detail::halved_dim(problem_);
+  std::size_t halved_ = detail::halved_dim(problem_.fft());
   std::vector<std::vector<std::size_t>> leg_dims_;
   std::vector<std::int64_t> spectrum_extents_;
   std::vector<std::int64_t> extents_;  ///< that are stored after the legs so far
@@ -192,18 +193,18 @@ class ScheduleBuilder {
 
 }  // namespace
 
-Schedule schedule_of(const FullProblem& problem, const Route& route) {
-  return detail::is_cosine(problem) ? cosine_schedule(problem, route)
-                                    : ScheduleBuilder(problem, route).build();
+Schedule schedule_of(const Description& problem, const Route& route) {
+  return detail::is_cosine(problem.fft()) ? cosine_schedule(problem, route)
+                                          : ScheduleBuilder(problem, route).build();
 }
 
-std::vector<std::vector<std::size_t>> dims_of_legs(const FullProblem& problem, const Route& route) {
+std::vector<std::vector<std::size_t>> dims_of_legs(const Description& problem, const Route& route) {
   std::vector<std::vector<std::size_t>> dims;
-  std::vector<int> axes = detail::axes_of(problem);
+  std::vector<int> axes = detail::axes_of(problem.fft());
   for (const Leg& leg : route) {
     require(leg.kind != Leg::Kind::reduce, "reduce is the last leg of a route");
     require(leg.kind != Leg::Kind::twins ||
-                (dims.empty() && detail::has_real_signal(problem) && !detail::is_cosine(problem)),
+                (dims.empty() && detail::has_real_signal(problem.fft()) && !detail::is_cosine(problem.fft())),
             "twins are for the halved axis of a real transform");
     std::vector<std::size_t>& own = dims.emplace_back();
     for (int i = 0; i < (leg.kind == Leg::Kind::plane ? 2 : 1); ++i) {
@@ -217,11 +218,11 @@ std::vector<std::vector<std::size_t>> dims_of_legs(const FullProblem& problem, c
   return dims;
 }
 
-void settle_passes(const FullProblem& problem, Schedule& schedule) {
-  const bool has_edges = !is_bare(problem) || detail::is_cosine(problem);
-  const auto pipeline = has_edges ? std::make_shared<const FullProblem>(problem) : nullptr;
+void settle_passes(const Description& problem, Schedule& schedule) {
+  const bool has_edges = !is_bare(problem) || detail::is_cosine(problem.fft());
+  const auto pipeline = has_edges ? std::make_shared<const Description>(problem) : nullptr;
   for (Pass& pass : schedule.passes) {
-    pass.batch = problem.batch;
+    pass.batch = problem.batch();
     pass.in.intermediate = &pass != schedule.passes.data();
     sort_members(pass);
     settle_fusion(pass, pipeline);

@@ -18,16 +18,16 @@ struct Schedule {
 };
 
 /// Throws InputError, with the reason, when the route does not suit the problem.
-Schedule schedule_of(const detail::FullProblem& problem, const Route& route);
+Schedule schedule_of(const detail::Description& problem, const Route& route);
 
 // The rest is shared by the two files that make schedules.
 
-Schedule cosine_schedule(const detail::FullProblem& problem, const Route& route);
+Schedule cosine_schedule(const detail::Description& problem, const Route& route);
 
 /// For each leg, the dimensions that it transforms. The route has no reduction.
-std::vector<std::vector<std::size_t>> dims_of_legs(const detail::FullProblem& problem, const Route& route);
+std::vector<std::vector<std::size_t>> dims_of_legs(const detail::Description& problem, const Route& route);
 
 /// The last step, once all passes are there.
-void settle_passes(const detail::FullProblem& problem, Schedule& schedule);
+void settle_passes(const detail::Description& problem, Schedule& schedule);
 
 }  // namespace fftune::passes

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "fft/kernels/lower/program.hpp"
+#include "fft/kernels/lower/text.hpp"
 #include "fft/kernels/lower/user_source.hpp"
 
 namespace fftune::passes {
@@ -42,11 +43,11 @@ std::string literal(const Lanes& value);
 std::string literal(const Origin& value);
 std::string literal(const Phase& value);
 std::string literal(const Blocking& value);
-std::string literal(const Piece& value);
+std::string literal(const graph::Segment& value);
 std::string literal(const Window& value);
 std::string literal(const Edge& value);
 std::string literal(const Bins& value);
-std::string literal(const Segment& value);
+std::string literal(const SignedSegment& value);
 std::string literal(const Fold& value);
 std::string literal(const Folds& value);
 
@@ -73,8 +74,8 @@ std::string literal(const Map& value) {
 }
 
 std::string literal(const Weights& value) {
-  const auto& [table, index, mirror, hermitian] = value;
-  return braced(table, index, mirror, hermitian);
+  const auto& [table, index, mirror, hermitian, conjugated] = value;
+  return braced(table, index, mirror, hermitian, conjugated);
 }
 
 std::string literal(const Twiddle& value) {
@@ -122,14 +123,14 @@ std::string literal(const Blocking& value) {
                 piece_digit, span, mailbox, twin_digit, twin_lines, ahead);
 }
 
-std::string literal(const Piece& value) {
-  const auto& [first, end, shift] = value;
-  return braced(first, end, shift);
+std::string literal(const graph::Segment& value) {
+  const auto& [first, end, start, step] = value;
+  return braced(first, end, start, step);
 }
 
 std::string literal(const Window& value) {
-  const auto& [dim, stride, piece, spread, last] = value;
-  return braced(dim, stride, piece, spread, last);
+  const auto& [dim, stride, segments, segment, spread, last] = value;
+  return braced(dim, stride, segments, segment, spread, last);
 }
 
 std::string literal(const Edge& value) {
@@ -137,14 +138,13 @@ std::string literal(const Edge& value) {
   return '\n' + braced(converts, evaluates, windows, window, pair_step, joint, index, folded);
 }
 
-std::string literal(const Segment& value) {
-  const auto& [first, end, start, step, sign] = value;
-  return braced(first, end, start, step, sign);
+std::string literal(const SignedSegment& value) {
+  return braced(static_cast<const graph::Segment&>(value), value.sign);
 }
 
 std::string literal(const Fold& value) {
-  const auto& [real, imaginary, positions, length, turn, phase, weight, weighted] = value;
-  return braced(real, imaginary, positions, length, turn, phase, weight, weighted);
+  const auto& [real, imaginary, positions, length, frequency, phase, weight, weighted] = value;
+  return braced(real, imaginary, positions, length, frequency, phase, weight, weighted);
 }
 
 std::string literal(const Folds& value) {
@@ -197,6 +197,17 @@ Entry entry_of(std::span<const KernelSpec> specs, const std::string& name) {
   return entry;
 }
 
+std::string kernel_name(std::span<const KernelSpec> specs) {
+  constexpr std::array kJobs{"fft", "conv", "r2c", "c2r", "real_conv"};  // in the order of Job
+  std::string what;
+  for (const KernelSpec& spec : specs) {
+    what += fmt::format("{}{}", what.empty() ? "" : "_", kJobs.at(static_cast<std::size_t>(spec.pass.job)));
+    for (const Index& axis : spec.pass.axes)
+      what += fmt::format("{}{}", &axis == spec.pass.axes.data() ? '_' : 'x', axis.extent);
+  }
+  return kernel_name(what, entry_of(specs, "Config").configs);
+}
+
 std::string kernel_source(std::span<const KernelSpec> specs) {
   const bool fuses =
       std::ranges::any_of(specs, [](const KernelSpec& spec) { return spec.pass.pipeline != nullptr; });
@@ -205,7 +216,8 @@ std::string kernel_source(std::span<const KernelSpec> specs) {
       "#include \"{}\"\n{}{}extern \"C\" __global__ void __launch_bounds__({}, {})\n"
       "{}(const __grid_constant__ fftune::kernels::{} arguments) {{\n  fftune::kernels::{}(arguments);\n}}\n",
       fuses ? "pipeline.cuh" : "kernel.cuh", specs.size() > 1 ? "#include \"join.cuh\"\n" : "", entry.configs,
-      specs.front().variant.block, specs.front().variant.resident, kKernelName, entry.arguments, entry.body);
+      specs.front().variant.block, specs.front().variant.resident, kernel_name(specs), entry.arguments,
+      entry.body);
 }
 
 }  // namespace fftune::passes

@@ -17,9 +17,8 @@ struct Entry {
 /// The structs' names start with `name`.
 Entry entry_of(std::span<const KernelSpec> specs, const std::string& name);
 
-constexpr const char* kKernelName = "fftune_block_fft";
-
-/// What NVRTC compiles.
+/// What NVRTC compiles, and the name of the kernel in it.
 std::string kernel_source(std::span<const KernelSpec> specs);
+std::string kernel_name(std::span<const KernelSpec> specs);
 
 }  // namespace fftune::passes

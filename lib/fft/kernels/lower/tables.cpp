@@ -5,9 +5,9 @@
 
 #include "device/bytes.hpp"
 #include "fft/kernels/device/spec.hpp"
-#include "fft/kernels/lower/host_fft.hpp"
+#include "fft/kernels/lower/table_fft.hpp"
 #include "fft/kernels/lower/text.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -62,7 +62,7 @@ WideValues<Wide> chirp_values(std::int64_t length) {
 /// Divided by its size, so that the convolution needs no scaling.
 template <class Wide>
 WideValues<Wide> normalised_spectrum(WideValues<Wide> values, const std::atomic<bool>& cancelled) {
-  host_fft(values, cancelled);
+  table_fft(values, cancelled);
   for (std::complex<Wide>& value : values) value /= static_cast<Wide>(values.size());
   return values;
 }

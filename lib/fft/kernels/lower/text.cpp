@@ -1,5 +1,9 @@
 #include "fft/kernels/lower/text.hpp"
 
+#define XXH_INLINE_ALL
+#include <fmt/format.h>
+#include <xxhash.h>
+
 #include <charconv>
 
 #include "fftune/error.hpp"
@@ -46,6 +50,10 @@ int product_of(const std::vector<int>& numbers) {
   int product = 1;
   for (const int number : numbers) product *= number;
   return product;
+}
+
+std::string kernel_name(std::string_view what, std::string_view description) {
+  return fmt::format("fftune_{}_{:06x}", what, XXH3_64bits(description.data(), description.size()) >> 40);
 }
 
 }  // namespace fftune::passes

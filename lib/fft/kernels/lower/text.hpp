@@ -19,4 +19,7 @@ std::vector<int> parse_product(std::string_view text);
 std::string product_text(const std::vector<int>& numbers);
 int product_of(const std::vector<int>& numbers);
 
+/// Such as `fftune_r2c_1024_5f3a9c`: what it does, and a hash of its description, for a profile.
+std::string kernel_name(std::string_view what, std::string_view description);
+
 }  // namespace fftune::passes

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -99,11 +99,12 @@ double stored_share(const Pass& pass, bool output) {
   double share = 1;
   for (int w = 0; (output ? pass.out : pass.in).fused && w < edge.windows; ++w) {
     const kernels::Window& window = edge.window[w];
-    const auto length = static_cast<double>(pass.pipeline->shape[window.dim - 1]);
+    const auto length = static_cast<double>(pass.pipeline->fft().shape[window.dim - 1]);
     const bool halved =
-        detail::is_halved(*pass.pipeline, side) && window.dim == detail::halved_dim(*pass.pipeline);
-    const auto& [low, high] = window.piece;
-    share *= (low.end - low.first + high.end - high.first) / (halved ? length / 2 + 1 : length);
+        detail::is_halved(*pass.pipeline, side) && window.dim == detail::halved_dim(pass.pipeline->fft());
+    long long held = 0;
+    for (const graph::Segment& segment : window.segment) held += segment.end - segment.first;
+    share *= static_cast<double>(held) / (halved ? length / 2 + 1 : length);
   }
   return share;
 }
@@ -115,7 +116,7 @@ void add_edge_load(const Pass& pass, bool output, StepLoad& load) {
   load.instructions += values * ((edge.evaluates ? 5 : 0) + (edge.converts ? 2 : 0));
   load.accesses += values * (edge.evaluates ? 2 : 1) - load.values;
   if (!edge.folded) return;
-  const bool rotates = pass.folds.at(output ? 1 : 0).fold[0].turn != 0;
+  const bool rotates = pass.folds.at(output ? 1 : 0).fold[0].frequency != 0;
   load.instructions += values * (rotates ? 7 : 1);
   load.accesses += rotates ? values : 0;
 }

@@ -12,7 +12,7 @@
 #include "fft/kernels/lower/text.hpp"
 #include "fft/kernels/search/model.hpp"
 #include "fftune/error.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -117,12 +117,12 @@ std::vector<Leg> legs_for(const detail::Dim& dim, bool halved, Precision precisi
 
 /// Goes on with each leg of the axes that are left, which are ascending. Their order is free only where it
 /// changes how much is transformed.
-void collect_routes(const detail::FullProblem& problem, const std::map<int, std::vector<Leg>>& legs_by_axis,
+void collect_routes(const detail::Description& problem, const std::map<int, std::vector<Leg>>& legs_by_axis,
                     const std::vector<int>& axes, Route& route, std::vector<Route>& routes) {
   if (axes.empty()) return routes.push_back(route);
-  const bool prunes = !problem.from.empty() || !problem.to.empty();
+  const bool prunes = is_partial(problem, detail::Side::input) || is_partial(problem, detail::Side::output);
   const bool is_free = prunes && legs_by_axis.size() <= kMostOrderedAxes &&
-                       !(route.empty() && detail::has_real_signal(problem));
+                       !(route.empty() && detail::has_real_signal(problem.fft()));
   for (const int axis : axes | std::views::reverse | std::views::take(is_free ? axes.size() : 1)) {
     std::vector<Leg> legs = legs_by_axis.at(axis);
     if (axes.size() > 1) legs.push_back({Leg::Kind::plane});
@@ -139,7 +139,7 @@ void collect_routes(const detail::FullProblem& problem, const std::map<int, std:
 }
 
 /// Fewer turns leave more blocks to fill the GPU, and more partial results to write.
-std::vector<Leg> reducing_legs(const detail::FullProblem& problem) {
+std::vector<Leg> reducing_legs(const detail::Description& problem) {
   const std::int64_t span = reduced_span(problem);
   std::vector<Leg> legs;
   for (std::int64_t most = kMostTurns; most >= 1; most /= 2) {
@@ -147,7 +147,8 @@ std::vector<Leg> reducing_legs(const detail::FullProblem& problem) {
     Leg leg{Leg::Kind::reduce, {static_cast<int>(kernels::ceil_div(span, pieces))}};
     if (!legs.empty() && legs.back().pieces[0] == leg.pieces[0]) continue;
     // The later passes wait for each turn's loads, so they take few turns, and equally many.
-    for (std::int64_t left = problem.run / span * kernels::ceil_div<std::int64_t>(span, leg.pieces[0]);
+    for (std::int64_t left =
+             problem.write().run / span * kernels::ceil_div<std::int64_t>(span, leg.pieces[0]);
          left > 1;) {
       const double passes = std::ceil(std::log2(static_cast<double>(left)) / 5);
       leg.pieces.push_back(static_cast<int>(std::ceil(std::pow(left, 1 / passes))));
@@ -158,25 +159,25 @@ std::vector<Leg> reducing_legs(const detail::FullProblem& problem) {
   return legs;
 }
 
-std::vector<Route> routes_for(const detail::FullProblem& problem, const DeviceLimits& limits) {
+std::vector<Route> routes_for(const detail::Description& problem, const DeviceLimits& limits) {
   const std::vector<detail::Dim> dims = detail::dims_of(problem);
-  const std::vector<int> axes = detail::axes_of(problem);
+  const std::vector<int> axes = detail::axes_of(problem.fft());
   std::map<int, std::vector<Leg>> legs_by_axis;
   for (const int axis : axes) {
     detail::Dim dim = dims[axis + 1];
-    bool halved = detail::has_real_signal(problem) && axis == axes.back();
-    if (detail::is_cosine(problem)) {
-      const Folding folding = folding_of(detail::cosine_of(problem), dim.length);
+    bool halved = detail::has_real_signal(problem.fft()) && axis == axes.back();
+    if (detail::is_cosine(problem.fft())) {
+      const Folding folding = folding_of(detail::cosine_of(problem.fft()), dim.length);
       dim.length = folding.length;
       halved = folding.kind != Kind::c2c;
     }
-    legs_by_axis[axis] = legs_for(dim, halved, problem.precision, limits);
+    legs_by_axis[axis] = legs_for(dim, halved, problem.precision(), limits);
     if (halved && dim.length % 2 != 0) legs_by_axis[axis].push_back({Leg::Kind::twins});
   }
   std::vector<Route> routes;
   Route partial;
   collect_routes(problem, legs_by_axis, axes, partial, routes);
-  if (problem.run == 1) return routes;
+  if (problem.write().run == 1) return routes;
   std::vector<Route> reducing;
   for (const Leg& leg : reducing_legs(problem)) {
     for (const Route& route : routes) reducing.emplace_back(route).push_back(leg);
@@ -208,7 +209,7 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
 
 }  // namespace
 
-std::vector<RankedRoute> promising_routes(const detail::FullProblem& problem, const DeviceLimits& limits,
+std::vector<RankedRoute> promising_routes(const detail::Description& problem, const DeviceLimits& limits,
                                           const Fixed& fixed) {
   std::map<std::vector<std::int64_t>, double> known;
   const auto clocks_of = [&](const Pass& pass) {

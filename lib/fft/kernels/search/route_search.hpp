@@ -16,7 +16,7 @@ struct RankedRoute {
 };
 
 /// The routes that the device can run, fastest first by the model.
-std::vector<RankedRoute> promising_routes(const detail::FullProblem& problem,
+std::vector<RankedRoute> promising_routes(const detail::Description& problem,
                                           const detail::DeviceLimits& limits, const Fixed& fixed);
 
 }  // namespace fftune::passes

@@ -172,7 +172,7 @@ bool Search::Option::covers(const Design& design) const {
 
 double Search::Option::total_clocks() const { return std::reduce(clocks.begin(), clocks.end()); }
 
-Search::Search(const detail::FullProblem& problem, const detail::DeviceLimits& limits, const Fixed& fixed)
+Search::Search(const detail::Description& problem, const detail::DeviceLimits& limits, const Fixed& fixed)
     : limits_(limits), fixed_(fixed) {
   const std::vector<RankedRoute> routes = promising_routes(problem, limits, fixed);
   for (const RankedRoute& ranked : routes) {

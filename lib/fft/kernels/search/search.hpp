@@ -12,7 +12,7 @@ namespace fftune::passes {
 
 class Search {
  public:
-  Search(const detail::FullProblem& problem, const detail::DeviceLimits& limits, const Fixed& fixed);
+  Search(const detail::Description& problem, const detail::DeviceLimits& limits, const Fixed& fixed);
 
   /// Whether the model's best recipe has that number of passes.
   bool leads(bool single_pass) const;

@@ -37,9 +37,9 @@ __host__ __device__ inline std::int64_t line_start(const Box& lines, std::int64_
 
 template <class Real>
 __host__ __device__ void rotate(const kernels::Fold& fold, std::int64_t position, Real& re, Real& im) {
-  if (fold.turn == 0) return;
-  const double half_turns =
-      static_cast<double>(fold.turn * position + fold.phase) * (-0.25 / static_cast<double>(fold.length));
+  if (fold.frequency == 0) return;
+  const double half_turns = static_cast<double>(fold.frequency * position + fold.phase) *
+                            (-0.25 / static_cast<double>(fold.length));
 #ifdef __CUDA_ARCH__
   Real sine = 0;
   Real cosine = 0;
@@ -60,8 +60,8 @@ __host__ __device__ void copy_position(const FoldedCopy& copy, const Real* from,
   const kernels::Fold& fold = copy.fold;
   const bool is_weighted = position == 0 || position == fold.weighted;
   const auto factor = static_cast<Real>(is_weighted ? copy.scale * fold.weight : copy.scale);
-  const auto move_part = [&](const kernels::Segment(&segments)[2], Real& part) {
-    for (const kernels::Segment& segment : segments) {
+  const auto move_part = [&](const kernels::SignedSegment(&segments)[2], Real& part) {
+    for (const kernels::SignedSegment& segment : segments) {
       if (position < segment.first || position >= segment.end) continue;
       const std::int64_t element = (segment.start + segment.step * position) * copy.stride;
       const Real signed_factor = segment.sign < 0 ? -factor : factor;

@@ -3,89 +3,65 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <string>
+#include <array>
 #include <vector>
 
+#include "fft/kernels/lower/text.hpp"
 #include "fft/kernels/lower/user_source.hpp"
-#include "fft/strategies/unfused/device/chunk.hpp"
-#include "fft/strategies/unfused/stage.hpp"
-#include "fftune/error.hpp"
+#include "fft/strategies/unfused/work_array.hpp"
 
 namespace fftune::detail {
 namespace {
 
+using kernels::unfused::Step;
+
+constexpr std::array kStepNames{"load", "spectrum", "store", "accumulate", "finish"};
+
 /// As Axis in device/elementwise.cuh.
-std::string axis_text(int dim, std::int64_t count, std::int64_t array_stride, std::int64_t stage_stride = 0,
-                      bool counts_in_stage = false, const Window& window = {}) {
-  const auto& [low, high] = window.pieces;
-  return fmt::format("Axis{{{}, {}, {}, {}, {}, {{{}, {}, {}}}, {{{}, {}, {}}}}}", dim, count, array_stride,
-                     stage_stride, counts_in_stage, low.first, low.end, low.shift, high.first, high.end,
-                     high.shift);
+std::string axis_text(int dim, std::int64_t count, std::int64_t array_stride, std::int64_t work_stride = 0,
+                      bool counts_in_work = false, const AxisMap& map = {}) {
+  std::string text =
+      fmt::format("Axis<{}, {}, {}, {}, {}", dim, count, array_stride, work_stride, counts_in_work);
+  for (const auto& [first, end, start, step] : map)
+    text += fmt::format(", graph::Segment{{{}, {}, {}, {}}}", first, end, start, step);
+  return text + ">";
 }
 
-std::string walk_text(std::vector<std::string> axes) {
-  std::ranges::reverse(axes);
-  return fmt::format("Walk<{}>", fmt::join(axes, ", "));
+/// Over the dimensions that are transformed or not. `axis(dim, n)` gives the n-th of those, from 1.
+template <class AxisOf>
+std::string walk(const Description& problem, bool transformed, const AxisOf& axis) {
+  std::vector<std::string> axes;
+  for (int d = 0; d < std::ssize(problem.input().shape); ++d) {
+    if (is_transformed(problem.fft(), d) == transformed) axes.push_back(axis(d, axes.size() + 1));
+  }
+  return fmt::format("Walk<{}>", fmt::join(axes.rbegin(), axes.rend(), ", "));
 }
 
 /// Over the members of the input, or the runs of the output.
-std::string member_walk(const FullProblem& problem, Side side) {
-  const std::vector<Dim> dims = dims_of(problem);
-  std::vector<std::string> axes;
-  for (int d = 0; d < std::ssize(dims); ++d) {
-    const Dim& dim = dims[d];
-    if (dim.transformed) continue;
-    const std::int64_t count = side == Side::input ? dim.ilength : dim.olength;
-    axes.push_back(axis_text(d, d == kBatchDim ? 0 : count, side == Side::input ? dim.istride : dim.ostride));
-  }
-  return walk_text(axes);
+std::string member_walk(const Description& problem, const Tensor& array) {
+  return walk(problem, false, [&](int d, std::size_t /*n*/) {
+    return axis_text(d, d == kBatchDim ? 0 : array.shape[d], array.strides[d]);
+  });
 }
 
-/// Over all of a member in the stage, so that the padding is written too.
-std::string load_walk(const FullProblem& problem, const std::vector<Dim>& stage) {
-  const std::vector<Dim> dims = dims_of(problem);
-  std::vector<std::string> axes;
-  for (const int axis : axes_of(problem)) {
-    const Dim& full = stage[axes.size() + 1];
-    const Window window =
-        has_window(problem, Side::input) ? window_of(problem, Side::input, axis + 1) : Window{};
-    axes.push_back(axis_text(axis + 1, full.ilength, dims[axis + 1].istride, full.istride, true, window));
-  }
-  return walk_text(axes);
-}
-
-std::string bin_walk(const FullProblem& problem, const std::vector<Dim>& stage) {
-  std::vector<std::string> axes;
-  for (const int axis : axes_of(problem)) {
-    const Dim& full = stage[axes.size() + 1];
-    axes.push_back(axis_text(axis + 1, full.olength, 0, full.ostride));
-  }
-  return walk_text(axes);
-}
-
-/// Over what the output keeps of a member.
-std::string store_walk(const FullProblem& problem, const std::vector<Dim>& stage) {
-  const std::vector<Dim> dims = dims_of(problem);
-  std::vector<std::string> axes;
-  for (const int axis : axes_of(problem)) {
-    Window window = has_window(problem, Side::output) ? window_of(problem, Side::output, axis + 1) : Window{};
-    for (Window::Piece& piece : window.pieces) {
-      piece = {piece.first + piece.shift, piece.end + piece.shift, -piece.shift};
-    }
-    const Dim& kept = dims[axis + 1];
-    axes.push_back(
-        axis_text(axis + 1, kept.olength, kept.ostride, stage[axes.size() + 1].ostride, false, window));
-  }
-  return walk_text(axes);
-}
-
-std::string config_text(const FullProblem& problem) {
-  const Stage stage(problem, 1);
-  const std::vector<Dim> first = dims_of(stage.transforms.front());
-  const std::vector<Dim> last = dims_of(stage.transforms.back());
+std::string config_text(const Description& problem) {
+  const WorkArray work(problem, 1);
+  const Tensor& loaded = work.transforms.front().input();
+  const Tensor& bins = work.transforms.front().output();
+  const Tensor& results = work.transforms.back().output();
+  // Over all of a member in the work array, so that the padding is written too.
+  const auto load = [&](int d, std::size_t n) {
+    return axis_text(d, loaded.shape[n], problem.input().strides[d], loaded.strides[n], true,
+                     problem.map(Side::input)[d]);
+  };
+  const auto between = [&](int d, std::size_t n) { return axis_text(d, bins.shape[n], 0, bins.strides[n]); };
+  // Over what the output keeps of a member.
+  const auto store = [&](int d, std::size_t n) {
+    return axis_text(d, problem.output().shape[d], problem.output().strides[d], results.strides[n], false,
+                     inverted(problem.map(Side::output)[d]));
+  };
   return fmt::format(
-      R"(namespace fftune::kernels::unfused {{
+      R"({}namespace fftune::kernels::unfused {{
 struct Config {{
   using User = user::Pipeline;
   using Inputs = {};
@@ -94,50 +70,37 @@ struct Config {{
   using Bins = {};
   using Store = {};
   static constexpr long long kLoadStride = {}, kStoreStride = {}, kRun = {};
-  static constexpr bool kConvolves = {}, kComplexResult = {}, kTakesMax = {};
-  static constexpr double kScale = {}, kOverSize = {};
+  static constexpr bool kComplexResult = {}, kTakesMax = {};
+  static constexpr double kScaleBetween = {}, kScaleAfter = {};
 }};
 }}
 )",
-      member_walk(problem, Side::input), member_walk(problem, Side::output), load_walk(problem, first),
-      bin_walk(problem, first), store_walk(problem, last), first[kBatchDim].istride, last[kBatchDim].ostride,
-      problem.run, convolves(problem), !is_real_output(problem), problem.reduce == Reduce::max, stage.scale,
-      1 / static_cast<double>(transform_size(problem)));
-}
-
-/// The compiler's first error, up to the mark under the text. What follows is about our templates.
-std::string first_error_in(std::string_view log) {
-  const std::size_t line = log.rfind('\n', log.find("): error"));
-  log.remove_prefix(line == std::string_view::npos ? std::string_view(kCompileFailure).size() : line + 1);
-  return std::string(log.substr(0, std::min(log.find("\n\n"), log.find("\n          detected during"))));
+      passes::user_source(problem, "Pipeline"), member_walk(problem, problem.input()),
+      member_walk(problem, problem.output()), walk(problem, true, load), walk(problem, true, between),
+      walk(problem, true, store), loaded.strides[kBatchDim], results.strides[kBatchDim], problem.write().run,
+      results.type.complex, problem.write().how == Combiner::max, work.scale_between, work.scale_after);
 }
 
 }  // namespace
 
-JitSource elementwise_source(const FullProblem& problem, int compute_capability) {
-  const std::string entry = fmt::format(
-      "extern \"C\" __global__ void __launch_bounds__({}) {}(\n"
-      "    const fftune::kernels::unfused::Chunk chunk, const fftune::kernels::UserArguments with) {{\n"
-      "  using namespace fftune::kernels::unfused;\n"
-      "  Steps<Config>{{chunk, with}}.run(blockIdx.x, threadIdx.x);\n}}\n",
-      kernels::unfused::kThreads, kElementwiseKernel);
-  return {"#include \"elementwise.cuh\"\n" + passes::user_source(problem, "Pipeline") + config_text(problem) +
-              entry,
-          elementwise_files(), compute_capability};
-}
-
-std::shared_ptr<BackgroundWork> compile_expressions(const FullProblem& problem, Planner& planner) {
-  std::shared_ptr<BackgroundWork> cubin =
-      planner.cubin_of(elementwise_source(problem, planner.limits.compute_capability));
-  try {
-    cubin->result();
-  } catch (const DeviceError& error) {
-    const std::string_view message = error.what();
-    // Only an error in some line is the text's fault. Any other is the compiler's.
-    if (!message.starts_with(kCompileFailure) || message.find("): error") == std::string_view::npos) throw;
-    throw InputError("an expression does not compile:\n" + first_error_in(message));
+ElementwiseSource elementwise_source(const Description& problem, int compute_capability) {
+  const std::string config = config_text(problem);
+  ElementwiseSource all{{"#include \"elementwise.cuh\"\n" + config, elementwise_files(), compute_capability},
+                        {}};
+  std::vector<Step> steps{Step::load, problem.write().run == 1 ? Step::store : Step::accumulate};
+  if (problem.write().run > 1) steps.push_back(Step::finish);
+  if (convolves(problem)) steps.push_back(Step::spectrum);
+  for (const Step step : steps) {
+    const char* function = kStepNames.at(static_cast<std::size_t>(step));
+    all.names[step] = passes::kernel_name(
+        fmt::format("{}_{}", function, fmt::join(transformed_shape(problem.fft()), "x")), config);
+    all.source.text += fmt::format(
+        "extern \"C\" __global__ void __launch_bounds__({})\n{}(const fftune::kernels::unfused::Chunk chunk, "
+        "const fftune::kernels::UserArguments with) {{\n  using namespace fftune::kernels::unfused;\n"
+        "  Elementwise<Config>{{chunk, with}}.run<Step::{}>(blockIdx.x, threadIdx.x);\n}}\n",
+        kernels::unfused::kThreads, all.names[step], function);
   }
-  return cubin;
+  return all;
 }
 
 }  // namespace fftune::detail

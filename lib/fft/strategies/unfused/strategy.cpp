@@ -11,21 +11,23 @@
 namespace fftune::detail {
 namespace {
 
-/// A larger stage is no faster.
-constexpr std::size_t kUsualStageBytes = 256 * kMiB;
+/// A larger work array is no faster.
+constexpr std::size_t kUsualWorkBytes = 256 * kMiB;
 
-std::string prefix_of(const Problem& transform) { return is_inverse(transform) ? "inverse." : "forward."; }
+std::string prefix_of(const Description& transform) {
+  return is_inverse(transform.fft()) ? "inverse." : "forward.";
+}
 
-std::int64_t members_within(const FullProblem& problem, std::size_t stage_bytes) {
-  const auto fitting = static_cast<std::int64_t>(stage_bytes / Stage(problem, 1).bytes);
+std::int64_t members_within(const Description& problem, std::size_t work_bytes) {
+  const auto fitting = static_cast<std::int64_t>(work_bytes / WorkArray(problem, 1).bytes);
   return UnfusedTransform::chunk_within(problem, std::max<std::int64_t>(fitting, 1));
 }
 
 template <class Choose>
-Recipe unfused_recipe(const FullProblem& problem, std::int64_t members, const Choose& choose) {
+Recipe unfused_recipe(const Description& problem, std::int64_t members, const Choose& choose) {
   Recipe recipe;
   recipe.set("strategy", "unfused").set("members", members);
-  for (const FullProblem& transform : Stage(problem, members).transforms) {
+  for (const Description& transform : WorkArray(problem, members).transforms) {
     recipe = with_part(recipe, prefix_of(transform), choose(Task{transform}));
   }
   return recipe;
@@ -51,15 +53,15 @@ class UnfusedStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "unfused"; }
   int pipeline_version() const override { return 1; }
-  bool suits(const FullProblem& problem) const override { return is_on_device(problem) && !is_bare(problem); }
+  bool suits(const Description& problem) const override { return is_on_device(problem) && !is_bare(problem); }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     if (recipe["members"] < 1) throw InputError("members is at least 1");
-    const Stage stage(problem, UnfusedTransform::chunk_within(problem, recipe["members"]));
+    const WorkArray work(problem, UnfusedTransform::chunk_within(problem, recipe["members"]));
     Transform::Children transforms;
     std::size_t words = 2;
-    for (const FullProblem& transform : stage.transforms) {
+    for (const Description& transform : work.transforms) {
       const Recipe part = part_in(recipe, prefix_of(transform));
       words += part.entries().size();
       transforms.push_back(planner.make(transform, part));
@@ -67,17 +69,17 @@ class UnfusedStrategy final : public Strategy {
     if (words != recipe.entries().size()) {
       throw InputError("unfused takes members, and forward.* or inverse.* for each transform that it runs");
     }
-    return std::make_shared<UnfusedTransform>(problem, stage, std::move(transforms), planner);
+    return std::make_shared<UnfusedTransform>(problem, work, std::move(transforms), planner);
   }
 
   std::optional<Recipe> plain(const Task& task, Planner& planner) const override {
-    return unfused_recipe(task.problem, members_within(task.problem, kUsualStageBytes),
+    return unfused_recipe(task.problem, members_within(task.problem, kUsualWorkBytes),
                           [&](const Task& part) { return planner.plain(part); });
   }
 
   /// Around cuFFT; around our kernels; and those in chunks that stay in L2 from one step to the next.
   Offer offer(const Task& task, Planner& planner) const override {
-    const std::int64_t usual = members_within(task.problem, kUsualStageBytes);
+    const std::int64_t usual = members_within(task.problem, kUsualWorkBytes);
     const std::int64_t cached = members_within(task.problem, planner.limits.l2_bytes / 3);
     const auto ours = [&](const Task& part) { return planner.first_of_our_own(part); };
     std::vector<Recipe> recipes{*plain(task, planner), unfused_recipe(task.problem, usual, ours)};

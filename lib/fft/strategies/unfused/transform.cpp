@@ -8,12 +8,11 @@
 #include "device/cubin_store.hpp"
 #include "device/cuda.hpp"
 #include "fft/kernels/lower/user_source.hpp"
-#include "fft/strategies/unfused/source.hpp"
 
 namespace fftune::detail {
 namespace {
 
-std::int64_t points_of(const FullProblem& problem, std::int64_t Dim::* length) {
+std::int64_t points_of(const Description& problem, std::int64_t Dim::* length) {
   std::int64_t points = 1;
   for (const Dim& dim : dims_of(problem)) points *= dim.transformed ? dim.*length : 1;
   return points;
@@ -31,38 +30,39 @@ std::int64_t lanes_for(std::int64_t outputs, std::int64_t members_of_a_run) {
 
 }  // namespace
 
-std::int64_t UnfusedTransform::chunk_within(const FullProblem& problem, std::int64_t wanted) {
-  const std::int64_t members = std::min(wanted, member_count(problem));
-  return members < problem.run ? members : members / problem.run * problem.run;
+std::int64_t UnfusedTransform::chunk_within(const Description& problem, std::int64_t wanted) {
+  const std::int64_t members = std::min(wanted, member_count(problem.fft()));
+  return members < problem.write().run ? members : members / problem.write().run * problem.write().run;
 }
 
-UnfusedTransform::UnfusedTransform(const FullProblem& problem, const Stage& stage, Children transforms,
+UnfusedTransform::UnfusedTransform(const Description& problem, const WorkArray& work, Children transforms,
                                    Planner& planner)
     : Transform(std::move(transforms)),
-      reads_input_(stage.reads_input),
-      writes_output_(stage.writes_output),
-      batch_(problem.batch),
-      members_per_entry_(member_count(problem) / problem.batch),
-      chunk_members_(stage.transforms.front().batch),
-      run_(problem.run),
-      loaded_(points_of(stage.transforms.front(), &Dim::ilength)),
-      bins_(points_of(stage.transforms.front(), &Dim::olength)),
+      reads_input_(work.reads_input),
+      writes_output_(work.writes_output),
+      batch_(problem.batch()),
+      members_per_entry_(member_count(problem.fft()) / problem.batch()),
+      chunk_members_(work.transforms.front().batch()),
+      run_(problem.write().run),
+      loaded_(points_of(work.transforms.front(), &Dim::ilength)),
+      bins_(points_of(work.transforms.front(), &Dim::olength)),
       stored_(points_of(problem, &Dim::olength)),
       input_bytes_(loaded_ * static_cast<std::int64_t>(input_element_bytes(problem))),
       output_bytes_(stored_ * static_cast<std::int64_t>(output_element_bytes(problem))),
-      stage_bytes_(aligned_size(stage.bytes)),
-      cubin_(planner.cubin_of(elementwise_source(problem, planner.limits.compute_capability))),
+      work_bytes_(aligned_size(work.bytes)),
+      source_(elementwise_source(problem, planner.limits.compute_capability)),
+      cubin_(planner.cubin_of(source_.source)),
       store_(planner.cubins) {
   const std::int64_t outputs = divide_up(chunk_members_, run_) * stored_;
   lanes_ = lanes_for(outputs, std::min(chunk_members_, run_));
-  const std::size_t sum_bytes = bytes_of(ElementType{Storage::f64, output_type(problem).complex});
+  const std::size_t sum_bytes = bytes_of(ElementType{Storage::f64, problem.output().type.complex});
   sums_bytes_ = run_ == 1 ? 0 : aligned_size(static_cast<std::size_t>(outputs * lanes_) * sum_bytes);
 }
 
 Footprint UnfusedTransform::footprint() const {
   Footprint all;
   for (const auto& transform : children()) all = all.with(transform->footprint());
-  return {all.tables, stage_bytes_ + sums_bytes_ + all.scratch};
+  return {all.tables, work_bytes_ + sums_bytes_ + all.scratch};
 }
 
 void UnfusedTransform::prefetch() {
@@ -76,16 +76,19 @@ void UnfusedTransform::load() {
   Transform::load();
   // Now, rather than between launches or inside a capture.
   expect(std::array{batch_});
-  if (kernel_) return;
-  LoadedKernel kernel(cubin_->result(), kElementwiseKernel);
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel.function()), "loading the element-wise kernel");
-  kernel_ = std::move(kernel);
+  if (kernels_) return;
+  LoadedKernel kernels(cubin_->result(), source_.names.at(Step::load).c_str());
+  for (const auto& [step, name] : source_.names) {
+    cudaFuncAttributes attributes{};
+    functions_[step] = kernels.sibling(name.c_str());
+    check(cudaFuncGetAttributes(&attributes, functions_[step]), "loading an element-wise kernel");
+  }
+  kernels_ = std::move(kernels);
 }
 
 void UnfusedTransform::unload() {
   Transform::unload();
-  kernel_.reset();
+  kernels_.reset();
 }
 
 void UnfusedTransform::expect(std::span<const std::int64_t> batches) {
@@ -111,8 +114,8 @@ void UnfusedTransform::run(const Call& call) {
   Chunk chunk{};
   chunk.in = call.in;
   chunk.out = call.out;
-  chunk.stage = call.scratch;
-  chunk.sums = static_cast<double*>(advanced(call.scratch, stage_bytes_));
+  chunk.work = call.scratch;
+  chunk.sums = static_cast<double*>(advanced(call.scratch, work_bytes_));
   chunk.lanes = lanes_;
   const std::int64_t members = call.batch * members_per_entry_;
   for (std::int64_t first = 0; first < members; first += chunk.count) {
@@ -127,16 +130,16 @@ void UnfusedTransform::run_chunk(Chunk chunk, kernels::UserArguments& arguments,
     launch(which, items, chunk, arguments, call.stream);
   };
   call.batch = chunk.count;
-  call.scratch = advanced(chunk.stage, stage_bytes_ + sums_bytes_);
-  call.in = reads_input_ ? advanced(chunk.in, chunk.first * input_bytes_) : chunk.stage;
+  call.scratch = advanced(chunk.work, work_bytes_ + sums_bytes_);
+  call.in = reads_input_ ? advanced(chunk.in, chunk.first * input_bytes_) : chunk.work;
   if (!reads_input_) step(Step::load, chunk.count * loaded_);
   if (children().size() == 2) {
-    call.out = chunk.stage;
+    call.out = chunk.work;
     child(0).run(call);
     step(Step::spectrum, chunk.count * bins_);
-    call.in = chunk.stage;
+    call.in = chunk.work;
   }
-  call.out = writes_output_ ? advanced(chunk.out, chunk.first * output_bytes_) : chunk.stage;
+  call.out = writes_output_ ? advanced(chunk.out, chunk.first * output_bytes_) : chunk.work;
   children().back()->run(call);
   if (writes_output_) return;
   if (run_ == 1) return step(Step::store, chunk.count * stored_);
@@ -148,12 +151,11 @@ void UnfusedTransform::run_chunk(Chunk chunk, kernels::UserArguments& arguments,
 void UnfusedTransform::launch(Step step, std::int64_t items, Chunk chunk, kernels::UserArguments& arguments,
                               cudaStream_t stream) const {
   using kernels::unfused::kThreads;
-  chunk.step = step;
   chunk.items = items;
   const auto blocks =
       static_cast<unsigned>(divide_up(items, std::int64_t{kThreads} * items_per_thread(step)));
   std::array<void*, 2> parameters{&chunk, &arguments};
-  check(cudaLaunchKernel(kernel_->function(), dim3(blocks), dim3(kThreads), parameters.data(), 0, stream),
+  check(cudaLaunchKernel(functions_.at(step), dim3(blocks), dim3(kThreads), parameters.data(), 0, stream),
         "launching an element-wise kernel");
 }
 

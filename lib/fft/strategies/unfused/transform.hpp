@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -7,19 +8,20 @@
 #include "device/jit_work.hpp"
 #include "fft/kernels/device/operands.hpp"
 #include "fft/planner.hpp"
-#include "fft/strategies/unfused/device/chunk.hpp"
-#include "fft/strategies/unfused/stage.hpp"
+#include "fft/strategies/unfused/source.hpp"
+#include "fft/strategies/unfused/work_array.hpp"
 
 namespace fftune::detail {
 
-/// Runs a pipeline a chunk of members at a time: element-wise steps around the bare transforms of a Stage,
-/// which are its children. The scratch holds the stage, the sums of a reduction, and then the children's.
+/// Runs a pipeline a chunk of members at a time: element-wise steps around the bare transforms of a
+/// WorkArray, which are its children. The scratch holds the work array, the sums of a reduction, and then the
+/// children's.
 class UnfusedTransform final : public Transform {
  public:
   /// The most members, up to `wanted`, that make a chunk.
-  static std::int64_t chunk_within(const FullProblem& problem, std::int64_t wanted);
+  static std::int64_t chunk_within(const Description& problem, std::int64_t wanted);
 
-  UnfusedTransform(const FullProblem& problem, const Stage& stage, Children transforms, Planner& planner);
+  UnfusedTransform(const Description& problem, const WorkArray& work, Children transforms, Planner& planner);
 
   Footprint footprint() const override;
   void prefetch() override;
@@ -52,12 +54,14 @@ class UnfusedTransform final : public Transform {
   std::int64_t stored_;
   std::int64_t input_bytes_;
   std::int64_t output_bytes_;
-  std::size_t stage_bytes_;
+  std::size_t work_bytes_;
   std::size_t sums_bytes_;
 
+  ElementwiseSource source_;
   std::shared_ptr<BackgroundWork> cubin_;
   std::shared_ptr<CubinStore> store_;
-  std::optional<LoadedKernel> kernel_;
+  std::optional<LoadedKernel> kernels_;
+  std::map<Step, const void*> functions_;
 };
 
 }  // namespace fftune::detail

@@ -98,7 +98,7 @@ void host_stage_of_four(const std::vector<std::complex<Real>>& in, std::vector<s
 /// Forward and unscaled. The cost grows with the sum of the length's prime factors.
 /// Throws Error soon after `cancelled` is set.
 template <class Real>
-void host_fft(std::vector<std::complex<Real>>& values, const std::atomic<bool>& cancelled) {
+void table_fft(std::vector<std::complex<Real>>& values, const std::atomic<bool>& cancelled) {
   const auto n = static_cast<std::int64_t>(values.size());
   const Roots<Real> roots(n);
   std::vector<std::complex<Real>> next(n);
