@@ -26,8 +26,7 @@ struct PipelineAccess;
 /// Each function throws InputError for a bad argument, and then changes nothing.
 class FFTUNE_API Pipeline {
  public:
-  /// Reads the words of a problem, and any of `from= to= shift= itype= otype= f16 bf16 real_output filter=
-  /// filters= reduce=`.
+  /// Reads the words of a problem, and those of pipelines, such as `from=` and `reduce=`.
   static Pipeline parse(std::string_view text);
   /// A problem is a pipeline that adds nothing.
   Pipeline(const Problem& problem);  // NOLINT(google-explicit-constructor)

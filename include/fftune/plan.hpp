@@ -52,15 +52,11 @@ class FFTUNE_API Workspace {
 class FFTUNE_API Plan {
  public:
   /// Tunes on `stream`, on arrays of its own, unless the cache has the answer. Throws if the stream is being
-  /// captured, and leaves the capture whole.
-  explicit Plan(const Problem& problem, const Options& options = {}, cudaStream_t stream = nullptr);
-  /// Throws InputError, before anything runs, if an expression does not compile.
+  /// captured, and leaves the capture whole. A Problem converts to a Pipeline.
   explicit Plan(const Pipeline& pipeline, const Options& options = {}, cudaStream_t stream = nullptr);
   /// The text of a problem, or of a pipeline.
   explicit Plan(std::string_view problem, const Options& options = {}, cudaStream_t stream = nullptr);
   /// Chooses among the recipes whose scratch fits `workspace`, and allocates only read-only tables.
-  Plan(const Problem& problem, const Workspace& workspace, const Options& options = {},
-       cudaStream_t stream = nullptr);
   Plan(const Pipeline& pipeline, const Workspace& workspace, const Options& options = {},
        cudaStream_t stream = nullptr);
   /// Waits for executions in flight.
@@ -69,7 +65,6 @@ class FFTUNE_API Plan {
   Plan& operator=(Plan&& other) noexcept;
 
   /// The recipe and memory of a plan made now without tuning. Allocates no workspace and times nothing.
-  static TuneResult dry_run(const Problem& problem, const Options& options = {});
   static TuneResult dry_run(const Pipeline& pipeline, const Options& options = {});
 
   /// Ordered on `stream`; returns at once and can be captured, unless an array is pageable.

@@ -31,13 +31,13 @@ bool holds(const Transform& tree, const Transform& leaf) {
 
 }  // namespace
 
-double copy_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
+double copy_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
   constexpr double kShareOfPeakRate = 0.9;
   if (bytes_moved(problem) < l2_multiple * limits.l2_bytes || limits.peak_bytes_per_ms <= 0) return 0;
   return static_cast<double>(bytes_moved(problem)) / (kShareOfPeakRate * limits.peak_bytes_per_ms);
 }
 
-bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits) {
+bool is_at_the_floor(const Description& problem, double time_ms, const DeviceLimits& limits) {
   return time_ms < 1.023 * copy_ms(problem, limits, 16);
 }
 
@@ -56,14 +56,14 @@ Planner::Planner(std::span<const Strategy* const> strategies, const DeviceLimits
       allocator(std::move(its_allocator)),
       strategies_(strategies) {}
 
-std::vector<const Strategy*> Planner::strategies_for(const FullProblem& problem) const {
+std::vector<const Strategy*> Planner::strategies_for(const Description& problem) const {
   std::vector<const Strategy*> suited;
   std::ranges::copy_if(strategies_, std::back_inserter(suited),
                        [&](const Strategy* strategy) { return strategy->suits(problem); });
   return suited;
 }
 
-std::shared_ptr<Transform> Planner::make(const FullProblem& problem, const Recipe& recipe) {
+std::shared_ptr<Transform> Planner::make(const Description& problem, const Recipe& recipe) {
   const std::string key = problem.text() + " " + recipe.text();
   if (const auto known = leaves_.find(key); known != leaves_.end()) return known->second.transform;
   for (const Strategy* strategy : strategies_for(problem)) {
@@ -75,7 +75,7 @@ std::shared_ptr<Transform> Planner::make(const FullProblem& problem, const Recip
   throw InputError("no strategy runs " + problem.text() + " by '" + recipe.text() + "'");
 }
 
-bool Planner::accepts(const FullProblem& problem, const Recipe& recipe) {
+bool Planner::accepts(const Description& problem, const Recipe& recipe) {
   try {
     return make(problem, recipe) != nullptr;
   } catch (const InputError&) {

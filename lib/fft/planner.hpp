@@ -34,11 +34,11 @@ class Planner {
   const std::shared_ptr<Allocator> allocator;  ///< of tables; may be null
 
   /// Those of the table that suit the problem, in its order.
-  std::vector<const Strategy*> strategies_for(const FullProblem& problem) const;
+  std::vector<const Strategy*> strategies_for(const Description& problem) const;
 
   /// For a canonical problem. Throws InputError, with the reason, unless the recipe is safe to run.
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe);
-  bool accepts(const FullProblem& problem, const Recipe& recipe);
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe);
+  bool accepts(const Description& problem, const Recipe& recipe);
   /// What the recipe takes of the task's budget, or kCannotRun.
   std::size_t memory(const Task& task, const Recipe& recipe);
 
@@ -86,8 +86,8 @@ class Planner {
 
 /// What a plain copy of the problem's bytes takes. It is 0 if the memory's rate is unknown, or if the bytes
 /// are fewer than `l2_multiple` times the L2 cache, which then helps.
-double copy_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple);
+double copy_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple);
 /// Whether it runs as fast as a copy, so that nothing is left to search for.
-bool is_at_the_floor(const FullProblem& problem, double time_ms, const DeviceLimits& limits);
+bool is_at_the_floor(const Description& problem, double time_ms, const DeviceLimits& limits);
 
 }  // namespace fftune::detail

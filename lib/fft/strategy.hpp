@@ -12,7 +12,7 @@
 #include "fft/transform.hpp"
 #include "fftune/recipe.hpp"
 #include "fftune/space.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::detail {
 
@@ -22,7 +22,7 @@ class Planner;
 struct Task {
   static constexpr std::size_t kUnlimited = SIZE_MAX / 4;
 
-  FullProblem problem;
+  Description problem;
   /// The values to which the user narrowed parameters.
   std::vector<Parameter> narrowing{};
   std::size_t budget = kUnlimited;
@@ -33,7 +33,7 @@ struct Task {
   std::size_t filter_scratch = 0;  ///< of that scratch, what the transform cannot use
 
   /// The part of the problem that is timed. Tiles too wide for it would be timed as something else.
-  FullProblem sample = problem;
+  Description sample = problem;
   int dim = kBatchDim;  ///< to tile
   int host_threads = 1;
   bool is_part = false;      ///< of a larger problem, so there is no plain way to run it
@@ -61,17 +61,15 @@ class Strategy {
 
   virtual std::string_view name() const = 0;
   /// Part of a cached timing's versions, unless 0. Raise it when old timings no longer describe the code.
-  virtual int version() const { return 0; }
-  /// The same for pipelines, whose code can change without that of bare problems.
-  virtual int pipeline_version() const { return version(); }
+  virtual int version(const Description& /*problem*/) const { return 0; }
   /// The planner asks nothing else of a strategy about a problem that it does not suit.
-  virtual bool suits(const FullProblem& problem) const { return is_on_device(problem); }
+  virtual bool suits(const Description& problem) const { return is_on_device(problem); }
   /// A wrapper's own words, in the order that they are written.
   virtual std::span<const std::string_view> words() const { return {}; }
   /// Whether the recipe is for this strategy to make. The first in the table that says so does.
   virtual bool claims(const Recipe& recipe) const { return recipe.word("strategy") == name(); }
   /// Throws InputError, with the reason, unless the recipe is safe to run: it may come from any cache file.
-  virtual std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  virtual std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                           Planner& planner) const = 0;
 
   /// The recipe with any values that this strategy leaves out as defaults. Those of others pass unchanged.
@@ -99,9 +97,9 @@ class Strategy {
 
   /// When a problem is too large to tune whole, and this strategy should divide() it.
   enum class Divides { never, beyond_budget, always };
-  virtual Divides divides(const FullProblem& /*problem*/) const { return Divides::never; }
+  virtual Divides divides(const Description& /*problem*/) const { return Divides::never; }
   /// Gives the winner of a part, as a problem of its own, within a budget. Throws OutOfMemory.
-  using TunePart = std::function<Recipe(const FullProblem& part, std::size_t budget)>;
+  using TunePart = std::function<Recipe(const Description& part, std::size_t budget)>;
   /// A recipe within the task's budget, put together from the winners of its parts. Throws OutOfMemory.
   virtual Recipe divide(const Task& /*task*/, const TunePart& /*tune*/, Planner& /*planner*/) const {
     return {};

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "problem/pipeline_access.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::detail {
 
@@ -29,8 +29,7 @@ struct Call {
   void* scratch = nullptr;
   cudaStream_t stream = nullptr;
   bool capturing = false;
-  /// For conv and corr: the spectrum of each filter, packed (halved for r2c). For a bare problem it is
-  /// already conjugated for corr and divided by the transform's size. For a pipeline it is neither.
+  /// Where the description's filter tensor lies.
   const void* filter = nullptr;
   /// It is one of many short ones, so each launch should overlap the kernel before it where that is safe.
   bool overlaps = false;

@@ -139,9 +139,9 @@ class CudaSubject final : public Subject {
     options.mode = mode_ == Mode::off || mode_ == Mode::adaptive ? mode_ : Mode::cache_only;
     options.time_limit = 0;  // the search is the subject's, which outlives its plans
     const bool borrows = needs.scratch > 0 && area.bytes >= needs.scratch;
-    return std::make_unique<CudaPlan>(
-        borrows ? Plan(problem_, Workspace(area.data, area.bytes), options, stream)
-                : PlanAccess::without_scratch(PipelineAccess::pipeline(problem_), options, stream));
+    return std::make_unique<CudaPlan>(borrows
+                                          ? Plan(problem_, Workspace(area.data, area.bytes), options, stream)
+                                          : PlanAccess::without_scratch(problem_, options, stream));
   }
 
   std::unique_ptr<HabitTest> test_habits(const PreloadCall& call, cudaStream_t stream) override {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "fftune/error.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::detail::preload {
 namespace {
@@ -48,7 +48,7 @@ Problem problem_of(const PreloadGeometry& geometry, bool inplace, bool inverse) 
   }
   Problem translated = canonical(problem);
   // cuFFT's manual does not allow it, so what cuFFT makes of it cannot be promised.
-  if (!is_bare(translated)) throw InputError("its istrides overlap");
+  if (find_overlap(translated, Side::input)) throw InputError("its istrides overlap");
   return translated;
 }
 

@@ -18,7 +18,7 @@ struct Alias {
   std::optional<Type> result = {};
 };
 
-constexpr auto kAliases = std::to_array<Alias>({
+constexpr auto kFunctionAliases = std::to_array<Alias>({
     {"nearbyint", "rint"},
     {"scalbn", "ldexp"},
     {"scalbln", "ldexp"},
@@ -67,8 +67,8 @@ const graph::Operation* first_row(std::string_view name) {
 }
 
 std::optional<Alias> known_as(std::string_view name) {
-  const auto alias = std::ranges::find(kAliases, name, &Alias::name);
-  if (alias != kAliases.end()) return *alias;
+  const auto alias = std::ranges::find(kFunctionAliases, name, &Alias::name);
+  if (alias != kFunctionAliases.end()) return *alias;
   return first_row(name) == nullptr ? std::nullopt : std::optional(Alias{name, name});
 }
 

@@ -60,6 +60,9 @@ std::string size_words(const EndDraft& end, const std::string& name) {
 
 }  // namespace
 
+const char* const kPipelineWords =
+    "f16 bf16 real_output from= to= shift= itype= otype= filter= filters= reduce=";
+
 bool read_pipeline_setting(Draft& draft, std::string_view name, std::string_view value,
                            std::string_view word) {
   if (name == "from") {

@@ -9,6 +9,9 @@
 
 namespace fftune::detail {
 
+/// For a message.
+extern const char* const kPipelineWords;
+
 /// Applies `name=value`, which is the whole `word`. False if the name is not one of a pipeline's.
 bool read_pipeline_setting(Draft& draft, std::string_view name, std::string_view value,
                            std::string_view word);

@@ -133,8 +133,8 @@ class WordReader {
         "unknown word " + in_quotes(word) +
         "; a problem is a shape with any of c2c r2c c2r dct1 to dct4 dst1 to dst4 conv corr f32 f64 forward "
         "inverse inplace "
-        "outofplace overwrite batch= axes= norm= istrides= ostrides= data= in= out=, and a pipeline adds f16 "
-        "bf16 real_output from= to= shift= itype= otype= filter= filters= reduce=");
+        "outofplace overwrite batch= axes= norm= istrides= ostrides= data= in= out=, and a pipeline adds " +
+        detail::kPipelineWords);
   }
 
   Draft draft_;

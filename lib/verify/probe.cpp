@@ -6,6 +6,8 @@
 
 #include "graph/layout.hpp"
 
+bool fftune::detail::has_known_answer(const Description& problem) { return is_bare(problem); }
+
 namespace fftune::detail::probe {
 namespace {
 

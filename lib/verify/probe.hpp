@@ -14,6 +14,15 @@
 
 // Test inputs that are functions of an element's place, and the definition of every transform as a sum.
 // A result can so be checked without a copy of its input.
+namespace fftune::detail {
+
+struct Description;
+
+/// Whether the probes can check it. Any other is compared with the result of a reference.
+bool has_known_answer(const Description& problem);
+
+}  // namespace fftune::detail
+
 namespace fftune::detail::probe {
 
 struct Number {

@@ -5,8 +5,9 @@
 #include <set>
 
 #include "fftune/error.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 #include "problem/pipeline_access.hpp"
+#include "problem/text.hpp"
 #include "support/random_pipeline.hpp"
 
 namespace fftune::detail {
@@ -17,7 +18,16 @@ using testing::ElementsAre;
 
 auto refuses_with(const char* cause) { return testing::ThrowsMessage<InputError>(testing::HasSubstr(cause)); }
 
-FullProblem pipeline_of(const char* text) { return canonical(FullProblem::parse(text)); }
+Description pipeline_of(const char* text) { return parse_description(text); }
+
+/// The element that each position of an axis is, or -1.
+Sizes elements_of(const Description& problem, Side side, int axis) {
+  Sizes elements(problem.fft().shape[axis], -1);
+  for (const auto& [first, end, start, step] : segments_of(problem, side, axis + 1)) {
+    for (std::int64_t at = first; at < end; ++at) elements.at(at) = start + step * at;
+  }
+  return elements;
+}
 
 TEST(PipelineText, HasOneSpelling) {
   for (const auto& [given, expected] : std::initializer_list<std::pair<const char*, const char*>>{
@@ -34,6 +44,10 @@ TEST(PipelineText, HasOneSpelling) {
            {"conv 8 filter=8 filters=1", "c2c conv f32 8"},
            {"conv 8 filter=signal filters=2", "c2c conv f32 8 filters=2"},
            {"reduce=max:2 corr r2c 8 batch=4 filter=3", "r2c corr f32 8 batch=4 filter=3 reduce=max:2"},
+           // Release 0.1 told these from others that have the same graph.
+           {"1 shift=both", "c2c f32 1 shift=both"},
+           {"8 inverse to=2+5 shift=out", "c2c f32 8 inverse to=2+5 shift=out"},
+           {"corr 8 filter=real_spectrum", "c2c corr f32 8 filter=real_spectrum"},
            {"8 batch=2 from=4 istrides=4,1 overwrite", "c2c f32 8 batch=2 from=4"},
            {"8 batch=2 istrides=0,1 overwrite", "c2c f32 8 batch=2 istrides=0,1"}}) {
     EXPECT_EQ(Pipeline::parse(given).text(), expected) << given;
@@ -42,10 +56,14 @@ TEST(PipelineText, HasOneSpelling) {
 
 TEST(PipelineText, ReadsBackAsItWasWritten) {
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
-    const FullProblem problem = test::random_pipeline(seed).problem;
-    const FullProblem again = FullProblem::parse(problem.text());
+    const Description problem = test::random_pipeline(seed).problem;
+    const Description again = parse_description(problem.text());
     EXPECT_EQ(again.text(), problem.text());
-    EXPECT_TRUE(static_cast<const Extras&>(again) == static_cast<const Extras&>(problem)) << problem.text();
+    for (const Side side : {Side::input, Side::output}) {
+      EXPECT_EQ(again.tensor(side).strides, problem.tensor(side).strides) << problem.text();
+      for (const int axis : axes_of(problem.fft()))
+        EXPECT_EQ(elements_of(again, side, axis), elements_of(problem, side, axis)) << problem.text();
+    }
   }
 }
 
@@ -94,13 +112,9 @@ TEST(PipelineText, NamesWhatIsWrong) {
   EXPECT_THAT([] { Problem::parse("8 from=4"); }, refuses_with("Pipeline::parse"));
 }
 
-/// The element that holds each position of the last axis.
 Sizes elements_of(const char* text, Side side) {
-  const FullProblem problem = pipeline_of(text);
-  const Window window = window_of(problem, side, static_cast<int>(problem.shape.size()));
-  Sizes elements(problem.shape.back());
-  for (std::int64_t at = 0; at < std::ssize(elements); ++at) elements[at] = window.element_at(at);
-  return elements;
+  const Description problem = pipeline_of(text);
+  return elements_of(problem, side, static_cast<int>(problem.fft().shape.size()) - 1);
 }
 
 TEST(PipelineWindow, OfASignalCountsLeadingSamples) {
@@ -120,13 +134,13 @@ TEST(PipelineWindow, OfASpectrumCountsTheLowestFrequencies) {
 }
 
 TEST(PipelineRuns, AreBoxesWhereTheyCanBe) {
-  const FullProblem within = pipeline_of("4x8x6 axes=1 batch=5 reduce=sum:12");
+  const Description within = pipeline_of("4x8x6 axes=1 batch=5 reduce=sum:12");
   EXPECT_THAT(run_extents(within), ElementsAre(1, 2, 1, 6));
   EXPECT_EQ(granule_of(within, 1), 2);
   EXPECT_THAT(member_strides(within), ElementsAre(24, 6, 0, 1));
   EXPECT_THAT(PipelineAccess::pipeline(within).output_shape(), ElementsAre(5, 2, 8, 1));
 
-  const FullProblem across = pipeline_of("8x6 axes=0 batch=4 reduce=sum:4");
+  const Description across = pipeline_of("8x6 axes=0 batch=4 reduce=sum:4");
   EXPECT_THAT(run_extents(across), testing::IsEmpty());
   EXPECT_EQ(granule_of(across, kBatchDim), 2);
   EXPECT_EQ(granule_of(across, 2), 0);
@@ -134,13 +148,13 @@ TEST(PipelineRuns, AreBoxesWhereTheyCanBe) {
 }
 
 TEST(PipelinePart, KeepsItsStridesAndItsPlaceInTheWhole) {
-  const FullProblem plain = pipeline_of("8x6 axes=0 batch=4 from=3");
+  const Description plain = pipeline_of("8x6 axes=0 batch=4 from=3");
   EXPECT_EQ(part_of(plain, 2, 2, true).text(), "c2c f32 8x2 batch=4 axes=0 from=3");
   EXPECT_EQ(part_of(plain, 2, 2, false).text(),
             "c2c f32 8x2 batch=4 axes=0 istrides=18,6,1 ostrides=48,6,1 from=3");
 
-  const FullProblem filtered = pipeline_of("conv 8x6 axes=0 batch=4 filters=5");
-  const FullProblem part = part_of(part_of(filtered, 2, 2, true), kBatchDim, 1, true);
+  const Description filtered = pipeline_of("conv 8x6 axes=0 batch=4 filters=5");
+  const Description part = part_of(part_of(filtered, 2, 2, true), kBatchDim, 1, true);
   EXPECT_EQ(part.text(), "c2c conv f32 8x2 axes=0 filters=5 whole=4x8x6");
   EXPECT_EQ(member_strides(part), member_strides(filtered));
   EXPECT_EQ(part_of(filtered, kBatchDim, 4, false).text(), filtered.text());
@@ -164,17 +178,42 @@ TEST(Pipeline, DescribesItsArrays) {
   EXPECT_EQ(Pipeline::parse("conv 8 filter=signal").spectrum("x * x").filter_type(), "c64");
 }
 
-TEST(Pipeline, HashesAllThatItsCodeDependsOn) {
+TEST(PipelineKey, CoversAllThatItsCodeDependsOn) {
   const auto made = [] { return Pipeline::parse("conv 8"); };
   const std::set<std::string> keys{made().text(),
-                                   made().load("x * s").text(),
-                                   made().store("x * s").text(),
+                                   made().spectrum("x").text(),
+                                   made().load("x * 2").text(),
+                                   made().store("x * 2").text(),
                                    made().load("x * s").scalar("s").text(),
+                                   made().load("x * s").complex_scalar("s").text(),
                                    made().load("x * s").array("s", "f32", {8}).text(),
                                    made().load("x * s").array("s", "f32", {1}).text(),
                                    made().load("x * s").array("s", "f16", {8}).text()};
-  EXPECT_EQ(keys.size(), 7);
-  EXPECT_EQ(made().load("x").load(" \n").text(), made().text());
+  EXPECT_EQ(keys.size(), 9);
+}
+
+TEST(PipelineKey, NamesTheGraphAndNotItsSpelling) {
+  const auto made = [] { return Pipeline::parse("conv 8"); };
+  const std::string key = made().array("w", "f32", {8}).array("v", "f32", {8}).load("x*w - v").text();
+  EXPECT_EQ(made().array("dc", "f32", {1, 8}).array("taper", "f32", {8}).load("(taper * x) - dc").text(),
+            key);
+  EXPECT_EQ(
+      made().array("idle", "u8", {3}).array("w", "f32", {8}).array("v", "f32", {8}).load("x*w - v").text(),
+      key);
+  EXPECT_NE(made().array("w", "f32", {8}).load("x*w - w").text(), key);
+  EXPECT_EQ(made().scalar("s").scalar("t").store("s*x + t").text(),
+            made().scalar("t").scalar("s").store("t + x*s").text());
+  EXPECT_EQ(made().load("x").store(" \n").text(), made().text());
+}
+
+TEST(Description, OfAConvolutionIsTwoStagesWithAProductBetween) {
+  const Description problem = Problem::parse("corr r2c 3x8 axes=1");
+  ASSERT_EQ(problem.stages.size(), 2);
+  EXPECT_EQ(problem.stages[0].fft.text(), "r2c f32 3x8 axes=1");
+  EXPECT_EQ(problem.stages[1].fft.text(), "c2r f32 3x8 axes=1 norm=backward");
+  EXPECT_TRUE(problem.graph[problem.stages[1].input].is("*"));
+  EXPECT_THAT(problem.filter()->shape, ElementsAre(1, 1, 5));
+  EXPECT_TRUE(is_bare(problem));
 }
 
 TEST(Pipeline, ArraysBroadcastToWhatEachExpressionSees) {
@@ -187,8 +226,8 @@ TEST(Pipeline, ArraysBroadcastToWhatEachExpressionSees) {
   EXPECT_THAT([&] { with({5}).load("x * w").store("x + w").text(); },
               refuses_with("does not broadcast to 3x7"));
   EXPECT_THAT([&] { with({2, 3, 5}).load("x * w").text(); }, refuses_with("does not broadcast"));
-  EXPECT_NO_THROW(with({4}).load("x * pow(2.f, w2)").text());
-  EXPECT_THAT(array_strides(pipeline_of("4x8 batch=3"), {"w", {}, {3, 1, 8}}), ElementsAre(8, 0, 1));
+  EXPECT_NO_THROW(with({4}).load("2 * x").text());
+  EXPECT_THAT(operand("w", {}, {3, 1, 8}).strides, ElementsAre(8, 0, 1));
 }
 
 TEST(Pipeline, IsUnchangedByWhatItRefuses) {
@@ -212,12 +251,16 @@ TEST(Pipeline, IsUnchangedByWhatItRefuses) {
   pipeline.store(std::string(4095, ' ') + "x");
   for (int i = 1; i < 8; ++i) pipeline.scalar("s" + std::to_string(i));
   EXPECT_THAT([&] { pipeline.scalar("ninth"); }, refuses_with("at most 8"));
-  EXPECT_NE(pipeline.text(), copy.text());
+  EXPECT_NE(pipeline.store("x * s7").text(), copy.text());
 }
 
-TEST(Operands, ArriveInTheOrderOfTheirDeclarations) {
-  const FullProblem problem = PipelineAccess::problem(
-      Pipeline::parse("8").array("w", "c64", {8}).array("a", "u8", {}).scalar("t").scalar("s"));
+TEST(Operands, ArriveInTheOrderOfTheDescription) {
+  const Description problem = PipelineAccess::problem(Pipeline::parse("8")
+                                                          .array("w", "c64", {8})
+                                                          .array("a", "u8", {})
+                                                          .scalar("s")
+                                                          .scalar("t")
+                                                          .load("x * w * t"));
   alignas(8) const std::array<char, 8> data{};
   Operands given;
   given.scalar("s", 1).scalar("t", 2).scalar("s", 3).array("a", &data[1]);
@@ -229,6 +272,9 @@ TEST(Operands, ArriveInTheOrderOfTheirDeclarations) {
   EXPECT_THAT([&] { PipelineAccess::values(given, problem); }, refuses_with("the array 'w' is missing"));
   EXPECT_THAT([&] { values_with(nullptr); }, refuses_with("'w' is null"));
   EXPECT_THAT([&] { values_with(&data[4]); }, refuses_with("aligned to 8 bytes"));
+  EXPECT_THAT(
+      [&] { PipelineAccess::values(Operands(given).array("w", data.data()).scalar("t", {1, 1}), problem); },
+      refuses_with("'t' is real"));
   EXPECT_THAT([&] { given.filter(nullptr); }, refuses_with("is null"));
   given.filter(data.data());
   EXPECT_THAT([&] { values_with(data.data()); }, refuses_with("takes no filter"));

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <string>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "support/reference.hpp"
 
 namespace fftune::test {

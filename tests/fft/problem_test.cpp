@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fftune/error.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune {
 namespace {

@@ -157,14 +157,14 @@ Values full_filter_spectrum(const Problem& problem, const void* filter) {
   Values values = read_values(filter, offsets_of(lengths, packed_strides(lengths)),
                               detail::is_real_input(problem), problem.precision);
   transform_axes(values, lengths, detail::axes_of(problem), FFTW_FORWARD);
-  const auto size = static_cast<long double>(values.size());
-  for (auto& value : values) value = (problem.operation == Operation::corr ? std::conj(value) : value) / size;
   return values;
 }
 
 Values convolve(const Problem& problem, Values values, const void* filter) {
   const Lengths lengths = field_of(problem, &Dim::length);
-  const Values spectrum = full_filter_spectrum(problem, filter);
+  Values spectrum = full_filter_spectrum(problem, filter);
+  const auto size = static_cast<long double>(spectrum.size());
+  for (auto& bin : spectrum) bin = (problem.operation == Operation::corr ? std::conj(bin) : bin) / size;
   const Lengths own = filter_lengths(problem);
   Lengths broadcast = packed_strides(own);
   for (std::size_t d = 0; d < own.size(); ++d) broadcast[d] *= own[d] > 1 ? 1 : 0;

@@ -4,15 +4,15 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
-#include "fft/filter.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail {
 
-Floor::Floor(const FullProblem& problem) {
+Floor::Floor(const Description& problem) {
   const std::size_t moved = bytes_moved(problem);
   if (is_on_device(problem)) {
-    std::size_t all = moved + (is_bare(problem) ? 0 : spectra_bytes(problem));
-    for (const NamedArray& array : problem.expressions.arrays) all += bytes_of(array);
+    std::size_t all = moved;
+    for (const Tensor& operand : problem.operands()) all += bytes_of(operand);
     within_ = std::min({all / 2, problem.input_bytes(), 2048 * kMiB});
     scale_ = static_cast<double>(all) / 2 / static_cast<double>(within_);
     device_ = DeviceBuffer(within_);
@@ -23,8 +23,8 @@ Floor::Floor(const FullProblem& problem) {
   input = std::min(input, problem.input_bytes());
   const std::size_t shrink = 1 + moved / (1024 * kMiB);
   scale_ = static_cast<double>(shrink);
-  up_ = problem.in == Location::device ? 0 : input / shrink;
-  down_ = problem.out == Location::device ? 0 : (moved - input) / shrink;
+  up_ = problem.input().at == Location::device ? 0 : input / shrink;
+  down_ = problem.output().at == Location::device ? 0 : (moved - input) / shrink;
   device_ = DeviceBuffer(aligned_size(up_) + down_);
   host_.emplace(device_.size());
   host_->pin();

@@ -6,14 +6,14 @@
 #include "device/buffer.hpp"
 #include "device/stream_pool.hpp"
 #include "fft/copy/host_memory.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::detail {
 
 /// The least that a problem could take: moving its bytes once, with no arithmetic.
 class Floor {
  public:
-  explicit Floor(const FullProblem& problem);
+  explicit Floor(const Description& problem);
 
   /// On the device it reads `input`, so that it sees the same data and the same L2 as the transform.
   void run(const void* input, cudaStream_t stream) const;

@@ -14,6 +14,7 @@
 #include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/verifier.hpp"
 #include "fftune/plan.hpp"
+#include "problem/pipeline_access.hpp"
 #include "runtime/config/log.hpp"
 #include "tune/interleave.hpp"
 
@@ -79,7 +80,7 @@ Contender::Run make_baseline(bool is_patient, const Problem& problem, const void
 Contender::Run try_to_make(const Contender& contender, TrialArrays& arrays,
                            std::optional<std::string>& why_not) {
   try {
-    Contender::Run run = contender.make(arrays.problem(), filter_for(arrays), arrays.stream());
+    Contender::Run run = contender.make(problem_of(arrays.problem()), filter_for(arrays), arrays.stream());
     if (!run) why_not = "it does not do this problem";
     return run;
   } catch (const std::exception& error) {
@@ -99,19 +100,19 @@ void enter_contender(Race& race, TrialArrays& arrays, const Contender& contender
   race.enter(std::move(run), result.time_ms);
 }
 
-Operands named(const OperandValues& values, const Expressions& declared) {
+Operands named(const OperandValues& values, const Description& problem) {
   Operands operands;
-  for (std::size_t i = 0; i < declared.arrays.size(); ++i)
-    operands.array(declared.arrays[i].name, values.arrays.at(i));
-  for (std::size_t i = 0; i < declared.scalars.size(); ++i)
-    operands.scalar(declared.scalars[i], values.scalars.at(i));
+  for (std::size_t i = 0; i < problem.arrays().size(); ++i)
+    operands.array(problem.arrays()[i].name, values.arrays.at(i));
+  for (std::size_t i = 0; i < problem.scalars.size(); ++i)
+    operands.scalar(problem.scalars[i].name, values.scalars.at(i));
   if (values.filter != nullptr) operands.filter(values.filter);
   return operands;
 }
 
 /// A spectrum comes with each call. A signal filter is set once, as that of a bare problem is.
 void race_pipeline(Race& race, TrialArrays& arrays, Plan& plan, Measurement& found) {
-  const FullProblem& problem = arrays.problem();
+  const Description& problem = arrays.problem();
   PlainCufft plain(problem);
   if (has_signal_filter(problem)) {
     const void* const numbers = arrays.next().operands->filter;
@@ -123,7 +124,7 @@ void race_pipeline(Race& race, TrialArrays& arrays, Plan& plan, Measurement& fou
     const OperandValues* const given = arrays.next().operands;
     OperandValues values = *given;
     if (has_signal_filter(problem)) values.filter = nullptr;
-    of_copy[given] = {values, named(values, problem.expressions)};
+    of_copy[given] = {values, named(values, problem)};
   }
   const auto run_plan = [&](ArrayPair pair) {
     plan.execute(pair.in, pair.out, of_copy.at(pair.operands).second, arrays.stream());
@@ -175,22 +176,24 @@ std::vector<double> race_times_ms(TrialArrays& arrays, const std::vector<Contend
   return times_ms;
 }
 
-Measurement measure(const FullProblem& problem, const Options& options,
+Measurement measure(const Description& problem, const Options& options,
                     const std::vector<Contender>& contenders) {
   const int device = resolve_device(options.device);
   const DeviceGuard guard(device);
   const Stream stream;
   // The arrays come first, as in a program: the plan must make do with what they leave.
-  TrialArrays arrays(canonical(problem), stream.get(), nullptr,
+  TrialArrays arrays(problem, stream.get(), nullptr,
                      TrialArrays::copies_for(problem, limits_of(device).l2_bytes),
                      TrialArrays::Addresses::sliding);
   const Floor floor(problem);
-  Plan plan(PipelineAccess::pipeline(problem), options, stream.get());
+  // As a Problem, it leaves out any operands that nothing reads.
+  Plan plan(has_known_answer(problem) ? problem_of(problem) : PipelineAccess::pipeline(problem), options,
+            stream.get());
   Measurement found;
   found.result = plan.result();
   Race race(arrays);
   race.enter([&](ArrayPair pair) { floor.run(pair.in, stream.get()); }, found.floor_ms);
-  if (is_bare(arrays.problem())) {
+  if (has_known_answer(problem)) {
     race_bare(race, arrays, plan, contenders, found);
   } else {
     race_pipeline(race, arrays, plan, found);

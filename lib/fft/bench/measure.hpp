@@ -9,7 +9,7 @@
 
 #include "fftune/options.hpp"
 #include "fftune/result.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 namespace fftune::detail {
 
@@ -48,7 +48,7 @@ struct Measurement {
 /// and the contenders, at addresses that it has not seen. The memory limit binds the plan alone. Throws
 /// OutOfMemory if the arrays do not fit. A pipeline is checked against the baseline, and no contender runs
 /// it.
-Measurement measure(const FullProblem& problem, const Options& options,
+Measurement measure(const Description& problem, const Options& options,
                     const std::vector<Contender>& contenders = {});
 
 /// The median time of each, measured in the same way. They run on the arrays' stream.

@@ -42,16 +42,14 @@ __device__ Element& element_at(const void* base, std::int64_t offset) {
   return *reinterpret_cast<Element*>(static_cast<char*>(const_cast<void*>(base)) + offset);
 }
 
-/// Factors of the real and imaginary parts.
 template <typename Scalar>
 struct Scaling {
-  Scalar real;
-  Scalar imaginary;
+  Scalar factor;
 
-  __device__ Scalar operator()(Scalar value) const { return value * real; }
+  __device__ Scalar operator()(Scalar value) const { return value * factor; }
   template <typename Complex>
   __device__ Complex operator()(Complex value) const {
-    return {value.x * real, value.y * imaginary};
+    return {value.x * factor, value.y * factor};
   }
   template <typename Element>
   __device__ Element operator()(const Element& from, const Element& /*to*/) const {
@@ -59,10 +57,16 @@ struct Scaling {
   }
 };
 
+template <typename Scalar>
 struct Product {
+  // Factors of the parts of `from`.
+  Scalar real;
+  Scalar imaginary;
+
   template <typename Complex>
   __device__ Complex operator()(const Complex& from, const Complex& to) const {
-    const Complex a = from;
+    const Complex given = from;
+    const Complex a{given.x * real, given.y * imaginary};
     const Complex b = to;
     return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
   }
@@ -251,27 +255,27 @@ void copy_all(const Box& box, const void* from, void* to, Scaling<Scalar> scale,
 void copy_bits(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream) {
   switch (box.element_bytes) {
     case 1:
-      return copy_all<std::uint8_t, std::uint8_t>(box, from, to, {1, 1}, launch, stream);
+      return copy_all<std::uint8_t, std::uint8_t>(box, from, to, {1}, launch, stream);
     case 2:
-      return copy_all<std::uint16_t, std::uint16_t>(box, from, to, {1, 1}, launch, stream);
+      return copy_all<std::uint16_t, std::uint16_t>(box, from, to, {1}, launch, stream);
     case 4:
-      return copy_all<std::uint32_t, std::uint32_t>(box, from, to, {1, 1}, launch, stream);
+      return copy_all<std::uint32_t, std::uint32_t>(box, from, to, {1}, launch, stream);
     case 8:
-      return copy_all<std::uint64_t, std::uint64_t>(box, from, to, {1, 1}, launch, stream);
+      return copy_all<std::uint64_t, std::uint64_t>(box, from, to, {1}, launch, stream);
     default:
-      return copy_all<ulonglong2, unsigned long long>(box, from, to, {1, 1}, launch, stream);
+      return copy_all<ulonglong2, unsigned long long>(box, from, to, {1}, launch, stream);
   }
 }
 
 }  // namespace
 
 void launch_copy(const Box& box, const void* from, void* to, double factor, CopyGrid launch,
-                 cudaStream_t stream, bool conjugate) {
+                 cudaStream_t stream) {
   const Box simple = simplified(box);
   const bool real = box.element_bytes == box.scalar_bytes;
-  const Scaling<double> wide{factor, conjugate ? -factor : factor};
-  const Scaling<float> narrow{static_cast<float>(wide.real), static_cast<float>(wide.imaginary)};
-  if (factor == 1 && !conjugate) {
+  const Scaling<double> wide{factor};
+  const Scaling<float> narrow{static_cast<float>(factor)};
+  if (factor == 1) {
     copy_bits(simple, from, to, launch, stream);
   } else if (box.scalar_bytes == sizeof(float)) {
     (real ? copy_all<float, float> : copy_all<float2, float>)(simple, from, to, narrow, launch, stream);
@@ -280,10 +284,15 @@ void launch_copy(const Box& box, const void* from, void* to, double factor, Copy
   }
 }
 
-void launch_multiply(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream) {
-  const auto all =
-      box.scalar_bytes == sizeof(float) ? combine_all<float2, Product> : combine_all<double2, Product>;
-  all(simplified(box), from, to, {}, launch, stream);
+void launch_multiply(const Box& box, const void* from, void* to, double factor, bool conjugate,
+                     CopyGrid launch, cudaStream_t stream) {
+  const Product<double> wide{factor, conjugate ? -factor : factor};
+  const Product<float> narrow{static_cast<float>(wide.real), static_cast<float>(wide.imaginary)};
+  if (box.scalar_bytes == sizeof(float)) {
+    combine_all<float2>(simplified(box), from, to, narrow, launch, stream);
+  } else {
+    combine_all<double2>(simplified(box), from, to, wide, launch, stream);
+  }
 }
 
 void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream) {

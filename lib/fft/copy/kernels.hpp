@@ -12,13 +12,14 @@ struct CopyGrid {
   int grid = 8192;  ///< at most so many blocks
 };
 
-/// to = factor * from, conjugated if asked. `from` and `to` may be the same array with the same strides.
+/// to = factor * from. `from` and `to` may be the same array with the same strides.
 /// Real elements of one or two bytes are copied as they are.
 void launch_copy(const Box& box, const void* from, void* to, double factor, CopyGrid launch,
-                 cudaStream_t stream, bool conjugate = false);
+                 cudaStream_t stream);
 
-/// to *= from, for complex elements. A stride of 0 repeats `from` along that edge.
-void launch_multiply(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream);
+/// to *= factor * from, or its conjugate, for complex elements. A stride of 0 repeats `from` along that edge.
+void launch_multiply(const Box& box, const void* from, void* to, double factor, bool conjugate,
+                     CopyGrid launch, cudaStream_t stream);
 
 /// Makes whole complex lines along the last edge, from real numbers or from a half spectrum. The inverse
 /// transform of such a spectrum has c2r's result as its real part. `from` and `to` may be the same array with

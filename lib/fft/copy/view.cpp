@@ -37,9 +37,9 @@ std::size_t View::span_bytes() const {
   return static_cast<std::size_t>(bytes);
 }
 
-View view_of(const FullProblem& problem, Side side, const void* data, Location location) {
+View view_of(const Description& problem, Side side, const void* data, Location location) {
   const bool input = side == Side::input;
-  const ElementType type = input ? input_type(problem) : output_type(problem);
+  const ElementType type = problem.tensor(side).type;
   const bool real = !type.complex;
   const auto scalar = static_cast<int>(bytes_of(type.storage));
   const std::int64_t parts = real ? 1 : 2;
@@ -50,7 +50,7 @@ View view_of(const FullProblem& problem, Side side, const void* data, Location l
   }
   view.extents.push_back({0, parts, scalar});
   if (real && problem.inplace && has_halved_side(problem)) {
-    std::int64_t& end = view.extents[axes_of(problem).back() + 1].end;
+    std::int64_t& end = view.extents[axes_of(problem.fft()).back() + 1].end;
     end = 2 * (end / 2 + 1);
   }
   return view;

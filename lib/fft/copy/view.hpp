@@ -38,7 +38,7 @@ struct View {
 using Views = std::vector<View>;
 
 /// A whole array of a problem. Real rows in place include their padding, so that they are copied in one run.
-View view_of(const FullProblem& problem, Side side, const void* data, Location location);
+View view_of(const Description& problem, Side side, const void* data, Location location);
 
 /// Places the view of a slab_problem() in the coordinates of the problem that its tile is from.
 View place_slab(View slab, int dim, const TileRange& tile);

@@ -4,8 +4,8 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
-#include "fft/filter.hpp"
 #include "fftune/plan.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -20,20 +20,22 @@ bool is_reachable(const void* pointer) {
 
 }  // namespace
 
-ArrayChecks::ArrayChecks(const FullProblem& problem)
+ArrayChecks::ArrayChecks(const Description& problem)
     : text_(problem.text()),
       is_on_device_(is_on_device(problem)),
       input_{"input", problem.inplace ? std::max(input_element_bytes(problem), output_element_bytes(problem))
                                       : input_element_bytes(problem)},
       output_{"output", output_element_bytes(problem)},
-      // A signal has been read by the time that the output is written.
-      filter_{"filter", bytes_of(filter_type(problem)),
-              has_signal_filter(problem) ? 0 : filter_bytes(problem)},
-      batch_(problem.batch),
+      batch_(problem.batch()),
       granule_(granule_of(problem, kBatchDim)),
-      output_bytes_(static_cast<std::int64_t>(output_bytes(problem))) {
-  for (const NamedArray& array : problem.expressions.arrays) {
+      output_bytes_(static_cast<std::int64_t>(bytes_of(problem.output()))) {
+  for (const Tensor& array : problem.arrays()) {
     arrays_.push_back({"array '" + array.name + "'", bytes_of(array.type), bytes_of(array)});
+  }
+  if (problem.filter() != nullptr) {
+    // A signal has been read by the time that the output is written.
+    filter_ = {"filter", bytes_of(given_filter(problem).type),
+               has_signal_filter(problem) ? 0 : bytes_of(*problem.filter())};
   }
   const Dim batch = dims_of(problem)[kBatchDim];
   granule_bytes_ =

@@ -14,7 +14,7 @@ namespace fftune::detail {
 /// that a loop does not ask CUDA about them each time.
 class ArrayChecks {
  public:
-  explicit ArrayChecks(const FullProblem& problem);
+  explicit ArrayChecks(const Description& problem);
 
   Location input(const void* pointer, bool capturing) { return check(pointer, input_, capturing); }
   Location output(const void* pointer, bool capturing) { return check(pointer, output_, capturing); }

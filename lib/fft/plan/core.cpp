@@ -5,6 +5,7 @@
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "device/nvtx.hpp"
+#include "fft/tuning/tunable.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -16,20 +17,24 @@ bool is_shared(const std::shared_ptr<Workspace::State>& workspace) {
 
 }  // namespace
 
-PlanCore::PlanCore(const FullProblem& problem, std::shared_ptr<Transform> root, const Options& options,
+PlanCore::PlanCore(const Description& problem, std::shared_ptr<Transform> root, const Options& options,
                    bool owns_scratch, std::shared_ptr<Transform> filter_transform, bool settles_late)
     : problem_(problem),
       device_(options.device),
       allocator_(options.allocator),
       text_(problem.text()),
       root_(std::move(root)),
-      footprint_(footprint_of(problem, *root_, filter_transform.get())),
-      scratch_(owns_scratch ? footprint_.scratch : 0, options.allocator),
       granule_(granule_of(problem, kBatchDim)),
       arrays_(problem),
       is_settled_(!settles_late || !is_on_device(problem)) {
-  if (takes_filter(problem)) filter_.emplace(problem, options.allocator, std::move(filter_transform));
-  make_ready(*root_, problem.batch);
+  if (has_signal_filter(problem) && !filter_transform) {
+    Planner planner = planner_for(options, Clocks::unneeded);
+    filter_transform = plain_filter_transform(problem, planner);
+  }
+  footprint_ = footprint_of(problem, *root_, filter_transform.get());
+  if (owns_scratch) scratch_ = DeviceBuffer(footprint_.scratch, options.allocator);
+  if (problem.filter() != nullptr) filter_.emplace(problem, options.allocator, std::move(filter_transform));
+  make_ready(*root_, problem.batch());
   count_memory();
 }
 
@@ -41,9 +46,9 @@ void PlanCore::make_ready(Transform& transform, std::int64_t batch) const {
 }
 
 void PlanCore::settle_for(const Call& call) {
-  const std::size_t pair = 2 * scalar_bytes(problem_.precision);
+  const std::size_t pair = 2 * scalar_bytes(problem_.precision());
   const bool is_usual =
-      call.batch == problem_.batch && is_aligned_to(call.in, pair) && is_aligned_to(call.out, pair);
+      call.batch == problem_.batch() && is_aligned_to(call.in, pair) && is_aligned_to(call.out, pair);
   // cuFFT plans on the legacy stream, which a capture may forbid.
   if (is_usual || is_capturing(cudaStreamLegacy)) return;
   const RelaxedCapture relaxed;
@@ -64,7 +69,8 @@ Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Tra
   const bool resizes = !workspace_ && !scratch_may_grow_ &&
                        (was_captured_ ? needs.scratch > scratch_.size() : needs.scratch != scratch_.size());
   DeviceBuffer scratch(resizes ? needs.scratch : 0, allocator_);
-  root ? make_ready(*root, problem_.batch) : make_ready(*filter_transform, problem_.filters);
+  root ? make_ready(*root, problem_.batch())
+       : make_ready(*filter_transform, problem_.filter()->shape[kBatchDim]);
 
   if (!was_captured_) order_.wait(lock);
   std::shared_ptr<Transform> old =
@@ -112,7 +118,7 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   if (state.capturing) was_captured_ = is_scratch_captured_ = true;
   std::optional<Order::Use> shared_use;
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);
-  Call call{nullptr, nullptr,        problem_.batch, workspace_ ? workspace_->data : scratch_.data(),
+  Call call{nullptr, nullptr,        problem_.batch(), workspace_ ? workspace_->data : scratch_.data(),
             stream,  state.capturing};
   if (filter_) call.filter = filter_->spectrum();
   if (progress_) call.progress = &progress_;
@@ -128,7 +134,7 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
   OperandValues values;
   if (operands != nullptr) {
     values = PipelineAccess::values(*operands, problem_);
-  } else if (!problem_.expressions.arrays.empty() || !problem_.expressions.scalars.empty()) {
+  } else if (!problem_.arrays().empty() || !problem_.scalars.empty()) {
     PipelineAccess::values(Operands(), problem_);  // to name what is missing
   }
   bool has_room = true;
@@ -169,7 +175,7 @@ void PlanCore::execute(const Traffic& traffic, cudaStream_t stream) {
 }
 
 void PlanCore::check_batch(std::int64_t batch) const {
-  if (batch < 0 || batch > problem_.batch) {
+  if (batch < 0 || batch > problem_.batch()) {
     throw InputError("a batch of " + std::to_string(batch) + " is outside the plan for " + text_);
   }
   if (batch % granule_ != 0) {
@@ -250,7 +256,7 @@ Options on_a_gpu(Options options) {
   return options;
 }
 
-void refuse_capture(const FullProblem& problem, cudaStream_t stream) {
+void refuse_capture(const Description& problem, cudaStream_t stream) {
   if (!is_capturing(stream)) return;
   throw Error("cannot make a plan for " + problem.text() +
               " while a stream is being captured; make it before the capture begins");

@@ -12,6 +12,7 @@
 #include "fft/plan/order.hpp"
 #include "fft/transform.hpp"
 #include "fftune/plan.hpp"
+#include "problem/pipeline_access.hpp"
 
 namespace fftune {
 
@@ -34,10 +35,11 @@ namespace detail {
 class PlanCore {
  public:
   /// Loads and settles the transform. Options::device is an ordinal, and that device is current. Without
-  /// `owns_scratch`, set_workspace() must follow. `filter_transform` is as for Filter.
+  /// `owns_scratch`, set_workspace() must follow. `filter_transform` is as for Filter, or null for the plain
+  /// one.
   ///
   /// With `settles_late`, what only partial batches and unaligned arrays need waits for the first such call.
-  PlanCore(const FullProblem& problem, std::shared_ptr<Transform> root, const Options& options,
+  PlanCore(const Description& problem, std::shared_ptr<Transform> root, const Options& options,
            bool owns_scratch = true, std::shared_ptr<Transform> filter_transform = nullptr,
            bool settles_late = false);
   ~PlanCore() { order_.drain(); }
@@ -87,7 +89,7 @@ class PlanCore {
   void settle_for(const Call& call);
   void count_memory();
 
-  FullProblem problem_;
+  Description problem_;
   int device_;
   std::shared_ptr<Allocator> allocator_;
   std::string text_;
@@ -117,7 +119,7 @@ class PlanCore {
 Options on_a_gpu(Options options);
 
 /// Throws during a capture, which building a plan could break.
-void refuse_capture(const FullProblem& problem, cudaStream_t stream);
+void refuse_capture(const Description& problem, cudaStream_t stream);
 
 }  // namespace detail
 }  // namespace fftune

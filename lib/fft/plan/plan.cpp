@@ -14,16 +14,17 @@
 
 namespace fftune {
 
-using detail::FullProblem;
+using detail::Description;
 using detail::PipelineAccess;
 
 struct Plan::State {
   /// The transforms that are tuned, each as a problem of its own.
   enum class Part : std::uint8_t { root, filter };
 
-  State(const FullProblem& wanted, const Options& given)
-      : problem(detail::canonical(wanted)),
-        bare(detail::has_extras(problem) ? detail::core_of(problem) : static_cast<const Problem&>(problem)),
+  State(const Pipeline& wanted, const Options& given)
+      : pipeline(wanted),
+        problem(PipelineAccess::problem(wanted)),
+        bare(needs_pipeline(problem) ? core_of(problem) : problem_of(problem)),
         options(detail::on_a_gpu(given)) {}
 
   // Any thread may drop a plan, and must not get a context on another device for it.
@@ -34,7 +35,7 @@ struct Plan::State {
     core.reset();
   }
 
-  static std::unique_ptr<State> make(const FullProblem& wanted, const Options& given, cudaStream_t stream,
+  static std::unique_ptr<State> make(const Pipeline& wanted, const Options& given, cudaStream_t stream,
                                      std::optional<std::size_t> workspace_bytes = std::nullopt,
                                      bool is_lent_scratch = false) {
     auto state = std::make_unique<State>(wanted, given);
@@ -51,7 +52,8 @@ struct Plan::State {
     if (state->is_adaptive) ahead.emplace();
     detail::WithoutSweeps at_once;
     const detail::DelegateScope scope(state->is_adaptive ? &at_once : detail::tune_delegate);
-    detail::Choice choice = detail::choose(state->problem, state->options, stream, workspace_bytes, install);
+    detail::PlanResult choice =
+        detail::choose(state->problem, state->options, stream, workspace_bytes, install);
     if (is_lent_scratch) state->core->let_scratch_grow();
     state->set_result(std::move(choice), state->core->footprint());
     if (at_once.could_improve(state->problem.text())) state->improve(Part::root);
@@ -60,9 +62,9 @@ struct Plan::State {
     return state;
   }
 
-  const detail::Choice& result() const { return results.latest().result; }
+  const detail::PlanResult& result() const { return results.latest().result; }
 
-  void set_result(detail::Choice chosen, detail::Footprint footprint) {
+  void set_result(detail::PlanResult chosen, detail::Footprint footprint) {
     const detail::CallCounter calls(chosen, detail::flops_of(problem),
                                     static_cast<double>(detail::bytes_moved(problem)));
     results.add({std::move(chosen), footprint.scratch, calls});
@@ -80,7 +82,7 @@ struct Plan::State {
   }
 
   void improve(Part part) {
-    if (!adaptation) adaptation.emplace(options.device, problem.batch);
+    if (!adaptation) adaptation.emplace(options.device, problem.batch());
     improved_parts.push_back(part);
     const auto make = [this, part] {
       const detail::PlanCore::Holdings held = core->holdings();
@@ -94,7 +96,7 @@ struct Plan::State {
   }
 
   void take_over(Part part, const TuneResult& chosen, std::shared_ptr<detail::Transform> transform) {
-    detail::Choice next = result();
+    detail::PlanResult next = result();
     detail::Footprint footprint = core->footprint();
     if (part == Part::root) {
       if (transform) footprint = core->replace(std::move(transform), nullptr);
@@ -107,11 +109,12 @@ struct Plan::State {
     set_result(std::move(next), footprint);
   }
 
-  FullProblem problem;
+  Pipeline pipeline;
+  Description problem;
   Problem bare;
   Options options;
   bool is_adaptive = false;
-  detail::Results<detail::Choice> results;
+  detail::Results<detail::PlanResult> results;
   std::optional<detail::PlanCore> core;
   std::vector<Part> improved_parts;
   std::optional<detail::Adaptation> adaptation;
@@ -119,22 +122,14 @@ struct Plan::State {
 
 Plan::Plan(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Plan::Plan(const Problem& problem, const Options& options, cudaStream_t stream)
-    : Plan(State::make(problem, options, stream)) {}
-
 Plan::Plan(const Pipeline& pipeline, const Options& options, cudaStream_t stream)
-    : Plan(State::make(PipelineAccess::problem(pipeline), options, stream)) {}
+    : Plan(State::make(pipeline, options, stream)) {}
 
 Plan::Plan(std::string_view problem, const Options& options, cudaStream_t stream)
     : Plan(Pipeline::parse(problem), options, stream) {}
 
-Plan::Plan(const Problem& problem, const Workspace& workspace, const Options& options, cudaStream_t stream)
-    : Plan(State::make(problem, options, stream, workspace.size())) {
-  set_workspace(workspace);
-}
-
 Plan::Plan(const Pipeline& pipeline, const Workspace& workspace, const Options& options, cudaStream_t stream)
-    : Plan(State::make(PipelineAccess::problem(pipeline), options, stream, workspace.size())) {
+    : Plan(State::make(pipeline, options, stream, workspace.size())) {
   set_workspace(workspace);
 }
 
@@ -142,15 +137,11 @@ Plan::~Plan() = default;
 Plan::Plan(Plan&& other) noexcept = default;
 Plan& Plan::operator=(Plan&& other) noexcept = default;
 
-TuneResult Plan::dry_run(const Problem& problem, const Options& options) {
-  return dry_run(PipelineAccess::pipeline(problem), options);
-}
-
 TuneResult Plan::dry_run(const Pipeline& pipeline, const Options& options) {
-  const FullProblem canonical = PipelineAccess::problem(pipeline);
+  const Description problem = PipelineAccess::problem(pipeline);
   const Options resolved = detail::on_a_gpu(options);
   const detail::DeviceGuard guard(resolved.device);
-  const detail::Choice choice = detail::choose(canonical, resolved, nullptr, std::nullopt, {});
+  const detail::PlanResult choice = detail::choose(problem, resolved, nullptr, std::nullopt, {});
   return static_cast<const TuneResult&>(choice);
 }
 
@@ -183,10 +174,10 @@ Plan Plan::clone() const {
   const detail::DeviceGuard guard(state_->options.device);
   const detail::RelaxedCapture relaxed;
   detail::refuse_capture(state_->problem, nullptr);
-  const detail::Choice& chosen = state_->result();
+  const detail::PlanResult& chosen = state_->result();
   const std::size_t budget = detail::budget_of(state_->options);
   if (chosen.workspace_bytes > budget) throw OutOfMemory(chosen.problem, chosen.workspace_bytes, budget);
-  Plan twin(std::make_unique<State>(state_->problem, state_->options));
+  Plan twin(std::make_unique<State>(state_->pipeline, state_->options));
   detail::Planner planner = detail::planner_for(state_->options);
   const std::optional<Recipe>& of_filter = chosen.filter_recipe;
   twin.state_->is_adaptive = state_->is_adaptive;
@@ -200,13 +191,13 @@ Plan Plan::clone() const {
 }
 
 const Problem& Plan::problem() const noexcept { return state_->bare; }
-Pipeline Plan::pipeline() const { return PipelineAccess::pipeline(state_->problem); }
+Pipeline Plan::pipeline() const { return state_->pipeline; }
 const TuneResult& Plan::result() const noexcept { return state_->result(); }
 std::size_t Plan::scratch_bytes() const noexcept { return state_->results.latest().scratch_bytes; }
 
 Plan detail::PlanAccess::without_scratch(const Pipeline& pipeline, const Options& options,
                                          cudaStream_t stream) {
-  return Plan(Plan::State::make(PipelineAccess::problem(pipeline), options, stream, std::nullopt, true));
+  return Plan(Plan::State::make(pipeline, options, stream, std::nullopt, true));
 }
 
 bool detail::PlanAccess::execute(Plan& plan, const void* in, void* out, const Operands* operands,

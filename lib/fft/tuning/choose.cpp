@@ -4,9 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "device/cubin_store.hpp"
 #include "fft/strategies/table.hpp"
-#include "fft/strategies/unfused/source.hpp"
 #include "runtime/config/settings.hpp"
 
 namespace fftune::detail {
@@ -36,7 +34,7 @@ TuneResult choose_whole(Task task, const Options& options, cudaStream_t stream,
 }
 
 /// Throws if there is a pin that cannot run.
-bool has_pinned_recipe(const FullProblem& problem, const Options& options) {
+bool has_pinned_recipe(const Description& problem, const Options& options) {
   struct NotInCache : std::exception {};
   // Working out the default of a huge transform is slow, and it is not wanted.
   struct WithoutDefault final : FftTunable {
@@ -51,7 +49,7 @@ bool has_pinned_recipe(const FullProblem& problem, const Options& options) {
   }
 }
 
-bool fits_whole(const FullProblem& problem, const Options& options,
+bool fits_whole(const Description& problem, const Options& options,
                 std::optional<std::size_t> workspace_bytes) {
   try {
     choose_whole({problem}, options, nullptr, workspace_bytes, {});
@@ -62,7 +60,7 @@ bool fits_whole(const FullProblem& problem, const Options& options,
 }
 
 /// The parts run one after another, each once for every member.
-TuneResult joined(const FullProblem& problem, const std::map<std::string, TuneResult>& parts) {
+TuneResult joined(const Description& problem, const std::map<std::string, TuneResult>& parts) {
   const TuneResult& first = parts.begin()->second;
   TuneResult whole;
   whole.problem = problem.text();
@@ -72,7 +70,7 @@ TuneResult joined(const FullProblem& problem, const std::map<std::string, TuneRe
   for (const auto& [text, part] : parts) {
     sources.push_back(part.source);
     is_timed = is_timed && part.time_ms > 0;
-    whole.time_ms += part.time_ms * static_cast<double>(problem.batch);
+    whole.time_ms += part.time_ms * static_cast<double>(problem.batch());
     whole.trials += part.trials;
     whole.tune_seconds += part.tune_seconds;
     whole.cache_seconds += part.cache_seconds;
@@ -86,7 +84,7 @@ TuneResult joined(const FullProblem& problem, const std::map<std::string, TuneRe
   return whole;
 }
 
-TuneResult choose_in_parts(const Strategy& strategy, const FullProblem& problem, const Options& options,
+TuneResult choose_in_parts(const Strategy& strategy, const Description& problem, const Options& options,
                            cudaStream_t stream, std::optional<std::size_t> workspace_bytes,
                            const FftTunable::Install& install) {
   std::map<std::string, TuneResult> parts;
@@ -97,7 +95,7 @@ TuneResult choose_in_parts(const Strategy& strategy, const FullProblem& problem,
     transform->prefetch();
     chosen.push_back(std::move(transform));
   };
-  const auto tune_part = [&](const FullProblem& part, std::size_t budget) {
+  const auto tune_part = [&](const Description& part, std::size_t budget) {
     Options share = options;
     if (!workspace_bytes) share.memory = MemoryLimit::bytes(budget);
     const TuneResult& result = parts[part.text()] = choose_whole(
@@ -132,7 +130,7 @@ FftTunable::Install beside(const InstallPlan& install, const std::shared_ptr<Tra
 }
 
 /// Leaves room for the pipeline's own tables where it can. The scratch is shared.
-TuneResult choose_for_filter(const FullProblem& problem, Options options, cudaStream_t stream,
+TuneResult choose_for_filter(const Description& problem, Options options, cudaStream_t stream,
                              std::optional<std::size_t> workspace_bytes, const FftTunable::Install& install) {
   const Task task{.problem = filter_problem(problem), .time_share = 0.25};
   const std::size_t budget = budget_of(options);
@@ -157,8 +155,8 @@ TuneResult choose_for_filter(const FullProblem& problem, Options options, cudaSt
 }
 
 /// The filters' transform comes first, with a quarter of the time, since the budget depends on it.
-Choice choose_with_filter(const FullProblem& problem, const Options& options, cudaStream_t stream,
-                          std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
+PlanResult choose_with_filter(const Description& problem, const Options& options, cudaStream_t stream,
+                              std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
   std::shared_ptr<Transform> forward;
   const auto keep = [&](std::shared_ptr<Transform> transform) {
     transform->unload();
@@ -169,27 +167,14 @@ Choice choose_with_filter(const FullProblem& problem, const Options& options, cu
       choose_for_filter(problem, options, stream, workspace_bytes, install ? keep : FftTunable::Install());
   if (!install) forward = planner_for(options).make(filter_problem(problem), part.recipe);
 
-  Choice whole{choose_whole({.problem = problem, .beside = forward->footprint(), .time_share = 0.75}, options,
-                            stream, workspace_bytes, beside(install, forward)),
-               part.recipe};
+  PlanResult whole{choose_whole({.problem = problem, .beside = forward->footprint(), .time_share = 0.75},
+                                options, stream, workspace_bytes, beside(install, forward)),
+                   part.recipe};
   whole.trials += part.trials;
   whole.tune_seconds += part.tune_seconds;
   whole.cache_seconds += part.cache_seconds;
   whole.interrupted = whole.interrupted || part.interrupted;
   return whole;
-}
-
-Choice choose_pipeline(const FullProblem& problem, const Options& options, cudaStream_t stream,
-                       std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
-  // The planner holds the code, which the baseline needs too.
-  Planner planner = planner_for(options, Clocks::unneeded);
-  if (has_expressions(problem)) {
-    const std::shared_ptr<BackgroundWork> cubin = compile_expressions(problem, planner);
-    if (install && planner.cubins) planner.cubins->keep(cubin->key(), cubin->result());
-  }
-  if (has_signal_filter(problem))
-    return choose_with_filter(problem, options, stream, workspace_bytes, install);
-  return {choose_whole({problem}, options, stream, workspace_bytes, beside(install, nullptr))};
 }
 
 }  // namespace
@@ -200,9 +185,9 @@ Options within_workspace(Options options, std::size_t bytes) {
   return options;
 }
 
-Choice choose(const FullProblem& problem, const Options& options, cudaStream_t stream,
-              std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
-  if (!is_bare(problem)) return choose_pipeline(problem, options, stream, workspace_bytes, install);
+PlanResult choose(const Description& problem, const Options& options, cudaStream_t stream,
+                  std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
+  if (tunes_filter(problem)) return choose_with_filter(problem, options, stream, workspace_bytes, install);
   const FftTunable::Install install_root = beside(install, nullptr);
   for (const Strategy* strategy : all_strategies()) {
     const Strategy::Divides when =

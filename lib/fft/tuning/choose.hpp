@@ -7,12 +7,12 @@
 
 namespace fftune::detail {
 
-struct Choice : TuneResult {
+struct PlanResult : TuneResult {
   /// For filter_problem(), if it is a pipeline with a signal filter.
   std::optional<Recipe> filter_recipe{};
 };
 
-/// As FftTunable::Install, with the transform of Choice::filter_recipe or null.
+/// As FftTunable::Install, with the transform of PlanResult::filter_recipe or null.
 using InstallPlan =
     std::function<void(std::shared_ptr<Transform> root, std::shared_ptr<Transform> filter_transform)>;
 
@@ -23,7 +23,7 @@ Options within_workspace(Options options, std::size_t bytes);
 /// transform to `install`. Without `install` it is a dry run: nothing is timed, stored or loaded.
 ///
 /// Options::device is an ordinal, and that device is current. With `workspace_bytes`, the scratch fits them.
-Choice choose(const FullProblem& problem, const Options& options, cudaStream_t stream,
-              std::optional<std::size_t> workspace_bytes, const InstallPlan& install);
+PlanResult choose(const Description& problem, const Options& options, cudaStream_t stream,
+                  std::optional<std::size_t> workspace_bytes, const InstallPlan& install);
 
 }  // namespace fftune::detail

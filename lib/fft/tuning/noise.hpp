@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "problem/storage.hpp"
+#include "graph/storage.hpp"
 
 // The numbers that pipelines are tried on, and the comparison of their results. Arrays are on the device or
 // pinned. Results go to zeroed device memory.

@@ -24,6 +24,7 @@ __host__ __device__ void visit_at(Numbers numbers, std::int64_t index, Visit vis
     case Storage::i8:
       return visit(static_cast<std::int8_t*>(numbers.data)[index]);
     case Storage::u8:
+    case Storage::boolean:
       return visit(static_cast<std::uint8_t*>(numbers.data)[index]);
     case Storage::i16:
       return visit(static_cast<std::int16_t*>(numbers.data)[index]);
@@ -31,6 +32,8 @@ __host__ __device__ void visit_at(Numbers numbers, std::int64_t index, Visit vis
       return visit(static_cast<std::uint16_t*>(numbers.data)[index]);
     case Storage::i32:
       return visit(static_cast<std::int32_t*>(numbers.data)[index]);
+    case Storage::i64:
+      return visit(static_cast<long long*>(numbers.data)[index]);
     default:
       return visit(static_cast<float*>(numbers.data)[index]);
   }

@@ -18,10 +18,10 @@ constexpr std::size_t kSumsBytes = noise::Jitter::kMostBands * sizeof(noise::Jit
 /// Two nearly always do. More are for the rare number whose moves happen to cancel.
 constexpr std::uint64_t kMostJitteredRuns = 16;
 
-noise::Closeness closeness_for(const FullProblem& problem) {
+noise::Closeness closeness_for(const Description& problem) {
   // These catch faults; the tests hold the far tighter accuracy rule.
-  const double error = problem.precision == Precision::f32 ? 2e-4 : 1e-10;
-  switch (output_type(problem).storage) {
+  const double error = problem.precision() == Precision::f32 ? 2e-4 : 1e-10;
+  switch (problem.output().type.storage) {
     case Storage::f16:
       return {error + 0x1p-10, error, 0x1p-24, 65504};
     case Storage::bf16:
@@ -29,19 +29,19 @@ noise::Closeness closeness_for(const FullProblem& problem) {
     case Storage::f32:
       return {error + FLT_EPSILON, error, FLT_MIN, FLT_MAX};
     default:
-      return {error, error, DBL_MIN, problem.precision == Precision::f32 ? FLT_MAX : DBL_MAX};
+      return {error, error, DBL_MIN, problem.precision() == Precision::f32 ? FLT_MAX : DBL_MAX};
   }
 }
 
-double output_numbers(const FullProblem& problem) {
-  double count = output_type(problem).complex ? 2 : 1;
+double output_numbers(const Description& problem) {
+  double count = problem.output().type.complex ? 2 : 1;
   for (const Dim& dim : dims_of(problem)) count *= static_cast<double>(dim.olength);
   return count;
 }
 
 /// With the gaps.
-std::size_t stored_numbers(const FullProblem& problem) {
-  return problem.output_bytes() / bytes_of(output_type(problem).storage);
+std::size_t stored_numbers(const Description& problem) {
+  return problem.output_bytes() / bytes_of(problem.output().type.storage);
 }
 
 Location within_reach(Location location) {
@@ -55,8 +55,8 @@ PipelineVerifier::PipelineVerifier(TrialArrays& arrays, Run reference,
     : arrays_(arrays),
       problem_(arrays.problem()),
       reference_(std::move(reference)),
-      expected_(problem_.output_bytes(), 1, within_reach(problem_.out), allocator),
-      doubts_(stored_numbers(problem_), 1, within_reach(problem_.out), allocator),
+      expected_(problem_.output_bytes(), 1, within_reach(problem_.output().at), allocator),
+      doubts_(stored_numbers(problem_), 1, within_reach(problem_.output().at), allocator),
       sums_(kSumsBytes, allocator) {
   // For such as log(x), and then for such as exp(x).
   const noise::Range usual = arrays.usual_input();
@@ -76,8 +76,8 @@ PipelineVerifier::PipelineVerifier(TrialArrays& arrays, Run reference,
 
 PipelineVerifier::~PipelineVerifier() { cudaStreamSynchronize(arrays_.stream()); }
 
-std::size_t PipelineVerifier::device_bytes(const FullProblem& problem) {
-  if (problem.out != Location::device) return kSumsBytes;
+std::size_t PipelineVerifier::device_bytes(const Description& problem) {
+  if (problem.output().at != Location::device) return kSumsBytes;
   return kSumsBytes + aligned_size(problem.output_bytes()) + aligned_size(stored_numbers(problem));
 }
 
@@ -102,7 +102,7 @@ noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) con
   cudaStream_t stream = arrays_.stream();
   auto* const on_device = static_cast<noise::Tally*>(sums_.data());
   detail::check(cudaMemsetAsync(on_device, 0, sizeof *on_device, stream), "cudaMemsetAsync");
-  const Storage storage = output_type(problem_).storage;
+  const Storage storage = problem_.output().type.storage;
   const auto count = static_cast<std::int64_t>(stored_numbers(problem_));
   noise::launch_compare({arrays.out, storage, count}, {expected_.copy(0), storage, count},
                         closeness_for(problem_), {static_cast<std::uint8_t*>(doubts_.copy(0)), clears_doubts},
@@ -118,7 +118,8 @@ noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) con
 
 double PipelineVerifier::excuse(ArrayPair arrays, std::uint64_t seed) const {
   const CufftWatcher watcher([&](const Problem& transform, void* out, cudaStream_t stream) {
-    const auto count = static_cast<std::int64_t>(output_bytes(transform) / scalar_bytes(transform.precision));
+    const auto count = static_cast<std::int64_t>(bytes_of(Description(transform).output()) /
+                                                 scalar_bytes(transform.precision));
     // It is far above rounding errors, yet leaves a well-conditioned number close. A huge bin, such as that
     // of a mean, has errors of its own that fall on a few others. Bands hold whole members.
     const noise::Jitter jitter{

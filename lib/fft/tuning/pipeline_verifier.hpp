@@ -24,7 +24,7 @@ class PipelineVerifier {
   /// Waits for the stream.
   ~PipelineVerifier();
 
-  static std::size_t device_bytes(const FullProblem& problem);
+  static std::size_t device_bytes(const Description& problem);
 
   /// False if no input gave anything finite, so that a check would prove nothing.
   bool can_tell() const noexcept { return finite_ > 0; }
@@ -41,7 +41,7 @@ class PipelineVerifier {
   double excuse(ArrayPair arrays, std::uint64_t seed) const;
 
   TrialArrays& arrays_;
-  const FullProblem& problem_;
+  const Description& problem_;
   Run reference_;
   TrialArrays::Array expected_;
   TrialArrays::Array doubts_;

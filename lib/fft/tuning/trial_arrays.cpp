@@ -6,9 +6,8 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
-#include "fft/filter.hpp"
 #include "fft/tuning/probe_kernels.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -17,41 +16,41 @@ namespace {
 constexpr std::size_t kSlideBytes = 512;
 constexpr std::size_t kSlackBytes = kMiB;
 
-/// Each of a pipeline's named arrays, and then its filters' spectra.
-std::vector<noise::Numbers> operands_of(const FullProblem& problem) {
-  std::vector<noise::Numbers> operands;
-  const auto add = [&](Storage storage, std::size_t bytes) {
-    operands.push_back({nullptr, storage, static_cast<std::int64_t>(bytes / bytes_of(storage))});
-  };
-  for (const NamedArray& array : problem.expressions.arrays) add(array.type.storage, bytes_of(array));
-  if (!is_bare(problem) && takes_filter(problem)) add(storage_for(problem.precision), spectra_bytes(problem));
-  return operands;
+/// The probes bring a filter of their own.
+std::span<const Tensor> operands_of(const Description& problem) {
+  return has_known_answer(problem) ? std::span<const Tensor>() : problem.operands();
 }
 
-std::size_t operand_bytes(const FullProblem& problem) {
+std::size_t operand_bytes(const Description& problem) {
   std::size_t bytes = 0;
-  for (const noise::Numbers& one : operands_of(problem))
-    bytes += aligned_size(one.count * bytes_of(one.storage));
+  for (const Tensor& operand : operands_of(problem)) bytes += aligned_size(bytes_of(operand));
   return bytes;
+}
+
+/// Named arrays are positive, so that an expression can divide by them or take their roots.
+noise::Range range_for(const Tensor& operand, std::uint64_t seed) {
+  if (operand.is_filter) return {-1, 1.5, seed};
+  if (operand.type.storage == Storage::boolean) return {0, 2, seed};
+  return operand.type.storage >= Storage::i8 ? noise::Range{1, 5, seed} : noise::Range{0.5, 1.5, seed};
 }
 
 }  // namespace
 
-Headroom headroom_of(const FullProblem& problem) {
+Headroom headroom_of(const Description& problem) {
   constexpr std::int64_t kForEver = std::int64_t{1} << 40;
   // Nothing is known of what a pipeline makes of its own output.
-  if (preserves_input(problem) || !is_bare(problem)) return {1, kForEver};
+  if (preserves_input(problem) || !has_known_answer(problem)) return {1, kForEver};
   // In powers of two. The margin is for sums inside a transform, which can be N times the input.
-  const double size = std::log2(static_cast<double>(period_of(problem)));
-  const double reach = (problem.precision == Precision::f32 ? 120 : 1010) - size;
+  const double size = std::log2(static_cast<double>(period_of(problem.fft())));
+  const double reach = (problem.precision() == Precision::f32 ? 120 : 1010) - size;
   // A transform stretches by the root of its size times its scale; a real one or a filter, by up to 4 more.
   const double stretch =
-      !convolves(problem) ? size / 2 + std::log2(static_cast<double>(scale_of(problem))) : 0;
-  double slack = convolves(problem) ? 2 : !has_real_signal(problem) ? 0.01 : 1;
+      !convolves(problem) ? size / 2 + std::log2(static_cast<double>(scale_of(problem.fft()))) : 0;
+  double slack = convolves(problem) ? 2 : !has_real_signal(problem.fft()) ? 0.01 : 1;
   // The ends of each axis of a cosine transform have another weight than the rest.
-  if (is_cosine(problem)) slack = 0.5 * static_cast<double>(axes_of(problem).size());
+  if (is_cosine(problem.fft())) slack = 0.5 * static_cast<double>(axes_of(problem.fft()).size());
   // An overwritten input, and the padding of real rows, may hold anything up to an unscaled output.
-  const bool holds_leftovers = problem.overwrite || is_real_input(problem) != is_real_output(problem);
+  const bool holds_leftovers = problem.overwrite || is_real_input(problem.fft()) != is_real_output(problem);
   const double most = (holds_leftovers ? size / 2 : stretch) + slack;
   const double least = std::min(problem.inplace ? stretch : 0, stretch) - slack;
   const double rise = std::max(most, 0.0);
@@ -81,7 +80,7 @@ void TrialArrays::Array::set_pinned(bool pinned) {
   pinned ? host_->pin() : host_->unpin();
 }
 
-TrialArrays::TrialArrays(const FullProblem& problem, cudaStream_t stream,
+TrialArrays::TrialArrays(const Description& problem, cudaStream_t stream,
                          const std::shared_ptr<Allocator>& allocator, int copies, Addresses addresses)
     : problem_(problem),
       shape_(probe::shape_of(core_of(problem))),
@@ -89,44 +88,41 @@ TrialArrays::TrialArrays(const FullProblem& problem, cudaStream_t stream,
       copies_(copies),
       slack_(addresses == Addresses::sliding && is_on_device(problem) ? kSlackBytes : 0),
       headroom_(headroom_of(problem)),
-      input_(problem.input_bytes() + slack_, copies, problem.in, allocator) {
-  if (!problem.inplace) output_.emplace(problem.output_bytes() + slack_, copies, problem.out, allocator);
-  if (!is_bare(problem)) add_operands(allocator);
+      input_(problem.input_bytes() + slack_, copies, problem.input().at, allocator) {
+  if (!problem.inplace)
+    output_.emplace(problem.output_bytes() + slack_, copies, problem.output().at, allocator);
+  if (!has_known_answer(problem)) add_operands(allocator);
 }
 
-// Arrays and scalars are positive, so that an expression can divide by them or take their roots.
 void TrialArrays::add_operands(const std::shared_ptr<Allocator>& allocator) {
   operands_.resize(copies_);
   for (OperandValues& values : operands_) {
-    for (std::size_t i = 0; i < kMaxOperands; ++i) values.scalars.at(i) = 1.25 - static_cast<double>(i) / 16;
+    for (std::size_t i = 0; i < problem_.scalars.size(); ++i)
+      values.scalars.at(i) = {1.25 - static_cast<double>(i) / 16, problem_.scalars[i].complex ? 0.5 : 0};
   }
-  std::vector<noise::Numbers> all = operands_of(problem_);
-  for (const noise::Numbers& one : all) {
-    operand_arrays_.emplace_back(one.count * bytes_of(one.storage), copies_, Location::device, allocator);
-  }
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const bool is_filter = i == problem_.expressions.arrays.size();
-    const noise::Range range{is_filter                       ? -1
-                             : all[i].storage >= Storage::i8 ? 1
-                                                             : 0.5,
-                             all[i].storage >= Storage::i8 ? 5 : 1.5, i + 1};
+  for (const Tensor& operand : operands_of(problem_))
+    operand_arrays_.emplace_back(bytes_of(operand), copies_, Location::device, allocator);
+  for (std::size_t i = 0; i < operand_arrays_.size(); ++i) {
+    const Tensor& operand = operands_of(problem_)[i];
+    const auto count = static_cast<std::int64_t>(bytes_of(operand) / bytes_of(operand.type.storage));
     for (int copy = 0; copy < copies_; ++copy) {
-      all[i].data = operand_arrays_[i].copy(copy);
-      noise::launch_fill(all[i], range, stream_);
-      (is_filter ? operands_[copy].filter : operands_[copy].arrays.at(i)) = all[i].data;
+      void* const data = operand_arrays_[i].copy(copy);
+      noise::launch_fill({data, operand.type.storage, count}, range_for(operand, i + 1), stream_);
+      (operand.is_filter ? operands_[copy].filter : operands_[copy].arrays.at(i)) = data;
     }
   }
 }
 
 TrialArrays::~TrialArrays() { cudaStreamSynchronize(stream_); }
 
-std::size_t TrialArrays::device_bytes(const FullProblem& problem, int copies) {
-  const std::size_t input = problem.in == Location::device ? problem.input_bytes() : 0;
-  const std::size_t output = problem.out == Location::device && !problem.inplace ? problem.output_bytes() : 0;
+std::size_t TrialArrays::device_bytes(const Description& problem, int copies) {
+  const std::size_t input = problem.input().at == Location::device ? problem.input_bytes() : 0;
+  const std::size_t output =
+      problem.output().at == Location::device && !problem.inplace ? problem.output_bytes() : 0;
   return copies * (aligned_size(input) + aligned_size(output) + operand_bytes(problem));
 }
 
-int TrialArrays::copies_for(const FullProblem& problem, std::size_t l2_bytes) {
+int TrialArrays::copies_for(const Description& problem, std::size_t l2_bytes) {
   constexpr std::size_t kMostCopies = 4;
   if (!is_on_device(problem)) return 1;
   return static_cast<int>(
@@ -153,14 +149,13 @@ ArrayPair TrialArrays::release() {
 }
 
 const void* TrialArrays::write_filter() {
-  Problem filter = inplace_filter_problem(problem_);
-  filter.inplace = false;
+  const Problem filter = filter_problem(problem_).fft();
   probe::launch_fill(probe::shape_of(filter), probe::filter_signal(shape_), borrow().in, stream_);
   return release().in;
 }
 
 void TrialArrays::poison(void* output) const {
-  if (problem_.out == Location::device) {
+  if (problem_.output().at == Location::device) {
     check(cudaMemsetAsync(output, probe::kPoison, problem_.output_bytes(), stream_), "poisoning the output");
   } else {
     check(cudaStreamSynchronize(stream_), "poisoning the output");
@@ -169,13 +164,13 @@ void TrialArrays::poison(void* output) const {
 }
 
 noise::Range TrialArrays::usual_input() const {
-  const Storage storage = input_type(problem_).storage;
+  const Storage storage = problem_.input().type.storage;
   if (storage == Storage::u8 || storage == Storage::u16) return {0, 256};
   return storage >= Storage::i8 ? noise::Range{-128, 128} : noise::Range{-1, 1};
 }
 
 noise::Numbers TrialArrays::input_numbers(void* input) const {
-  const Storage storage = input_type(problem_).storage;
+  const Storage storage = problem_.input().type.storage;
   return {input, storage, static_cast<std::int64_t>(problem_.input_bytes() / bytes_of(storage))};
 }
 

@@ -10,7 +10,7 @@
 #include "device/buffer.hpp"
 #include "fft/copy/host_memory.hpp"
 #include "fft/tuning/noise.hpp"
-#include "problem/pipeline_access.hpp"
+#include "graph/description.hpp"
 #include "verify/probe.hpp"
 
 namespace fftune::detail {
@@ -27,7 +27,7 @@ struct Headroom {
   double amplitude;  ///< to start from
   std::int64_t runs;
 };
-Headroom headroom_of(const FullProblem& problem);
+Headroom headroom_of(const Description& problem);
 
 /// Arrays of a problem to time and check on, where the problem says they live. All work is on one stream.
 class TrialArrays {
@@ -49,18 +49,18 @@ class TrialArrays {
   enum class Addresses : bool { fixed, sliding };
 
   /// With several copies, timed runs take them in turn. Throws OutOfMemory.
-  TrialArrays(const FullProblem& problem, cudaStream_t stream,
+  TrialArrays(const Description& problem, cudaStream_t stream,
               const std::shared_ptr<Allocator>& allocator = nullptr, int copies = 1,
               Addresses addresses = Addresses::fixed);
   /// Waits for the stream.
   ~TrialArrays();
 
-  static std::size_t device_bytes(const FullProblem& problem, int copies);
+  static std::size_t device_bytes(const Description& problem, int copies);
   /// Enough that a run does not find its data in L2 from the run before, unless it is tiny.
-  static int copies_for(const FullProblem& problem, std::size_t l2_bytes);
+  static int copies_for(const Description& problem, std::size_t l2_bytes);
 
-  const FullProblem& problem() const noexcept { return problem_; }
-  /// Of a bare problem.
+  const Description& problem() const noexcept { return problem_; }
+  /// If it has a known answer.
   const probe::Shape& shape() const noexcept { return shape_; }
   cudaStream_t stream() const noexcept { return stream_; }
   int copies() const noexcept { return copies_; }
@@ -89,7 +89,7 @@ class TrialArrays {
   ArrayPair pair(int copy) const;
   void add_operands(const std::shared_ptr<Allocator>& allocator);
 
-  FullProblem problem_;
+  Description problem_;
   probe::Shape shape_;
   cudaStream_t stream_;
   int copies_;
@@ -98,7 +98,7 @@ class TrialArrays {
   Array input_;
   std::optional<Array> output_;
   std::vector<Array> operand_arrays_;
-  std::vector<OperandValues> operands_;  ///< for each copy; none for a bare problem
+  std::vector<OperandValues> operands_;  ///< for each copy; none if it has a known answer
   std::int64_t runs_left_ = 0;
   int last_copy_ = 0;
   std::size_t slid_ = 0;

@@ -27,9 +27,7 @@ constexpr std::size_t kFewestSampledTiles = 8;
 }  // namespace
 
 FftTunable::FftTunable(Task task, Options options, Install install)
-    : task_(std::move(task)), options_(std::move(options)), install_(std::move(install)) {
-  task_.problem = canonical(task_.problem);
-}
+    : task_(std::move(task)), options_(std::move(options)), install_(std::move(install)) {}
 
 void FftTunable::set_conditions(const Conditions& conditions) {
   if (conditions.device == kHostDevice) throw InputError("a Plan runs on a GPU; use HostPlan for the host");
@@ -42,17 +40,17 @@ void FftTunable::set_conditions(const Conditions& conditions) {
 }
 
 Key FftTunable::key() const {
-  Key key{problem().text(), fft_versions(!is_bare(problem())), !is_on_device(problem())};
+  Key key{problem().text(), fft_versions(problem()), !is_on_device(problem())};
   // A sweep without our kernels must not pass for a whole one in a process that can compile them.
   if (planner_ && why_nothing_compiles(planner_->limits.compute_capability))
     key.version.append(" ").append(kNoCompiler);
-  key.batch = problem().batch;
+  key.batch = problem().batch();
   // Runs and named arrays may span the batch.
-  if (problem().run > 1 || !problem().expressions.arrays.empty()) return key;
-  FullProblem member = problem();
-  member.batch = 1;
+  if (problem().write().run > 1 || !problem().arrays().empty()) return key;
+  const bool is_packed = !has_unusual_strides(problem());
+  const Description member = resized(problem(), kBatchDim, 1, is_packed);
   // Explicit strides hold the batch's, which one member does not have.
-  if (problem().istrides.empty() && problem().ostrides.empty()) key.family = member.text();
+  if (is_packed) key.family = member.text();
   key.bytes_per_member = array_bytes(member);
   return key;
 }
@@ -63,35 +61,45 @@ const Task& FftTunable::search() const {
   Task task = task_;
   task.dim = task.shows_tiles ? kBatchDim : preferred_dim(problem(), task.budget);
   task.sample = choose_sample(task.dim);
-  task.beside = with_filter(problem(), task_.beside);
+  task.beside = with_filters({});
   task.filter_scratch = filter_scratch_bytes(problem());
   // A candidate is charged for a pipeline's filters, but a sweep has them among its arrays.
-  const std::size_t all = budget() + (is_bare(problem()) ? 0 : task.beside.tables + task.filter_scratch);
+  const std::size_t all =
+      budget() + (has_known_answer(problem()) ? 0 : task.beside.tables + task.filter_scratch);
   task.room = std::min(task.budget, all - std::min(all, sweep_bytes(task.sample)));
   task.host_threads = identity_of(kHostDevice).processors;
   return search_.emplace(std::move(task));
 }
 
-FullProblem FftTunable::choose_sample(int dim) const {
-  const bool touches_device = problem().in == Location::device || problem().out == Location::device;
+Description FftTunable::choose_sample(int dim) const {
+  const bool touches_device =
+      problem().input().at == Location::device || problem().output().at == Location::device;
   const std::size_t tile_bytes =
       slice_bytes(problem(), dim) * static_cast<std::size_t>(link_width(problem(), dim));
   const std::size_t for_tiles = kFewestSampledTiles * tile_bytes * (problem().inplace ? 1 : 2);
   std::size_t limit = is_on_device(problem()) ? kLargestDeviceSample
                                               : std::clamp(for_tiles, kUsualHostSample, kLargestHostSample);
   if (touches_device) limit = std::min(limit, budget() / 2);
-  return is_bare(problem()) ? sample_of(problem(), dim, limit) : pipeline_sample(problem(), dim, limit);
+  return has_known_answer(problem()) ? sample_of(problem(), dim, limit)
+                                     : pipeline_sample(problem(), dim, limit);
 }
 
-int FftTunable::copies_of(const FullProblem& part) const {
+Footprint FftTunable::with_filters(Footprint transform) const {
+  const bool is_plain = has_signal_filter(problem()) && !tunes_filter(problem());
+  return with_filter(
+      problem(),
+      transform.with(is_plain ? plain_filter_transform(problem(), *planner_)->footprint() : task_.beside));
+}
+
+int FftTunable::copies_of(const Description& part) const {
   int copies = TrialArrays::copies_for(part, planner_->limits.l2_bytes);
   while (copies > 1 && TrialArrays::device_bytes(part, copies) > budget() / 2) --copies;
   return copies;
 }
 
-std::size_t FftTunable::sweep_bytes(const FullProblem& part) const {
+std::size_t FftTunable::sweep_bytes(const Description& part) const {
   return TrialArrays::device_bytes(part, copies_of(part)) +
-         (is_bare(part) ? kVerifierBytes : PipelineVerifier::device_bytes(part));
+         (has_known_answer(part) ? kVerifierBytes : PipelineVerifier::device_bytes(part));
 }
 
 Space FftTunable::space() const {
@@ -145,14 +153,15 @@ bool FftTunable::could_win(const Recipe& recipe, const std::vector<Timing>& timi
 
 // Placement, direction, scaling and padding change the ends of a kernel, and seldom which one is best.
 std::vector<std::string> FftTunable::related_families() const {
-  if (!is_bare(problem()) || !is_on_device(problem())) return {};
-  FullProblem member = problem();
+  if (needs_pipeline(problem()) || find_overlap(problem(), Side::input) || !is_on_device(problem()))
+    return {};
+  Problem member = problem_of(problem());
   member.batch = 1;
   member.istrides = member.ostrides = {};
   member.overwrite = false;
   std::vector<std::string> families;
-  for (const Norm norm : {problem().norm, Norm::none}) {
-    for (const Direction direction : {problem().direction, Direction::forward, Direction::inverse}) {
+  for (const Norm norm : {problem().fft().norm, Norm::none}) {
+    for (const Direction direction : {problem().fft().direction, Direction::forward, Direction::inverse}) {
       for (const bool inplace : {problem().inplace, !problem().inplace}) {
         member.norm = norm;
         member.direction = direction;
@@ -175,12 +184,12 @@ bool FftTunable::accepts(const Recipe& recipe) const {
 
 std::optional<Recipe> FftTunable::borrow(const Recipe& recipe, std::int64_t /*its_batch*/) const {
   const bool is_unwieldy =
-      uses_graph(recipe) && Tiling::of(problem(), recipe).count(problem().batch) > kMostTilesInGraph;
+      uses_graph(recipe) && Tiling::of(problem(), recipe).count(problem().batch()) > kMostTilesInGraph;
   return is_unwieldy ? std::nullopt : std::optional(recipe);
 }
 
 Footprint FftTunable::footprint(const Recipe& recipe) const {
-  return with_filter(problem(), planner_->make(problem(), recipe)->footprint().with(task_.beside));
+  return with_filters(planner_->make(problem(), recipe)->footprint());
 }
 
 std::size_t FftTunable::memory(const Recipe& recipe) const {
@@ -204,7 +213,7 @@ bool FftTunable::is_ready(const Recipe& recipe) const {
 }
 
 void FftTunable::before_tuning() {
-  const FullProblem& part = sample();
+  const Description& part = sample();
   if (!is_on_device(part) && array_bytes(part) > kLargestHostSample) {
     throw OutOfMemory("a sample to tune on", array_bytes(part), kLargestHostSample);
   }
@@ -236,7 +245,7 @@ void FftTunable::prepare(const Recipe& recipe) {
 void FftTunable::prepare_trial(const Recipe& recipe) {
   check(cudaStreamSynchronize(stream_), "the previous candidate failed");
   candidate_ = planner_->make(sample(), recipe);
-  const bool has_filter = is_bare(problem()) && convolves(problem());
+  const bool has_filter = has_known_answer(problem()) && convolves(problem());
   const Footprint beside = has_filter ? search().beside : Footprint{};
   const Footprint bytes = candidate_->footprint().with(beside);
   const std::size_t room = budget() - sweep_bytes(sample());
@@ -248,11 +257,12 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
   if (scratch_.size() < bytes.scratch) scratch_ = DeviceBuffer(bytes.scratch, options_.allocator);
   candidate_->load();
   if (has_filter) {
-    if (!filter_) filter_.emplace(problem(), options_.allocator);
+    if (!filter_)
+      filter_.emplace(problem(), options_.allocator, plain_filter_transform(problem(), *planner_));
     filter_->set(arrays_->write_filter(), {.scratch = scratch_.data(), .stream = stream_});
   }
   // In place, earlier candidates may have left a pipeline nothing finite. Borrowing has the arrays refilled.
-  if (!is_bare(problem()) && problem().inplace) arrays_->borrow();
+  if (!has_known_answer(problem()) && problem().inplace) arrays_->borrow();
   // An earlier winner may have a graph, which each copy of the arrays must first earn.
   const int warm_runs = uses_graph(recipe) ? 2 * arrays_->copies() : 0;
   for (int i = 0; i < warm_runs; ++i) apply(recipe, stream_);
@@ -262,14 +272,14 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
 void FftTunable::run(ArrayPair arrays, cudaStream_t stream, const Traffic* traffic) const {
   Call call = call_on(arrays, stream);
   if (filter_) call.filter = filter_->spectrum();
-  call.in_at = problem().in;
-  call.out_at = problem().out;
+  call.in_at = problem().input().at;
+  call.out_at = problem().output().at;
   call.traffic = traffic;
   candidate_->run(call);
 }
 
 Call FftTunable::call_on(ArrayPair arrays, cudaStream_t stream) const {
-  Call call{arrays.in, arrays.out, sample().batch, scratch_.data(), stream};
+  Call call{arrays.in, arrays.out, sample().batch(), scratch_.data(), stream};
   call.operands = arrays.operands;
   if (arrays.operands != nullptr) call.filter = arrays.operands->filter;
   return call;
@@ -277,8 +287,7 @@ Call FftTunable::call_on(ArrayPair arrays, cudaStream_t stream) const {
 
 void FftTunable::prepare_verifier() {
   // Its kernels read and write arrays on the host where they lie.
-  Task task{sample()};
-  task.problem.in = task.problem.out = Location::device;
+  Task task{located(sample(), Location::device)};
   const auto room = [this] { return budget() - sweep_bytes(sample()) - candidate_->footprint().tables; };
   task.budget = std::max(room(), scratch_.size());
   const Recipe recipe = *unfused_strategy().shrink(task, planner_->plain(task), *planner_);
@@ -301,7 +310,7 @@ void FftTunable::apply(const Recipe& /*recipe*/, cudaStream_t stream) { run(arra
 
 std::optional<std::string> FftTunable::verify(const Recipe& recipe, cudaStream_t stream) {
   const auto transform = [&](ArrayPair arrays) { run(arrays, stream); };
-  if (is_bare(problem()))
+  if (has_known_answer(problem()))
     return verify_transform(arrays_.value(), transform, Rigour::full, options_.allocator).fault;
   if (!verifier_) prepare_verifier();
   if (!verifier_->can_tell() && !unfused_strategy().claims(recipe)) {
@@ -312,11 +321,11 @@ std::optional<std::string> FftTunable::verify(const Recipe& recipe, cudaStream_t
 
 double FftTunable::time_scale(const Recipe& recipe) const {
   const double share =
-      static_cast<double>(member_count(problem())) / static_cast<double>(member_count(sample()));
+      static_cast<double>(member_count(problem().fft())) / static_cast<double>(member_count(sample().fft()));
   if (is_on_device(problem()) || recipe.value_or("streams", 1) == 1) return share;
   // Overlapped tiles take about one tile's time to fill and drain, however many follow.
   const auto tiles = static_cast<double>(
-      Tiling(sample(), Tiling::of(problem(), recipe).dim(), recipe["tile"]).count(sample().batch));
+      Tiling(sample(), Tiling::of(problem(), recipe).dim(), recipe["tile"]).count(sample().batch()));
   return (share * tiles + 1) / (tiles + 1);
 }
 
@@ -325,9 +334,19 @@ Planner planner_for(const Options& options, Clocks clocks) {
           options.allocator};
 }
 
-double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
+bool tunes_filter(const Description& problem) {
+  return has_signal_filter(problem) && needs_pipeline(problem);
+}
+
+std::shared_ptr<Transform> plain_filter_transform(const Description& problem, Planner& planner) {
+  const Task task{filter_problem(problem)};
+  return planner.make(task.problem, planner.plain(task));
+}
+
+double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
   // Strides and pipelines may touch less memory than their elements would take.
-  const bool is_plain = is_bare(problem) && is_on_device(problem) && problem.istrides.empty();
+  const bool is_plain =
+      !needs_pipeline(problem) && is_on_device(problem) && unusual_strides(problem, Side::input).empty();
   return is_plain ? copy_ms(problem, limits, l2_multiple) : 0;
 }
 
@@ -339,14 +358,14 @@ std::size_t budget_of(const Options& options) {
   return budget_for(options.device, resolve(options), options.allocator.get());
 }
 
-std::unique_ptr<Tunable> tunable_for(const FullProblem& problem, const Options& options) {
+std::unique_ptr<Tunable> tunable_for(const Description& problem, const Options& options) {
   return std::make_unique<FftTunable>(Task{problem}, options);
 }
 
-std::string fft_versions(bool of_pipelines) {
+std::string fft_versions(const Description& problem) {
   std::string words = "libcufft=" + std::to_string(cufft_version());
   for (const Strategy* strategy : all_strategies()) {
-    const int version = of_pipelines ? strategy->pipeline_version() : strategy->version();
+    const int version = strategy->version(problem);
     if (version != 0) words.append(" ").append(strategy->name()).append("=").append(std::to_string(version));
   }
   return words;

@@ -21,7 +21,7 @@ class FftTunable : public Tunable {
   using Install = std::function<void(std::shared_ptr<Transform>)>;
 
   /// Of the task, it reads the problem, `table_budget`, `is_part`, `shows_tiles` and `time_share`, and in
-  /// `beside` what the transform of a pipeline's filter needs.
+  /// `beside` what the transform of its filter needs, if that is tuned.
   FftTunable(Task task, Options options, Install install = {});
 
   /// Of a plan with this recipe.
@@ -67,14 +67,16 @@ class FftTunable : public Tunable {
   void unload_candidates();
 
  private:
-  const FullProblem& problem() const noexcept { return task_.problem; }
-  const FullProblem& sample() const { return search().sample; }
+  const Description& problem() const noexcept { return task_.problem; }
+  const Description& sample() const { return search().sample; }
   /// The task with all its bounds filled in. A cache hit never needs it.
   const Task& search() const;
-  FullProblem choose_sample(int dim) const;
-  int copies_of(const FullProblem& part) const;
+  Description choose_sample(int dim) const;
+  /// What the plan needs besides the transform, of which it shares the scratch.
+  Footprint with_filters(Footprint transform) const;
+  int copies_of(const Description& part) const;
   /// What a sweep holds on the device besides the candidate.
-  std::size_t sweep_bytes(const FullProblem& part) const;
+  std::size_t sweep_bytes(const Description& part) const;
   /// For tables and for tuning.
   std::size_t budget() const { return task_.table_budget.value_or(task_.budget); }
   /// With the sample's batch and the sweep's scratch.
@@ -93,23 +95,27 @@ class FftTunable : public Tunable {
   // These exist only while tuning.
   std::shared_ptr<Transform> candidate_;
   DeviceBuffer scratch_;
-  std::optional<Filter> filter_;  ///< of a bare problem. The arrays hold a pipeline's.
+  std::optional<Filter> filter_;  ///< the probes'. Otherwise the arrays hold one.
   std::optional<TrialArrays> arrays_;
   std::optional<PipelineVerifier> verifier_;
 };
 
 /// With every strategy, for the GPU of Options::device, which is an ordinal.
 Planner planner_for(const Options& options, Clocks clocks = Clocks::wanted);
+/// Whether the transform of its filters is tuned. A Problem has one row in the cache, so its filter takes the
+/// plain recipe.
+bool tunes_filter(const Description& problem);
+std::shared_ptr<Transform> plain_filter_transform(const Description& problem, Planner& planner);
 /// copy_ms(), if nothing could be faster; else 0.
-double copy_floor_ms(const FullProblem& problem, const DeviceLimits& limits, std::size_t l2_multiple);
+double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple);
 /// Whether some part of it waits for cuFFT's patient JIT.
 bool is_patient(const Recipe& recipe);
 std::size_t budget_of(const Options& options);
 
 /// For tools that ask about a problem's recipes without making a plan.
-std::unique_ptr<Tunable> tunable_for(const FullProblem& problem, const Options& options);
+std::unique_ptr<Tunable> tunable_for(const Description& problem, const Options& options);
 
 /// Of cuFFT and the strategies, as `name=value` words.
-std::string fft_versions(bool of_pipelines = false);
+std::string fft_versions(const Description& problem);
 
 }  // namespace fftune::detail

@@ -8,7 +8,7 @@
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "fft/tuning/probe_kernels.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -29,7 +29,7 @@ class Observer {
   ~Observer() { cudaStreamSynchronize(stream_); }
 
   probe::Totals observe(probe::Signal signal, bool with_bins) {
-    const Problem& problem = arrays_.problem();
+    const Description& problem = arrays_.problem();
     const ArrayPair arrays = arrays_.borrow();
     if (!problem.inplace) arrays_.poison(arrays.out);
     probe::launch_fill(shape_, signal, arrays.in, stream_);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cstring>
 #include <optional>
 #include <random>
 
@@ -13,13 +14,15 @@
 #include "fft/kernels/search/route_search.hpp"
 #include "fft/kernels/search/search.hpp"
 #include "fftune/error.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
+#include "problem/pipeline_access.hpp"
+#include "problem/text.hpp"
 #include "support/random_pipeline.hpp"
 
 namespace fftune::test {
 namespace {
 
-using detail::FullProblem;
+using detail::Description;
 using passes::Leg;
 
 struct FusedRun {
@@ -30,17 +33,16 @@ struct FusedRun {
 Bytes spectra_of(const PipelineCase& run) {
   if (!has_signal_filter(run.problem)) return run.filter;
   PipelineCase forward;
-  forward.problem = detail::filter_problem(run.problem);
+  forward.problem = filter_problem(run.problem);
+  forward.draft = draft_of(forward.problem);
   forward.input = run.filter;
   return reference_output(forward);
 }
 
 Bytes emulate(const Emulator& emulator, std::size_t index, const PipelineCase& run, std::int64_t batch) {
   const bool inplace = run.problem.inplace;
-  Emulator::Arrays arrays{run.input, inplace ? Bytes() : blank_output(run), {}, run.arrays, run.scalars};
-  arrays.filter_spectrum = is_bare(run.problem) && !run.filter.empty()
-                               ? filter_spectrum(run.problem, run.filter.data())
-                               : spectra_of(run);
+  Emulator::Arrays arrays{run.input, inplace ? Bytes() : blank_output(run), spectra_of(run), run.arrays,
+                          run.scalars};
   emulator.run(index, arrays, batch);
   EXPECT_TRUE(inplace || arrays.in == run.input) << "the input changed";
   return inplace ? arrays.in : arrays.out;
@@ -53,9 +55,9 @@ void expect_right(const std::vector<FusedRun>& runs) {
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const PipelineCase& data = runs[i].data;
     SCOPED_TRACE(data.description() + "\nby " + runs[i].recipe.text());
-    EXPECT_EQ(mismatch(data, emulate(emulator, i, data, data.problem.batch)), "");
+    EXPECT_EQ(mismatch(data, emulate(emulator, i, data, data.problem.batch())), "");
     const std::int64_t part = granule_of(data.problem, detail::kBatchDim);
-    if (part < data.problem.batch) {
+    if (part < data.problem.batch()) {
       EXPECT_EQ(mismatch(data, emulate(emulator, i, data, part), part), "");
     }
   }
@@ -68,7 +70,7 @@ class RandomRecipes {
 
   enum class With { anything, twins, a_join };
 
-  std::optional<Recipe> draw(const FullProblem& problem, With with = With::anything) {
+  std::optional<Recipe> draw(const Description& problem, With with = With::anything) {
     for (int attempt = 0; attempt < 200; ++attempt) {
       try {
         passes::Design design{route_for(problem), {}};
@@ -121,21 +123,22 @@ class RandomRecipes {
     }
   }
 
-  passes::Route route_for(const FullProblem& problem) {
+  passes::Route route_for(const Description& problem) {
     passes::Route route;
-    for (std::vector<int> axes = detail::axes_of(problem); !axes.empty();) {
+    for (std::vector<int> axes = detail::axes_of(problem.fft()); !axes.empty();) {
       const int axis =
-          route.empty() && detail::has_real_signal(problem) ? axes.back() : axes[below(axes.size())];
+          route.empty() && detail::has_real_signal(problem.fft()) ? axes.back() : axes[below(axes.size())];
       std::erase(axes, axis);
-      std::int64_t length = problem.shape[axis];
-      if (detail::is_cosine(problem)) length = passes::folding_of(detail::cosine_of(problem), length).length;
+      std::int64_t length = problem.fft().shape[axis];
+      if (detail::is_cosine(problem.fft()))
+        length = passes::folding_of(detail::cosine_of(problem.fft()), length).length;
       route.emplace_back(leg_for(static_cast<int>(length))).axis = axis;
       if (route.back().kind == Leg::Kind::plane && !axes.empty()) axes.pop_back();
     }
-    if (problem.run == 1) return route;
+    if (problem.write().run == 1) return route;
     const std::int64_t span = passes::reduced_span(problem);
     std::vector<int>& turns = route.emplace_back(Leg{Leg::Kind::reduce, {1 + below(span)}}).pieces;
-    for (std::int64_t left = problem.run / span * kernels::ceil_div<std::int64_t>(span, turns[0]);
+    for (std::int64_t left = problem.write().run / span * kernels::ceil_div<std::int64_t>(span, turns[0]);
          left > 1;) {
       turns.push_back(2 + below(left - 1));
       left = kernels::ceil_div<std::int64_t>(left, turns.back());
@@ -237,12 +240,12 @@ TEST(FusedCosines, AreRightByEveryMethod) {
            {"dct3 f64 48x3 axes=0",
             "strategy=passes route=split:8x6 fft1=6 ept1=6 fpb1=8 block1=32 fft2=4 ept2=4 fpb2=8 block2=32"},
        }) {
-    runs.push_back({random_data(canonical(FullProblem::parse(text))), Recipe::parse(recipe)});
+    runs.push_back({random_data(detail::parse_draft(text)), Recipe::parse(recipe)});
   }
   expect_right(runs);
 }
 
-Recipe suggested_for(const FullProblem& problem) {
+Recipe suggested_for(const Description& problem) {
   const passes::Search search(problem, kH100, {});
   const std::vector<Recipe> single = search.first_recipes(true);
   return single.empty() ? search.first_recipes(false).at(0) : single[0];
@@ -257,15 +260,28 @@ TEST(FusedSearch, SuggestsRecipesThatMatchTheReference) {
   }
   for (const char* text : {"r2c 16 batch=134 reduce=sum:67 itype=i16 istrides=8,1",
                            "conv r2c bf16 64 batch=6 from=32 to=32 filters=3"}) {
-    const FullProblem problem = canonical(FullProblem::parse(text));
-    runs.push_back({random_data(problem), suggested_for(problem)});
+    const Description problem = detail::parse_description(text);
+    runs.push_back({random_data(draft_of(problem)), suggested_for(problem)});
   }
   expect_right(runs);
 }
 
+TEST(FusedOperands, MayBeMasksLargeIntegersAndComplexScalars) {
+  Pipeline pipeline = Pipeline::parse("r2c 64 batch=3");
+  pipeline.array("keep", "bool", {3, 64}).array("n", "i64", {64}).complex_scalar("z");
+  pipeline.load("keep ? x * (n % 5) : 0").store("x * z");
+  PipelineCase data = random_data(detail::PipelineAccess::draft(pipeline));
+  // A double would lose what the remainder depends on.
+  for (std::int64_t i = 0; i < 64; ++i) {
+    const std::int64_t large = (std::int64_t{1} << 60) + i;
+    std::memcpy(&data.array("n")[i * sizeof large], &large, sizeof large);
+  }
+  expect_right({{data, suggested_for(data.problem)}});
+}
+
 TEST(FusedPairs, MayBeAlignedToOneElement) {
-  const FullProblem problem = canonical(FullProblem::parse("r2c 64 batch=3 itype=i16"));
-  FusedRun run{random_data(problem), suggested_for(problem)};
+  const Description problem = detail::parse_description("r2c 64 batch=3 itype=i16");
+  FusedRun run{random_data(draft_of(problem)), suggested_for(problem)};
   ASSERT_TRUE(needs_aligned_pairs(passes::program_of(problem, run.recipe, kH100).specs_of(0)));
   // The emulator's arrays end at a page, so one more element moves the start.
   run.data.input.resize(run.data.input.size() + 2);
@@ -275,8 +291,8 @@ TEST(FusedPairs, MayBeAlignedToOneElement) {
 TEST(FusedConvolution, SkipsAFactorThatWouldSeeOnePointAndPadding) {
   std::vector<FusedRun> runs;
   const auto phases_of = [&](const char* text, const std::string& recipe, std::size_t pass) {
-    const FullProblem problem = canonical(FullProblem::parse(text));
-    runs.push_back({random_data(problem), Recipe::parse(recipe)});
+    const Description problem = detail::parse_description(text);
+    runs.push_back({random_data(draft_of(problem)), Recipe::parse(recipe)});
     return passes::program_of(problem, runs.back().recipe, kH100).specs.at(pass).kernel.phases;
   };
   const std::string line = "strategy=block fft=5,3x3 ept=9 fpb=2 block=32";
@@ -295,7 +311,7 @@ TEST(FusedSchedule, SkipsLinesThatAreZeroOrUnwanted) {
   const auto lines_of = [](const char* problem, const char* route) {
     std::vector<std::int64_t> lines;
     for (const passes::Pass& pass :
-         schedule_of(FullProblem::parse(problem), passes::parse_route(route)).passes) {
+         schedule_of(detail::parse_description(problem), passes::parse_route(route)).passes) {
       lines.push_back(member_count(pass));
     }
     return lines;
@@ -309,18 +325,19 @@ TEST(FusedSchedule, SkipsLinesThatAreZeroOrUnwanted) {
 
 TEST(FusedSchedule, HoldsOnlyWhatIsNeededBetweenPasses) {
   passes::Schedule schedule =
-      schedule_of(FullProblem::parse("r2c 256x256 to=32x16"), passes::parse_route("line,line"));
+      schedule_of(detail::parse_description("r2c 256x256 to=32x16"), passes::parse_route("line,line"));
   EXPECT_EQ(schedule.bytes_of(passes::Array::spectrum), 256 * 16 * 8);
 }
 
 TEST(FusedSearch, TriesTheOrderOfAxesThatPrunesMost) {
   const auto routes =
-      passes::promising_routes(FullProblem::parse("2048x2048 batch=8 from=2048x64"), kH100, {});
+      passes::promising_routes(detail::parse_description("2048x2048 batch=8 from=2048x64"), kH100, {});
   EXPECT_EQ(route_text(routes.at(0).route), "line@0,line");
 }
 
 TEST(FusedSearch, TakesALatticeInTwoTrips) {
-  EXPECT_EQ(passes::promising_routes(FullProblem::parse("32x32x32x64 batch=64"), kH100, {}).at(0).passes, 2);
+  EXPECT_EQ(
+      passes::promising_routes(detail::parse_description("32x32x32x64 batch=64"), kH100, {}).at(0).passes, 2);
 }
 
 TEST(FusedSchedule, RefusesRoutesThatDoNotSuit) {
@@ -333,7 +350,7 @@ TEST(FusedSchedule, RefusesRoutesThatDoNotSuit) {
                                        {"8x8", "line@1,line@1"},
                                        {"257 from=100", "rader:16x16"},
                                        {"conv 131072x65536", "line,line"}}) {
-    EXPECT_THROW(schedule_of(FullProblem::parse(problem), passes::parse_route(route)), InputError)
+    EXPECT_THROW(schedule_of(detail::parse_description(problem), passes::parse_route(route)), InputError)
         << problem << " by " << route;
   }
 }

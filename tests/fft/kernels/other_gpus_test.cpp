@@ -92,7 +92,8 @@ TEST_P(OnGpu, OffersCompile) {
     const std::atomic<bool> cancelled = false;
     const detail::JitSource source{passes::kernel_source(program.specs_of(0)), passes::kernel_files(),
                                    gpu.compute_capability};
-    EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr(passes::kKernelName)) << text;
+    EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr(kernel_name(program.specs_of(0))))
+        << text;
   }
 }
 
@@ -111,7 +112,7 @@ TEST_P(OnGpu, RootsOfUnityReachTheCode) {
 }
 
 TEST_P(OnGpu, AFusedOfferCompiles) {
-  const detail::FullProblem problem = detail::PipelineAccess::problem(
+  const detail::Description problem = detail::PipelineAccess::problem(
       Pipeline::parse("conv r2c bf16 64 batch=900 from=30 to=30 filters=3 reduce=max:3")
           .array("gate", "f16", {30})
           .load("x * gate")
@@ -121,7 +122,7 @@ TEST_P(OnGpu, AFusedOfferCompiles) {
   const detail::JitSource source{
       passes::kernel_source(passes::program_of(problem, recipe, GetParam()).specs_of(0)),
       passes::kernel_files(), GetParam().compute_capability};
-  EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr(passes::kKernelName));
+  EXPECT_THAT(detail::compile(source, cancelled), testing::HasSubstr("fftune_real_conv_64_"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Published, OnGpu,

@@ -12,6 +12,7 @@
 #include "fft/planner.hpp"
 #include "fft/strategies/table.hpp"
 #include "fftune/error.hpp"
+#include "problem/text.hpp"
 #include "tune/combinations.hpp"
 #include "tune/narrowing.hpp"
 
@@ -135,7 +136,7 @@ TEST_F(KernelStrategies, RefuseUnsoundRecipes) {
 TEST(Joins, AreRefusedWhereASliceWouldWriteOverAnother) {
   const auto slices = [](const char* problem, const char* route, passes::Range range) {
     const passes::Schedule schedule =
-        schedule_of(canonical(detail::FullProblem::parse(problem)), passes::parse_route(route));
+        schedule_of(detail::parse_description(problem), passes::parse_route(route));
     return slice_count(range.of(schedule.passes));
   };
   // Both legs use the temporary array, with members of different sizes.
@@ -166,9 +167,9 @@ std::string cubin_of(const KernelCase& kernel_case, const detail::DeviceLimits& 
 
 TEST(KernelSource, CompilesForTheOldestGpuAndForClusters) {
   const KernelCase real{"r2c f64 46 batch=9", "fft=rader23:11x2 ept=11 fpb=8 block=32 grid=4"};
-  EXPECT_THAT(cubin_of(real, kT4), HasSubstr(passes::kKernelName));
+  EXPECT_THAT(cubin_of(real, kT4), HasSubstr("fftune_"));
   const KernelCase plane{"16x16", "route=plane fft=4x4,16 ept=4 fpb=1 block=32 cluster=2"};
-  EXPECT_THAT(cubin_of(plane, kH100), HasSubstr(passes::kKernelName));
+  EXPECT_THAT(cubin_of(plane, kH100), HasSubstr("fftune_"));
   EXPECT_THROW(cubin_of(plane, kH100, true), DeviceError);
 }
 

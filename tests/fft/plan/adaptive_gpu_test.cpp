@@ -58,7 +58,7 @@ TEST_F(AdaptivePlans, ImproveAndKeepTheirFilterAndEarlierGraphs) {
 
 TEST_F(AdaptivePlans, APipelineLeavesTheUnfusedStrategy) {
   const Pipeline pipeline = Pipeline::parse("conv r2c 2048 batch=1024 from=1024 to=1024 filter=64");
-  const PipelineRig rig(random_data(detail::PipelineAccess::problem(pipeline)));
+  const PipelineRig rig(random_data(detail::PipelineAccess::draft(pipeline)));
   Plan plan(pipeline, adaptive());
   EXPECT_EQ(plan.result().recipe.word("strategy"), "unfused");
   rig.reset();

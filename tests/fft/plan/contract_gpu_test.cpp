@@ -35,7 +35,7 @@ std::unique_ptr<PlanCore> plan_for(const Problem& problem, const Recipe& recipe,
 }
 
 /// What the strategy inside the wrappers' words is given.
-detail::FullProblem problem_within(const detail::FullProblem& problem, const Recipe& frame) {
+detail::Description problem_within(const detail::Description& problem, const Recipe& frame) {
   if (!detail::is_on_device(problem)) return detail::device_part(problem, frame);
   const auto tiling = detail::Tiling::of(problem, frame);
   return frame.has("tile") ? detail::tile_problem(problem, tiling.dim(), tiling.width()) : problem;
@@ -59,7 +59,7 @@ class Contract : public GpuTest, public ::testing::WithParamInterface<const Stra
     std::vector<Case> found;
     for (const Problem& problem : problems) {
       detail::Planner planner = detail::planner_for(on_the_first_gpu());
-      const detail::FullProblem within = problem_within(detail::canonical(problem), Recipe::parse(frame));
+      const detail::Description within = problem_within(detail::canonical(problem), Recipe::parse(frame));
       const detail::Offer offer = offer_of(*GetParam(), within, planner);
       EXPECT_EQ(!offer.recipes.empty(), should_offer(*GetParam(), within))
           << within.text() << ": " << offer.declined_because;

@@ -78,7 +78,9 @@ void follow(const CufftSteps& steps, const Problem& problem, std::byte* in, std:
   imitate_cufft(steps.first, batch, steps.gather ? stage.data() : in, middle);
   if (steps.multiply) {
     for_each_offset(first_of(*steps.multiply, batch), [&](std::int64_t from, std::int64_t to) {
-      complex_at(middle, to) *= complex_at(spectrum.data(), from);
+      const std::complex<double> bin = complex_at(spectrum.data(), from);
+      complex_at(middle, to) *= (problem.operation == Operation::corr ? std::conj(bin) : bin) /
+                                static_cast<double>(detail::transform_size(problem));
     });
     imitate_cufft(steps.second.value(), batch, middle, last);
   }

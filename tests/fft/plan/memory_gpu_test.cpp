@@ -14,7 +14,7 @@
 #include "device/stream.hpp"
 #include "fft/copy/transfer.hpp"
 #include "fftune/tile_plan.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "rig.hpp"
 #include "support/gpu.hpp"
 

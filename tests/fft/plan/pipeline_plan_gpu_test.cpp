@@ -27,33 +27,26 @@ using ::testing::ThrowsMessage;
 using PipelinePlan = GpuTest;
 
 PipelineCase case_of(const Pipeline& pipeline, std::uint64_t seed = 1) {
-  return random_data(detail::PipelineAccess::problem(pipeline), seed);
+  return random_data(detail::PipelineAccess::draft(pipeline), seed);
 }
 
 /// A filter for each channel, between two gates.
 PipelineCase gated_conv(const std::string& words = "", std::uint64_t seed = 1) {
-  PipelineCase run =
-      case_of(Pipeline::parse("conv r2c 3x64 axes=1 batch=4 from=32 to=32 filter=20 filters=3 " + words)
-                  .array("gate", "bf16", {4, 3, 32})
-                  .scalar("gain")
-                  .load("x * gate")
-                  .store("x * gain + b"),
-              seed);
-  run.load = [](const Element& e) { return e.x * e["gate"]; };
-  run.store = [](const Element& e) { return e.x * e["gain"] + 1.0L * e.b; };
-  return run;
+  return case_of(Pipeline::parse("conv r2c 3x64 axes=1 batch=4 from=32 to=32 filter=20 filters=3 " + words)
+                     .array("gate", "bf16", {4, 3, 32})
+                     .scalar("gain")
+                     .load("x * gate")
+                     .store("x * gain + b"),
+                 seed);
 }
 
 PipelineCase power_spectrum(const std::string& words = "") {
-  PipelineCase run =
-      case_of(Pipeline::parse(
-                  "r2c 12x64 axes=1 batch=3 istrides=420,32,1 itype=i16 real_output reduce=sum:12 " + words)
-                  .array("window", "f32", {64})
-                  .load("x * window")
-                  .store("norm(x)"));
-  run.load = [](const Element& e) { return e.x * e["window"]; };
-  run.store = [](const Element& e) { return Number(std::norm(e.x)); };
-  return run;
+  return case_of(
+      Pipeline::parse("r2c 12x64 axes=1 batch=3 istrides=420,32,1 itype=i16 real_output reduce=sum:12 " +
+                      words)
+          .array("window", "f32", {64})
+          .load("x * window")
+          .store("norm(x)"));
 }
 
 /// The simulator builds kernels one at a time, so there a sweep ends early.
@@ -99,7 +92,6 @@ TEST_F(PipelinePlan, AHugeMeanMakesNoCandidateWrong) {
 TEST_F(PipelinePlan, ALargeOneIsTunedOnASample) {
   PipelineCase run =
       case_of(Pipeline::parse("r2c 64 batch=400 itype=u8 to=9").array("w", "f32", {400, 1}).load("x * w"));
-  run.load = [](const Element& e) { return e.x * e["w"]; };
   Options options = sweep_options();
   options.strategy = {"unfused"};
   options.memory = MemoryLimit::bytes(60000);  // less than its two arrays and the reference's result
@@ -174,7 +166,7 @@ TEST_F(PipelinePlan, AFilterOfOneCallLeavesTheOneThatWasSet) {
 
 TEST_F(PipelinePlan, AGraphOfTilesIsNotUsedForOtherOperands) {
   const PipelineRig first(gated_conv("", 1));
-  const detail::FullProblem& problem = first.run.problem;
+  const detail::Description& problem = first.run.problem;
   const Options options = detail::on_a_gpu(quick_options(Mode::off));
   detail::Planner planner = detail::planner_for(options);
   const Recipe recipe = planner.plain({problem}).set("tile", 1).set("streams", 2).set("launch", "graph");
@@ -202,14 +194,14 @@ TEST_F(PipelinePlan, AGraphOfTilesIsNotUsedForOtherOperands) {
 TEST_F(PipelinePlan, AMaximumKeepsANanWithinItsRun) {
   for (const char* strategy : {"unfused", "block"}) {
     PipelineCase run = case_of(Pipeline::parse("c2r 16 batch=40 reduce=max:20"));
-    write_element(run.input, input_type(run.problem), 3 * 9, NAN);
+    write_element(run.input, run.problem.input().type, 3 * 9, NAN);
     const PipelineRig rig(run);
     Options options = quick_options(Mode::off);
     options.strategy = {strategy};
     Plan(run.pipeline(), options).execute(rig.in(), rig.out());
     const Bytes output = rig.output();
     for (int at = 0; at < 32; ++at) {
-      EXPECT_EQ(std::isnan(read_element(output, output_type(run.problem), at).real()), at < 16)
+      EXPECT_EQ(std::isnan(read_element(output, run.problem.output().type, at).real()), at < 16)
           << strategy << " " << at;
     }
   }
@@ -255,20 +247,21 @@ TEST_F(PipelinePlan, AnExpressionThatDoesNotCompileIsNeverTuned) {
   Options options = sweep_options();
   options.progress = [](const Progress& progress) { ADD_FAILURE() << "tuned " << progress.problem; };
   const Pipeline pipeline = Pipeline::parse("conv 48 batch=2 filter=3").store("x * gian");
-  const auto names_the_place = ThrowsMessage<InputError>(AllOf(HasSubstr("store(1)"), HasSubstr("gian")));
+  const auto names_the_place =
+      ThrowsMessage<InputError>(AllOf(HasSubstr("the store expression"), HasSubstr("gian")));
   EXPECT_THAT([&] { Plan(pipeline, options); }, names_the_place);
   EXPECT_THAT([&] { Plan::dry_run(pipeline, options); }, names_the_place);
 }
 
 void add_error(double error, const Problem& transform, void* out, cudaStream_t stream) {
-  std::vector<float> numbers(detail::output_bytes(transform) / sizeof(float));
+  std::vector<float> numbers(transform.output_bytes() / sizeof(float));
   cudaStreamSynchronize(stream);
-  cudaMemcpy(numbers.data(), out, detail::output_bytes(transform), cudaMemcpyDefault);
+  cudaMemcpy(numbers.data(), out, transform.output_bytes(), cudaMemcpyDefault);
   std::mt19937 random(1);
   const double size = std::sqrt(static_cast<double>(detail::transform_size(transform)));
   for (float& number : numbers)
     number += static_cast<float>(error * size * std::uniform_real_distribution(-1.0, 1.0)(random));
-  cudaMemcpy(out, numbers.data(), detail::output_bytes(transform), cudaMemcpyDefault);
+  cudaMemcpy(out, numbers.data(), transform.output_bytes(), cudaMemcpyDefault);
   cudaDeviceSynchronize();
 }
 
@@ -279,7 +272,7 @@ int reference_runs = 0;
 /// relative to their typical size.
 std::optional<std::string> verdict_on(const Pipeline& pipeline,
                                       const std::function<void(detail::ArrayPair)>& spoil, double error = 0) {
-  const detail::FullProblem problem = detail::PipelineAccess::problem(pipeline);
+  const detail::Description problem = detail::PipelineAccess::problem(pipeline);
   const detail::Stream stream;
   detail::TrialArrays arrays(problem, stream.get());
   detail::PlainCufft plain(problem);

@@ -10,20 +10,21 @@
 #include "fft/strategies/table.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "pipeline_rig.hpp"
+#include "problem/text.hpp"
 #include "problems.hpp"
 #include "support/gpu.hpp"
 
 namespace fftune::test {
 namespace {
 
-using detail::FullProblem;
+using detail::Description;
 using detail::Strategy;
 
 class PipelineRecipes : public GpuTest {
  protected:
   /// No bare ones. A quarter are large, and a quarter have no expressions.
   static std::vector<PipelineCase> pipelines(std::uint64_t first_seed, int count,
-                                             const std::function<bool(const FullProblem&)>& suits = {}) {
+                                             const std::function<bool(const Description&)>& suits = {}) {
     std::vector<PipelineCase> found;
     for (std::uint64_t seed = first_seed; std::ssize(found) < scaled(count); ++seed) {
       PipelineCase run =
@@ -50,12 +51,12 @@ class PipelineRecipes : public GpuTest {
     check_all();
   }
 
-  std::vector<Recipe> offers(const Strategy& strategy, const FullProblem& problem) {
+  std::vector<Recipe> offers(const Strategy& strategy, const Description& problem) {
     return strategy.suits(problem) ? strategy.offer({problem}, planner()).recipes : std::vector<Recipe>();
   }
 
   /// In turn the plain recipe, and the first of our kernels if they have one.
-  Recipe inner_recipe(const FullProblem& problem) {
+  Recipe inner_recipe(const Description& problem) {
     if (cases_.size() % 2 == 1) {
       for (const Strategy* strategy : {&detail::block_strategy(), &detail::passes_strategy()}) {
         if (const std::vector<Recipe> recipes = offers(*strategy, problem); !recipes.empty())
@@ -71,8 +72,8 @@ class PipelineRecipes : public GpuTest {
     detail::Planner own = detail::planner_for(options_);
     Case& added = cases_.emplace_back(Case{run, recipe, own.make(run.problem, recipe), nullptr});
     added.root->prefetch();
-    if (!needs_filter_transform(run.problem)) return;
-    const FullProblem forward = filter_problem(run.problem);
+    if (!has_signal_filter(run.problem)) return;
+    const Description forward = filter_problem(run.problem);
     added.filter_transform = own.make(forward, own.plain({forward}));
     added.filter_transform->prefetch();
   }
@@ -121,7 +122,7 @@ class PipelineRecipes : public GpuTest {
   };
 
   void check(const Case& one, bool shifted) const {
-    const FullProblem& problem = one.run.problem;
+    const Description& problem = one.run.problem;
     const PipelineRig rig(one.run, shifted);
     detail::PlanCore core(problem, one.root, options_, true, one.filter_transform);
     const detail::Stream stream;
@@ -130,27 +131,27 @@ class PipelineRecipes : public GpuTest {
       core.execute(rig.in(), rig.out(), batch, stream.get(), &operands);
       stream.synchronize();
     };
-    execute(rig.operands(), problem.batch);
+    execute(rig.operands(), problem.batch());
     ASSERT_TRUE(rig.holds_result());
 
     // A graph is built on the second call, and used on the third.
     const Bytes first = rig.output();
-    execute(rig.operands(), problem.batch);
+    execute(rig.operands(), problem.batch());
     EXPECT_TRUE(rig.output() == first) << "the second result differs";
     if (!is_pageable(problem)) {
       rig.reset();
       const detail::CudaGraph graph(stream.get(), [&] {
-        core.execute(rig.in(), rig.out(), problem.batch, stream.get(), &rig.operands());
+        core.execute(rig.in(), rig.out(), problem.batch(), stream.get(), &rig.operands());
       });
       graph.launch(stream.get());
       stream.synchronize();
       EXPECT_TRUE(rig.output() == first) << "the captured result differs";
     }
-    execute(rig.operands(), problem.batch);
+    execute(rig.operands(), problem.batch());
     EXPECT_TRUE(rig.output() == first) << "the third result differs";
 
-    if (takes_filter(problem)) core.set_filter(one.run.filter.data(), stream.get());
-    const std::int64_t fewer = std::max(problem.batch - granule_of(problem, 0), granule_of(problem, 0));
+    if (problem.filter() != nullptr) core.set_filter(one.run.filter.data(), stream.get());
+    const std::int64_t fewer = std::max(problem.batch() - granule_of(problem, 0), granule_of(problem, 0));
     execute(rig.without_filter(), fewer);
     EXPECT_TRUE(rig.holds_result(fewer)) << "with set_filter and a batch of " << fewer;
   }
@@ -164,14 +165,14 @@ class PipelineRecipes : public GpuTest {
   std::deque<Case> cases_;
 };
 
-bool has_several_axes(const FullProblem& problem) { return detail::axes_of(problem).size() > 1; }
+bool has_several_axes(const Description& problem) { return detail::axes_of(problem.fft()).size() > 1; }
 
-bool can_be_tiled(const FullProblem& problem) {
-  return problem.batch > granule_of(problem, 0) || detail::tileable_dims(problem).size() > 1;
+bool can_be_tiled(const Description& problem) {
+  return problem.batch() > granule_of(problem, 0) || detail::tileable_dims(problem).size() > 1;
 }
 
 /// Two or more tiles, the last of them ragged where it can be. It takes each tileable dimension in turn.
-Recipe tile_words(const FullProblem& problem, std::size_t turn) {
+Recipe tile_words(const Description& problem, std::size_t turn) {
   std::vector<int> dims = detail::tileable_dims(problem);
   std::erase_if(dims, [&](int dim) { return dims_of(problem)[dim].length == granule_of(problem, dim); });
   const int dim = dims.at(turn % dims.size());
@@ -205,19 +206,21 @@ TEST_F(PipelineRecipes, UnfusedAroundOurKernels) {
 TEST_F(PipelineRecipes, LongRunsAreSharedAmongLanesAndChunks) {
   for (const char* text :
        {"c2r 10 batch=600 reduce=max:300 shift=out", "7x50x3 axes=0 batch=2 to=5 reduce=sum:150"}) {
-    const PipelineCase run = random_data(FullProblem::parse(text));
+    const PipelineCase run = random_data(detail::parse_draft(text));
     for (const int members : {1000, 130}) add(run, planner().plain({run.problem}).set("members", members));
   }
   check_all();
 }
 
 TEST_F(PipelineRecipes, Block) {
-  const auto has_one_axis = [](const FullProblem& problem) { return !has_several_axes(problem); };
+  const auto has_one_axis = [](const Description& problem) { return !has_several_axes(problem); };
   EXPECT_GE(check_offers(detail::block_strategy(), pipelines(3000, 80, has_one_axis)), 0.5);
 }
 
 TEST_F(PipelineRecipes, BlockOnPlanes) {
-  const auto has_two_axes = [](const FullProblem& problem) { return detail::axes_of(problem).size() == 2; };
+  const auto has_two_axes = [](const Description& problem) {
+    return detail::axes_of(problem.fft()).size() == 2;
+  };
   EXPECT_GE(check_offers(detail::block_strategy(), pipelines(3500, 40, has_two_axes)), 0.2);
 }
 
@@ -241,7 +244,7 @@ TEST_F(PipelineRecipes, BaselinesOfCosineKindsAndManyAxes) {
     problems.push_back(Problem::parse(std::string("c2r 2x2x2x2x2x2x2x5 batch=2 ") + words));
   }
   for (const Problem& problem : problems) {
-    const PipelineCase run = random_data(detail::canonical(problem));
+    const PipelineCase run = random_data({problem});
     add(run, planner().plain({run.problem}));
   }
   check_all();
@@ -250,7 +253,7 @@ TEST_F(PipelineRecipes, BaselinesOfCosineKindsAndManyAxes) {
 TEST_F(PipelineRecipes, Tiles) {
   const std::vector<PipelineCase> runs = pipelines(5000, 40, can_be_tiled);
   for (std::size_t turn = 0; turn < runs.size(); ++turn) {
-    const FullProblem& problem = runs[turn].problem;
+    const Description& problem = runs[turn].problem;
     const Recipe words = tile_words(problem, turn).set("launch", turn % 3 == 0 ? "graph" : "direct");
     const detail::Tiling tiling = detail::Tiling::of(problem, words);
     const Recipe recipe = joined(inner_recipe(tile_problem(problem, tiling.dim(), tiling.width())), words);
@@ -273,10 +276,10 @@ TEST_F(PipelineRecipes, DataOnTheHost) {
       Frame{Location::device, Location::pinned, ""}, Frame{Location::pageable, Location::device, "host=pin"}};
   std::vector<PipelineCase> runs = pipelines(6000, 40, can_be_tiled);
   for (std::size_t turn = 0; turn < runs.size(); ++turn) {
-    FullProblem& problem = runs[turn].problem;
+    Description& problem = runs[turn].problem;
     const Frame& frame = frames[turn % (problem.inplace ? 3 : frames.size())];
-    problem.in = frame.in;
-    problem.out = frame.out;
+    problem.tensors[Description::kInput].at = frame.in;
+    problem.tensors[Description::kOutput].at = frame.out;
     const Recipe words =
         joined(frame.has_tiles ? tile_words(problem, turn) : Recipe(), Recipe::parse(frame.words))
             .set("slabs", problem.inplace ? 1 : 2);
@@ -293,7 +296,7 @@ TEST_F(PipelineRecipes, FramesThatOverlapAndNarrowNumbersComeFromTheHost) {
         "corr 16 batch=9 istrides=4,1 data=pinned",
         // A small negative integer has the bits of a NaN.
         "r2c 16 batch=9 istrides=40,2 itype=i32 data=pinned"}) {
-    const PipelineCase run = random_data(FullProblem::parse(text));
+    const PipelineCase run = random_data(detail::parse_draft(text));
     const Recipe plain = planner().plain({run.problem});
     add(run, plain);
     add(run, Recipe(plain).set("tile", 4).set("streams", 2));

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "device/stream.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::test {
 
@@ -24,20 +24,21 @@ int scaled(int count) {
 
 PipelineRig::PipelineRig(PipelineCase its_case, bool shifted)
     : run(std::move(its_case)),
-      input_(run.problem.input_bytes(), run.problem.in, shifted ? input_element_bytes(run.problem) : 0),
-      output_(run.problem.output_bytes(), run.problem.out, shifted ? output_element_bytes(run.problem) : 0) {
+      input_(run.problem.input_bytes(), run.problem.input().at,
+             shifted ? input_element_bytes(run.problem) : 0),
+      output_(run.problem.output_bytes(), run.problem.output().at,
+              shifted ? output_element_bytes(run.problem) : 0) {
   const auto place = [&](const Bytes& bytes, detail::ElementType type) {
     others_.emplace_back(bytes.size(), Location::device, shifted ? bytes_of(type) : 0).write(bytes);
     return others_.back().data();
   };
-  const detail::Expressions& declared = run.problem.expressions;
   for (std::size_t i = 0; i < run.arrays.size(); ++i) {
-    without_filter_.array(declared.arrays[i].name, place(run.arrays[i], declared.arrays[i].type));
+    without_filter_.array(run.problem.arrays()[i].name, place(run.arrays[i], run.problem.arrays()[i].type));
   }
   for (std::size_t i = 0; i < run.scalars.size(); ++i)
-    without_filter_.scalar(declared.scalars[i], run.scalars[i]);
+    without_filter_.scalar(run.problem.scalars[i].name, run.scalars[i]);
   operands_ = without_filter_;
-  if (!run.filter.empty()) operands_.filter(place(run.filter, filter_type(run.problem)));
+  if (!run.filter.empty()) operands_.filter(place(run.filter, given_filter(run.problem).type));
   reset();
 }
 

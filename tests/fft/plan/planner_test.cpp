@@ -34,7 +34,7 @@ class HungryStrategy final : public Strategy {
   explicit HungryStrategy(std::size_t scratch_ratio) : ratio_(scratch_ratio) {}
 
   std::string_view name() const override { return "hungry"; }
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe, Planner&) const override {
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe, Planner&) const override {
     if (recipe.entries().size() != (recipe.has("ept") ? 2 : 1)) throw InputError("an unknown word");
     return std::make_shared<PaperTransform>(ratio_ * bytes_moved(problem) / 2);
   }

@@ -66,7 +66,8 @@ inline std::vector<const detail::Strategy*> innermost_strategies() {
 }
 
 /// Of the small problems of the contract. A strategy that is not named here must offer for all of them.
-inline bool should_offer(const detail::Strategy& strategy, const Problem& problem) {
+inline bool should_offer(const detail::Strategy& strategy, const detail::Description& description) {
+  const Problem problem = problem_of(description);
   const std::vector<int> axes = detail::axes_of(problem);
   if (strategy.name() == "passes") return axes.size() > 1;
   const bool is_cosine = detail::is_cosine(problem);
@@ -78,7 +79,7 @@ inline bool should_offer(const detail::Strategy& strategy, const Problem& proble
 }
 
 /// What a strategy offers. Where cuFFT does not suit, the baseline around it stands in.
-inline detail::Offer offer_of(const detail::Strategy& strategy, const detail::FullProblem& problem,
+inline detail::Offer offer_of(const detail::Strategy& strategy, const detail::Description& problem,
                               detail::Planner& planner) {
   return strategy.suits(problem) ? strategy.offer({problem}, planner)
                                  : detail::Offer{{planner.plain({problem})}};

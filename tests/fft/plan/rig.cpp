@@ -6,7 +6,7 @@
 #include "device/cuda.hpp"
 #include "device/stream.hpp"
 #include "fft/tuning/verifier.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::test {
 namespace {

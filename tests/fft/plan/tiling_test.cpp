@@ -78,7 +78,7 @@ void transform_on_host(Problem problem, std::int64_t batch, const std::byte* in,
 /// Through slabs, as data on the host goes.
 void pipe_on_host(const Problem& problem, const Tiling& tiling, bool one_slab, const Views& sources,
                   const Views& sinks) {
-  const FullProblem slab = slab_problem(problem, tiling.dim(), tiling.width(), one_slab);
+  const Description slab = slab_problem(problem, tiling.dim(), tiling.width(), one_slab);
   test::Bytes in(slab.input_bytes());
   test::Bytes second(slab.output_bytes());
   std::byte* const out = one_slab ? in.data() : second.data();
@@ -213,7 +213,7 @@ TEST(Tiling, ASampleIsWithinItsLimitAndHasTheSameTiles) {
        {"4096 batch=1000000", "52329x52329 axes=0 inplace data=pinned", "r2c 999x999x999 axes=1,2 batch=3"}) {
     const Problem problem = Problem::parse(text);
     const int dim = tile_dim(problem, 8 << 20);
-    const FullProblem sample = sample_of(problem, dim, 100'000'000);
+    const Description sample = sample_of(problem, dim, 100'000'000);
     EXPECT_LE(array_bytes(sample), 100'000'000) << text;
     EXPECT_GT(array_bytes(sample), 90'000'000) << text;
     EXPECT_EQ(slab_problem(sample, dim, 4, false).text(), slab_problem(problem, dim, 4, false).text());

@@ -7,7 +7,7 @@ namespace {
 TEST_F(AdaptivePlan, APipelineStartsUnfusedAndKeepsTheFilterThatWasSet) {
   options.strategy = {"unfused", "block"};
   const Pipeline pipeline = Pipeline::parse("conv 8 batch=32 from=4 to=4 filter=spectrum");
-  const PipelineRig rig(random_data(detail::PipelineAccess::problem(pipeline)));
+  const PipelineRig rig(random_data(detail::PipelineAccess::draft(pipeline)));
   Plan plan(pipeline, options);
   EXPECT_EQ(plan.result().recipe.word("strategy"), "unfused");
   plan.set_filter(rig.run.filter.data());

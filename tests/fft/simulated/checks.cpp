@@ -3,7 +3,7 @@
 
 #include "fft/tuning/noise_steps.hpp"
 #include "fft/tuning/probe_kernels.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "runtime.hpp"
 
 namespace fftune::detail::noise {

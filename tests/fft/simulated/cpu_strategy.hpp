@@ -65,7 +65,7 @@ class CpuTransform final : public detail::Transform {
     const std::size_t bytes = result_bytes(part);
     launch(call.stream, [part, call, bytes, tables = tables_.data()] {
       if (!is_mapped(tables, kTableBytes) || !is_mapped(call.scratch, bytes) ||
-          !is_mapped(call.in, detail::input_bytes(part)))
+          !is_mapped(call.in, bytes_of(detail::Description(part).input())))
         return;
       std::memcpy(call.scratch, result_of(part, call).data(), bytes);
       if (detail::preserves_input(part)) return;
@@ -73,7 +73,9 @@ class CpuTransform final : public detail::Transform {
       store_values(part, detail::Side::input, poison, const_cast<void*>(call.in));
     });
     launch(call.stream, [part, call, bytes] {
-      if (!is_mapped(call.scratch, bytes) || !is_mapped(call.out, detail::output_bytes(part))) return;
+      if (!is_mapped(call.scratch, bytes) ||
+          !is_mapped(call.out, bytes_of(detail::Description(part).output())))
+        return;
       const auto* result = static_cast<const Values::value_type*>(call.scratch);
       store_values(part, detail::Side::output, {result, result + bytes / sizeof *result}, call.out);
     });
@@ -84,19 +86,19 @@ class CpuTransform final : public detail::Transform {
     return elements_of(problem, detail::Side::output).count() * sizeof(Values::value_type);
   }
 
-  static Values result_of(Problem problem, const detail::Call& call) {
+  static Values result_of(const Problem& problem, const detail::Call& call) {
     if (!detail::convolves(problem)) return reference(problem, call.in);
-    // The reference wants taps. Those of a correlation's spectrum come out reversed, as a convolution's.
+    // The reference wants taps.
     Problem back;
     for (const int axis : detail::axes_of(problem)) back.shape.push_back(problem.shape[axis]);
     back.kind = detail::has_real_signal(problem) ? Kind::c2r : Kind::c2c;
     back.precision = problem.precision;
     back.direction = Direction::inverse;
+    back.norm = Norm::backward;
     Bytes taps(back.output_bytes());
     if (is_mapped(call.filter, back.input_bytes())) {
       store_values(back, detail::Side::output, reference(back, call.filter), taps.data());
     }
-    problem.operation = Operation::conv;
     return reference(problem, call.in, taps.data());
   }
 
@@ -110,10 +112,10 @@ class CpuStrategy final : public detail::Strategy {
  public:
   std::string_view name() const override { return "cpu"; }
 
-  std::shared_ptr<detail::Transform> make(const detail::FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<detail::Transform> make(const detail::Description& problem, const Recipe& recipe,
                                           detail::Planner& planner) const override {
     if (recipe.entries().size() != 1) throw InputError("cpu has no parameters: " + recipe.text());
-    return std::make_shared<CpuTransform>(problem, planner.allocator);
+    return std::make_shared<CpuTransform>(problem_of(problem), planner.allocator);
   }
 
   std::optional<Recipe> plain(const detail::Task& /*task*/, detail::Planner& /*planner*/) const override {

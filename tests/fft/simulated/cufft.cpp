@@ -49,8 +49,9 @@ cufftResult exec(cufftHandle handle, const void* in, void* out, int direction = 
   launch(plan.stream, [plan, in, out] {
     const Problem& own = plan.problem;
     const bool has_work = !is_one_kernel(own);
-    if ((has_work && !is_mapped(plan.work, kWorkBytes)) || !is_mapped(in, detail::input_bytes(own)) ||
-        !is_mapped(out, detail::output_bytes(own)))
+    if ((has_work && !is_mapped(plan.work, kWorkBytes)) ||
+        !is_mapped(in, bytes_of(detail::Description(own).input())) ||
+        !is_mapped(out, bytes_of(detail::Description(own).output())))
       return;
     if (has_work) std::memset(plan.work, 0xff, kWorkBytes);
     Values result = reference(own, in);

@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "fft/kernels/lower/source.hpp"
 #include "runtime.hpp"
 
 struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier)
@@ -52,10 +51,12 @@ void* build(const std::string& source) {
   const bool is_elementwise = source.starts_with("#include \"elementwise.cuh\"");
   const bool is_joined = source.find("join.cuh") != std::string::npos;
   const std::string shape = is_joined ? "1, true" : "fftune::kernels::Config::kernel.blocking.cluster, false";
-  const std::string whole = "#include \"simulated/kernel_entry.hpp\"\n" + source +
-                            (is_elementwise ? "FFTUNE_ENTRY = elementwise_entry<fftune_elementwise>();\n"
-                                            : "FFTUNE_ENTRY = fft_entry<" + std::string(passes::kKernelName) +
-                                                  ", " + shape + ">();\n");
+  std::string whole = "#include \"simulated/kernel_entry.hpp\"\n" + source;
+  for (auto at = source.find("\nfftune_"); at != std::string::npos; at = source.find("\nfftune_", at + 1)) {
+    const std::string name = source.substr(at + 1, source.find('(', at) - at - 1);
+    whole += "FFTUNE_ENTRY entry_" + name + " = " +
+             (is_elementwise ? "elementwise_entry<" + name : "fft_entry<" + name + ", " + shape) + ">();\n";
+  }
   std::fputs(whole.c_str(), compiler);
   void* library = pclose(compiler) == 0 ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
   std::filesystem::remove_all(folder);
@@ -108,8 +109,9 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJi
   return own.handle != nullptr ? cudaSuccess : cudaErrorInvalidKernelImage;
 }
 
-cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* /*name*/) {
-  return *kernel = static_cast<cudaKernel_t>(dlsym(library->handle, "entry")), cudaSuccess;
+cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* name) {
+  *kernel = static_cast<cudaKernel_t>(dlsym(library->handle, (std::string("entry_") + name).c_str()));
+  return *kernel != nullptr ? cudaSuccess : cudaErrorSymbolNotFound;
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t) { return cudaSuccess; }

@@ -9,7 +9,7 @@
 #define __grid_constant__
 #define __launch_bounds__(...)
 // NOLINTEND(bugprone-reserved-identifier)
-#define FFTUNE_ENTRY extern "C" [[gnu::visibility("default")]] const Entry entry
+#define FFTUNE_ENTRY extern "C" [[gnu::visibility("default")]] const Entry
 
 inline struct {
   unsigned x;

@@ -18,21 +18,21 @@ std::size_t reach_of(const Box& box, std::int64_t Box::Edge::* stride) {
 }
 
 template <typename Scalar>
-void copy_scaled(const Box& box, const void* from, void* to, double factor, bool conjugate) {
+void copy_scaled(const Box& box, const void* from, void* to, double factor) {
   for_each_offset(box, [&](std::int64_t source, std::int64_t target) {
     const auto* in = static_cast<const Scalar*>(advanced(from, source));
     auto* out = static_cast<Scalar*>(advanced(to, target));
     out[0] = in[0] * static_cast<Scalar>(factor);
-    if (box.element_bytes > box.scalar_bytes)
-      out[1] = in[1] * static_cast<Scalar>(conjugate ? -factor : factor);
+    if (box.element_bytes > box.scalar_bytes) out[1] = in[1] * static_cast<Scalar>(factor);
   });
 }
 
 template <typename Scalar>
-void multiply(const Box& box, const void* from, void* to) {
+void multiply(const Box& box, const void* from, void* to, double factor, bool conjugate) {
   for_each_offset(box, [&](std::int64_t source, std::int64_t target) {
+    const auto bin = *static_cast<const std::complex<Scalar>*>(advanced(from, source));
     *static_cast<std::complex<Scalar>*>(advanced(to, target)) *=
-        *static_cast<const std::complex<Scalar>*>(advanced(from, source));
+        (conjugate ? std::conj(bin) : bin) * static_cast<Scalar>(factor);
   });
 }
 
@@ -96,21 +96,22 @@ void launch_folded_copy(const FoldedCopy& copy, const void* from, void* to, cuda
 }
 
 void launch_copy(const Box& box, const void* from, void* to, double factor, CopyGrid /*launch*/,
-                 cudaStream_t stream, bool conjugate) {
+                 cudaStream_t stream) {
   using test::simulated::is_mapped;
   test::simulated::launch(stream, [=] {
     if (!is_mapped(from, reach_of(box, &Box::Edge::from)) || !is_mapped(to, reach_of(box, &Box::Edge::to)))
       return;
     if (box.element_bytes < 4)
       return copy_on_host(box, static_cast<const std::byte*>(from), static_cast<std::byte*>(to));
-    (box.scalar_bytes == sizeof(float) ? copy_scaled<float> : copy_scaled<double>)(box, from, to, factor,
-                                                                                   conjugate);
+    (box.scalar_bytes == sizeof(float) ? copy_scaled<float> : copy_scaled<double>)(box, from, to, factor);
   });
 }
 
-void launch_multiply(const Box& box, const void* from, void* to, CopyGrid /*launch*/, cudaStream_t stream) {
+void launch_multiply(const Box& box, const void* from, void* to, double factor, bool conjugate,
+                     CopyGrid /*launch*/, cudaStream_t stream) {
   test::simulated::launch(stream, [=] {
-    (box.scalar_bytes == sizeof(float) ? multiply<float> : multiply<double>)(box, from, to);
+    (box.scalar_bytes == sizeof(float) ? multiply<float> : multiply<double>)(box, from, to, factor,
+                                                                             conjugate);
   });
 }
 

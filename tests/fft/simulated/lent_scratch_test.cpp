@@ -14,7 +14,7 @@ struct Lender {
   Lender(const Problem& problem, std::size_t scratch_bytes, std::uint32_t seed)
       : rig(problem, false, seed), scratch(scratch_bytes) {
     if (!detail::convolves(problem)) return;
-    filter = detail::DeviceBuffer(detail::filter_bytes(problem));
+    filter = detail::DeviceBuffer(bytes_of(detail::given_filter(problem)));
     std::memcpy(filter.data(), rig.filter(), filter.size());
     operands.filter(filter.data());
   }

@@ -165,7 +165,7 @@ int recipes_within_budgets(const char* text, const std::function<Recipe(const de
   detail::Task task{detail::canonical(Problem::parse(text))};
   task.beside = detail::with_filter(task.problem, {});
   task.filter_scratch = detail::filter_scratch_bytes(task.problem);
-  const Rig rig(task.problem);
+  const Rig rig(Problem::parse(text));
   std::set<std::string> recipes;
   for (task.budget = 64 << 10;; task.budget = task.budget * 2 / 3) {
     Recipe recipe;
@@ -176,7 +176,7 @@ int recipes_within_budgets(const char* text, const std::function<Recipe(const de
       return static_cast<int>(recipes.size());
     }
     limit_memory(task.budget);
-    EXPECT_TRUE(SimulatedPlan(task.problem, recipe).solves(rig, 0, 1));
+    EXPECT_TRUE(SimulatedPlan(Problem::parse(text), recipe).solves(rig, 0, 1));
     recipes.insert(recipe.text());
   }
 }
@@ -194,7 +194,7 @@ TEST_F(Budgets, HoldForTheUntunedRecipe) {
 TEST_F(Budgets, HoldForASplit) {
   const auto divide = [](const detail::Task& task) {
     detail::Planner planner = make_planner();
-    const auto untuned = [&](const Problem& part, std::size_t budget) {
+    const auto untuned = [&](const detail::Description& part, std::size_t budget) {
       return planner.fallback({.problem = part, .budget = budget, .is_part = true});
     };
     return detail::split_strategy().divide(task, untuned, planner);

@@ -72,7 +72,7 @@ class AxesTransform final : public Transform {
   AxesTransform(const Groups& groups, Children transforms)
       : Transform(std::move(transforms)),
         ends_across_(groups.ends_across),
-        copy_bytes_(groups.copies ? aligned_size(output_bytes(groups.problems.front())) : 0) {}
+        copy_bytes_(groups.copies ? aligned_size(groups.problems.front().output_bytes()) : 0) {}
 
   Footprint footprint() const override {
     Footprint all;
@@ -102,10 +102,10 @@ class AxesTransform final : public Transform {
 };
 
 template <class Choose>
-Recipe axes_recipe(const Problem& problem, const Choose& choose) {
+Recipe axes_recipe(const Description& problem, const Choose& choose) {
   Recipe recipe;
   recipe.set("strategy", "axes");
-  const Groups groups(problem);
+  const Groups groups(problem_of(problem));
   for (std::size_t i = 0; i < groups.problems.size(); ++i) {
     recipe = with_part(recipe, group_prefix(i), choose(Task{groups.problems[i]}));
   }
@@ -116,13 +116,14 @@ class AxesStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "axes"; }
 
-  bool suits(const FullProblem& problem) const override {
-    return is_on_device(problem) && is_bare(problem) && axes_of(problem).size() > most_axes(problem);
+  bool suits(const Description& problem) const override {
+    return is_on_device(problem) && is_bare(problem) &&
+           axes_of(problem.fft()).size() > most_axes(problem.fft());
   }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
-    const Groups groups(problem);
+    const Groups groups(problem_of(problem));
     Transform::Children transforms;
     std::size_t words = 1;
     for (const Problem& group : groups.problems) {

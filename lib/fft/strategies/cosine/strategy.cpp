@@ -97,20 +97,23 @@ class CosineStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "cosine"; }
 
-  bool suits(const FullProblem& problem) const override {
-    return is_on_device(problem) && is_bare(problem) && is_cosine(problem) && axes_of(problem).size() == 1;
+  bool suits(const Description& problem) const override {
+    return is_on_device(problem) && is_bare(problem) && is_cosine(problem.fft()) &&
+           axes_of(problem.fft()).size() == 1;
   }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     const Recipe fft = part_in(recipe, kFftPrefix);
     if (fft.entries().size() + 1 != recipe.entries().size())
       throw InputError("cosine takes fft.*, the recipe of its FFT");
-    return std::make_shared<CosineTransform>(problem, planner.make(fft_inside(problem), fft));
+    return std::make_shared<CosineTransform>(problem_of(problem),
+                                             planner.make(fft_inside(problem.fft()), fft));
   }
 
   std::optional<Recipe> plain(const Task& task, Planner& planner) const override {
-    return with_part(Recipe().set("strategy", name()), kFftPrefix, planner.plain({fft_inside(task.problem)}));
+    return with_part(Recipe().set("strategy", name()), kFftPrefix,
+                     planner.plain({fft_inside(task.problem.fft())}));
   }
 
   Offer offer(const Task& task, Planner& planner) const override { return {{*plain(task, planner)}}; }

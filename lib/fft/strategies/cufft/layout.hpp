@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fft/copy/box.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail {
 

@@ -69,7 +69,10 @@ class CufftTransform final : public Transform {
     }
     if (steps_.symmetrize) launch_symmetrize(part(*steps_.symmetrize, batch), source, grid_, stream);
     first_->execute(source, middle, batch, work, stream);
-    if (steps_.multiply) launch_multiply(part(*steps_.multiply, batch), call.filter, middle, grid_, stream);
+    if (steps_.multiply) {
+      launch_multiply(part(*steps_.multiply, batch), call.filter, middle, over_size_,
+                      problem_.operation == Operation::corr, grid_, stream);
+    }
     if (steps_.widen) launch_widen(part(*steps_.widen, batch), middle, middle, grid_, stream);
     if (second_) second_->execute(middle, last, batch, work, stream);
     if (steps_.finish) launch_copy(part(*steps_.finish, batch), last, call.out, scale_, grid_, stream);
@@ -101,20 +104,21 @@ class CufftTransform final : public Transform {
   mutable CufftSteps steps_;
   mutable std::optional<CufftSteps> shortcut_;
   double scale_ = static_cast<double>(scale_of(problem_));
+  double over_size_ = 1 / static_cast<double>(transform_size(problem_));
   CopyGrid grid_;
   std::optional<CufftRunner> first_;
   std::optional<CufftRunner> second_;
 };
 
 /// Without `layout=staged` the steps are direct where they can be, so that one recipe suits every tile width.
-CufftSteps trusting_steps(const FullProblem& problem, const Recipe& recipe) {
+CufftSteps trusting_steps(const Problem& problem, const Recipe& recipe) {
   if (!recipe.has("layout")) {
     if (auto steps = direct_steps(problem)) return *std::move(steps);
   }
   return staged_steps(problem);
 }
 
-CufftSteps steps_of(const FullProblem& problem, const Recipe& recipe) {
+CufftSteps steps_of(const Problem& problem, const Recipe& recipe) {
   CufftSteps steps = trusting_steps(problem, recipe);
   const bool are_apart =
       steps.first.keep_members_apart() && (!steps.second || steps.second->keep_members_apart());
@@ -137,7 +141,7 @@ bool is_strided(const CufftSteps& steps) {
 }
 
 /// Adds the recipe with each block and grid of the small kernels, if it has any.
-void add_grids(const FullProblem& problem, Recipe recipe, const std::vector<std::int64_t>& blocks,
+void add_grids(const Problem& problem, Recipe recipe, const std::vector<std::int64_t>& blocks,
                const std::vector<std::int64_t>& grids, std::vector<Recipe>& recipes) {
   if (!steps_of(problem, recipe).has_own_kernels()) return;
   for (const std::int64_t block : blocks) {
@@ -150,14 +154,15 @@ class CufftStrategy final : public Strategy {
   explicit CufftStrategy(bool is_trusting) : is_trusting_(is_trusting) {}
 
   std::string_view name() const override { return "cufft"; }
-  int version() const override { return 1; }
-  bool suits(const FullProblem& problem) const override {
-    return is_on_device(problem) && is_bare(problem) && !is_cosine(problem) &&
-           axes_of(problem).size() <= kMostCufftAxes;
+  int version(const Description& /*problem*/) const override { return 1; }
+  bool suits(const Description& problem) const override {
+    return is_on_device(problem) && is_bare(problem) && !is_cosine(problem.fft()) &&
+           axes_of(problem.fft()).size() <= kMostCufftAxes;
   }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& description, const Recipe& recipe,
                                   Planner& planner) const override {
+    const Problem problem = problem_of(description);
     for (const auto& [key, value] : recipe.entries()) {
       const bool known = key == "strategy" || (key == "layout" && value == "staged") ||
                          (key == "jit" && value == "patient") || key == "block" || key == "grid";
@@ -185,14 +190,15 @@ class CufftStrategy final : public Strategy {
 
   Offer offer(const Task& task, Planner& planner) const override {
     std::vector<Recipe> layouts{*plain(task, planner)};
-    if (const auto direct = direct_steps(task.problem); direct && is_strided(*direct)) {
+    if (const auto direct = direct_steps(problem_of(task.problem)); direct && is_strided(*direct)) {
       layouts.push_back(plain(task, planner)->set("layout", "staged"));
     }
     Offer offer{layouts};
     const auto is_ours = [](const Parameter& one) { return one.name == "block" || one.name == "grid"; };
     if (std::ranges::none_of(task.narrowing, is_ours)) return offer;
     for (const Recipe& layout : layouts) {
-      add_grids(task.problem, layout, narrowed_values_or(task.narrowing, "block", {CopyGrid().block}),
+      add_grids(problem_of(task.problem), layout,
+                narrowed_values_or(task.narrowing, "block", {CopyGrid().block}),
                 narrowed_values_or(task.narrowing, "grid", {CopyGrid().grid}), offer.recipes);
     }
     return offer;
@@ -204,9 +210,9 @@ class CufftStrategy final : public Strategy {
     std::vector<Recipe> recipes;
     const Recipe& best = timings.front().recipe;
     const std::int64_t sms = planner.limits.sm_count;
-    add_grids(task.problem, best, narrowed_values_or(task.narrowing, "block", {128, 256, 512}),
+    add_grids(problem_of(task.problem), best, narrowed_values_or(task.narrowing, "block", {128, 256, 512}),
               {best.value_or("grid", CopyGrid().grid)}, recipes);
-    add_grids(task.problem, best, {best.value_or("block", CopyGrid().block)},
+    add_grids(problem_of(task.problem), best, {best.value_or("block", CopyGrid().block)},
               narrowed_values_or(task.narrowing, "grid", {8 * sms, 16 * sms, 1 << 20}), recipes);
     if (!best.has("jit") && !is_at_the_floor(task.problem, timings.front().time_ms, planner.limits))
       recipes.push_back(Recipe(best).set("jit", "patient"));

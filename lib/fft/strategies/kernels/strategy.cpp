@@ -12,7 +12,7 @@ namespace {
 
 // The memos are never destroyed: plans may be made while statics are.
 
-std::string memo_key(const FullProblem& problem, const DeviceLimits& limits) {
+std::string memo_key(const Description& problem, const DeviceLimits& limits) {
   return problem.text() + " on " + std::to_string(limits.compute_capability) + ' ' +
          std::to_string(limits.sm_count) + ' ' + std::to_string(limits.max_shared_per_block);
 }
@@ -34,9 +34,9 @@ class KernelStrategy final : public Strategy {
   explicit KernelStrategy(bool single_pass) : single_pass_(single_pass) {}
 
   std::string_view name() const override { return single_pass_ ? "block" : "passes"; }
-  int version() const override { return 1; }
+  int version(const Description& /*problem*/) const override { return 1; }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     static auto& programs = *new passes::Memo<passes::Program>(256);
     return std::make_shared<KernelTransform>(

@@ -64,7 +64,7 @@ void configure(const void* function, Specs specs) {
 
 }  // namespace
 
-KernelTransform::KernelTransform(std::shared_ptr<const passes::Program> program, FullProblem problem,
+KernelTransform::KernelTransform(std::shared_ptr<const passes::Program> program, Description problem,
                                  const Planner& planner)
     : program_(std::move(program)),
       problem_(std::move(problem)),
@@ -135,7 +135,8 @@ void KernelTransform::load() {
   is_single_pass() ? name_work() : prefetch();
   std::vector<LoadedKernel> kernels;
   for (std::size_t i = 0; i < program_->launches.size(); ++i) {
-    configure(kernels.emplace_back(cubins_[i]->result(), passes::kKernelName).function(), specs_of(i));
+    configure(kernels.emplace_back(cubins_[i]->result(), kernel_name(specs_of(i)).c_str()).function(),
+              specs_of(i));
   }
   tables_ = uploaded_tables();
   kernels_ = std::move(kernels);
@@ -144,7 +145,7 @@ void KernelTransform::load() {
 const LoadedKernel& KernelTransform::spare_kernel(std::size_t launch) {
   if (const auto known = spare_kernels_.find(launch); known != spare_kernels_.end()) return known->second;
   const std::vector<KernelSpec> specs = for_any_alignment(specs_of(launch));
-  LoadedKernel kernel(cubin_of(specs)->result(), passes::kKernelName);
+  LoadedKernel kernel(cubin_of(specs)->result(), kernel_name(specs).c_str());
   configure(kernel.function(), specs);
   return spare_kernels_.emplace(launch, std::move(kernel)).first->second;
 }

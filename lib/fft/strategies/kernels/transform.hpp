@@ -16,7 +16,7 @@ namespace fftune::detail {
 /// A program of our own kernels on the GPU: it compiles them, fills their tables, and launches them.
 class KernelTransform final : public Transform {
  public:
-  KernelTransform(std::shared_ptr<const passes::Program> program, FullProblem problem,
+  KernelTransform(std::shared_ptr<const passes::Program> program, Description problem,
                   const Planner& planner);
 
   Footprint footprint() const override;
@@ -50,7 +50,7 @@ class KernelTransform final : public Transform {
   void run_stand_in(Call call);
 
   std::shared_ptr<const passes::Program> program_;
-  FullProblem problem_;
+  Description problem_;
   DeviceLimits limits_;
   std::shared_ptr<CubinStore> store_;
   std::shared_ptr<Allocator> allocator_;

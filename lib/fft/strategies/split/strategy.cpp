@@ -103,13 +103,14 @@ class SplitStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "split"; }
 
-  bool suits(const FullProblem& problem) const override {
-    return !is_on_device(problem) && is_bare(problem) && !convolves(problem) && axes_of(problem).size() >= 2;
+  bool suits(const Description& problem) const override {
+    return !is_on_device(problem) && is_bare(problem) && !convolves(problem) &&
+           axes_of(problem.fft()).size() >= 2;
   }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
-    const Split split(problem, recipe.has("first"));
+    const Split split(problem_of(problem), recipe.has("first"));
     const std::array passes{split.pass_recipe(recipe, 0), split.pass_recipe(recipe, 1)};
     const std::int64_t resident = recipe["resident"];
     if (resident < 0 || resident > split.columns())
@@ -129,14 +130,15 @@ class SplitStrategy final : public Strategy {
     return {{}, "a split is not timed whole: each pass is tuned as a problem of its own"};
   }
 
-  Divides divides(const FullProblem& problem) const override {
+  Divides divides(const Description& problem) const override {
     return slice_bytes(problem, tile_dim(problem, 0)) > kLargestUnsplitSlice ? Divides::always
                                                                              : Divides::beyond_budget;
   }
 
   /// Tunes each pass, and gives the memory that they leave to the middle array.
   Recipe divide(const Task& task, const TunePart& tune, Planner& planner) const override {
-    const Split split(task.problem, Split(task.problem).keeps_columns(task.budget));
+    const Problem problem = problem_of(task.problem);
+    const Split split(problem, Split(problem).keeps_columns(task.budget));
     const std::size_t least = split.device_bytes(0);
     const std::size_t all = task.budget - std::min(task.budget, least);
     std::array<Recipe, 2> passes;

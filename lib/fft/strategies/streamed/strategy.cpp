@@ -50,11 +50,11 @@ void add_neighbours(const Task& task, const Recipe& recipe, std::vector<Recipe>&
 class StreamedStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "streamed"; }
-  bool suits(const FullProblem& problem) const override { return !is_on_device(problem); }
+  bool suits(const Description& problem) const override { return !is_on_device(problem); }
   std::span<const std::string_view> words() const override { return kStreamedWords; }
   bool claims(const Recipe& /*recipe*/) const override { return true; }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     return std::make_shared<StreamedTransform>(problem, recipe, planner);
   }

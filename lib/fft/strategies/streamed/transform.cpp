@@ -16,12 +16,12 @@
 namespace fftune::detail {
 namespace {
 
-FullProblem slab_of(const FullProblem& problem, const Recipe& recipe) {
+Description slab_of(const Description& problem, const Recipe& recipe) {
   const Tiling tiling = Tiling::of(problem, recipe);
   return slab_problem(problem, tiling.dim(), tiling.width(), recipe.value_or("slabs", 2) == 1);
 }
 
-void validate_streamed_words(const FullProblem& problem, const Recipe& recipe) {
+void validate_streamed_words(const Description& problem, const Recipe& recipe) {
   const std::int64_t slabs = recipe.value_or("slabs", 2);
   if (slabs != 1 && slabs != 2) throw InputError("slabs is 1 or 2");
   if (recipe.has("launch")) throw InputError("launch is for tiles of arrays on the device");
@@ -33,14 +33,14 @@ void validate_streamed_words(const FullProblem& problem, const Recipe& recipe) {
   if (threads < 1 || threads > kMaxStagingThreads) throw InputError("threads is from 1 to 64");
 }
 
-std::shared_ptr<Transform> slab_transform(const FullProblem& problem, const Recipe& recipe,
+std::shared_ptr<Transform> slab_transform(const Description& problem, const Recipe& recipe,
                                           Planner& planner) {
   validate_streamed_words(problem, recipe);
-  const FullProblem slab = slab_of(problem, recipe);
-  const std::int64_t part = device_part(problem, recipe).batch;
+  const Description slab = slab_of(problem, recipe);
+  const std::int64_t part = device_part(problem, recipe).batch();
   Recipe inner = without(recipe, kStreamedWords);
   return make_tile(problem, Tiling::of(problem, recipe), slab,
-                   part < slab.batch ? inner.set("tile", part) : inner, planner);
+                   part < slab.batch() ? inner.set("tile", part) : inner, planner);
 }
 
 bool is_pageable_view(const View& view) { return view.location == Location::pageable; }
@@ -59,33 +59,33 @@ void run_to_completion(cudaStream_t stream, const std::function<void()>& work) {
 }  // namespace
 
 /// The link wants wide tiles, but a transform's scratch grows with its batch and it runs no faster for it.
-FullProblem device_part(const FullProblem& problem, const Recipe& recipe) {
+Description device_part(const Description& problem, const Recipe& recipe) {
   constexpr std::size_t kPartBytes = 16 * kMiB;
   constexpr std::size_t kCacheLine = 128;
-  FullProblem slab = slab_of(problem, recipe);
+  Description slab = slab_of(problem, recipe);
   if (!recipe.has("tile") || !is_bare(problem)) return slab;
   const std::size_t step =
       static_cast<std::size_t>(dims_of(slab).front().istride) * input_element_bytes(slab);
   const std::size_t line = std::max<std::size_t>(kCacheLine / step, 1);
   const std::size_t slices =
       std::max(kPartBytes / slice_bytes(slab, kBatchDim) / (2 * line) * (2 * line), line);
-  return tile_problem(slab, kBatchDim, std::min(slab.batch, static_cast<std::int64_t>(slices)));
+  return tile_problem(slab, kBatchDim, std::min(slab.batch(), static_cast<std::int64_t>(slices)));
 }
 
-StreamedTransform::StreamedTransform(const FullProblem& problem, const Recipe& recipe, Planner& planner)
+StreamedTransform::StreamedTransform(const Description& problem, const Recipe& recipe, Planner& planner)
     : Transform({slab_transform(problem, recipe, planner)}),
       tiling_(Tiling::of(problem, recipe)),
       is_pipeline_(!is_bare(problem)),
       input_(view_of(problem, Side::input, nullptr, {})),
       output_(view_of(problem, Side::output, nullptr, {})),
       pins_(says(recipe, "host", "pin")) {
-  const FullProblem slab = slab_of(problem, recipe);
+  const Description slab = slab_of(problem, recipe);
   input_slab_ = view_of(slab, Side::input, nullptr, {});
   output_slab_ = view_of(slab, Side::output, nullptr, {});
   output_offset_ = slab.inplace ? 0 : aligned_size(slab.input_bytes());
   slab_bytes_ = output_offset_ + aligned_size(slab.output_bytes());
   pinned_tile_bytes_ = std::max(slab.input_bytes(), slab.output_bytes());
-  if (recipe.has("host")) threads_ = std::min(recipe.value_or("threads", 1), tiling_.count(problem.batch));
+  if (recipe.has("host")) threads_ = std::min(recipe.value_or("threads", 1), tiling_.count(problem.batch()));
 }
 
 Footprint StreamedTransform::footprint() const {

@@ -16,7 +16,7 @@ inline constexpr std::array<std::string_view, 6> kStreamedWords{"tile",  "along"
 inline constexpr std::int64_t kMaxStagingThreads = 64;
 
 /// The problem that the strategy inside a streamed recipe is given: a tile on the device, or a part of one.
-FullProblem device_part(const FullProblem& problem, const Recipe& recipe);
+Description device_part(const Description& problem, const Recipe& recipe);
 
 /// Transforms arrays of which at least one is on the host. Each tile is copied to a slab on the device,
 /// transformed and copied back, in the order of one stream, while other streams do the same.
@@ -25,7 +25,7 @@ FullProblem device_part(const FullProblem& problem, const Recipe& recipe);
 class StreamedTransform final : public Transform {
  public:
   /// Throws InputError.
-  StreamedTransform(const FullProblem& problem, const Recipe& recipe, Planner& planner);
+  StreamedTransform(const Description& problem, const Recipe& recipe, Planner& planner);
 
   Footprint footprint() const override;
   void load() override;

@@ -23,11 +23,11 @@ Recipe with_tiles(Recipe recipe, int dim, std::int64_t width, std::int64_t strea
 
 }  // namespace
 
-int preferred_dim(const FullProblem& problem, std::size_t budget) {
+int preferred_dim(const Description& problem, std::size_t budget) {
   return tile_dim(problem, std::min((is_on_device(problem) ? 8 : 128) * kMiB, budget / 32));
 }
 
-std::int64_t link_width(const FullProblem& problem, int dim) {
+std::int64_t link_width(const Description& problem, int dim) {
   const std::size_t run =
       static_cast<std::size_t>(dims_of(problem)[dim].istride) * input_element_bytes(problem);
   return run == 0 ? 1 : static_cast<std::int64_t>(std::max<std::size_t>(kLinkRunBytes / run, 1));
@@ -35,7 +35,7 @@ std::int64_t link_width(const FullProblem& problem, int dim) {
 
 Recipe in_tiles(const Task& task, Recipe recipe, std::size_t tile_bytes, std::int64_t streams,
                 Planner& planner) {
-  const FullProblem& problem = task.problem;
+  const Description& problem = task.problem;
   auto width = static_cast<std::int64_t>(tile_bytes / slice_bytes(problem, task.dim));
   if (!is_on_device(problem)) width = std::max(width, link_width(problem, task.dim));
   // An even width keeps real tiles of odd length aligned.
@@ -50,12 +50,12 @@ Recipe in_tiles(const Task& task, Recipe recipe, std::size_t tile_bytes, std::in
 bool is_worth_timing(const Task& task, const Recipe& recipe) {
   if (!recipe.has("tile")) return true;
   const Tiling tiling = Tiling::of(task.problem, recipe);
-  const std::int64_t tiles = tiling.count(task.problem.batch);
+  const std::int64_t tiles = tiling.count(task.problem.batch());
   const std::int64_t threads = recipe.value_or("threads", 0);
   const std::size_t tile_bytes =
       slice_bytes(task.problem, tiling.dim()) * std::max(recipe["tile"], tiling.width());
   if (tile_bytes * threads > kMostStagingBytes) return false;
-  const std::int64_t sampled = Tiling(task.sample, tiling.dim(), recipe["tile"]).count(task.sample.batch);
+  const std::int64_t sampled = Tiling(task.sample, tiling.dim(), recipe["tile"]).count(task.sample.batch());
   const std::int64_t at_once =
       std::max(recipe.value_or("streams", 1), says(recipe, "host", "stage") ? threads : 1);
   if (sampled < tiles) return sampled >= at_once || recipe["tile"] == 1;
@@ -69,7 +69,7 @@ void vary(const Recipe& recipe, std::string_view name, std::int64_t most,
   }
 }
 
-std::vector<Recipe> tile_neighbours(const FullProblem& problem, const Recipe& recipe) {
+std::vector<Recipe> tile_neighbours(const Description& problem, const Recipe& recipe) {
   std::vector<Recipe> near;
   const std::int64_t streams = recipe.value_or("streams", 1);
   vary(recipe, "tile", Tiling::of(problem, recipe).length(), {recipe["tile"] * 2, recipe["tile"] / 2}, near);

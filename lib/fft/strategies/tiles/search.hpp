@@ -19,10 +19,10 @@ inline constexpr std::int64_t kMostTilesInGraph = 4096;
 inline constexpr double kWorthClimbing = 1.25;
 
 /// The dimension to tile, given the memory that there is.
-int preferred_dim(const FullProblem& problem, std::size_t budget);
+int preferred_dim(const Description& problem, std::size_t budget);
 
 /// The narrowest tile whose copies reach the rate of the link.
-std::int64_t link_width(const FullProblem& problem, int dim);
+std::int64_t link_width(const Description& problem, int dim);
 
 /// The recipe in tiles of about `tile_bytes`. They are narrower, and then on fewer streams, if that is needed
 /// to leave room for the arrays that they are timed on.
@@ -37,7 +37,7 @@ void vary(const Recipe& recipe, std::string_view name, std::int64_t most,
           std::initializer_list<std::int64_t> values, std::vector<Recipe>& recipes);
 
 /// The recipe with a wider or narrower tile, and with more or fewer streams.
-std::vector<Recipe> tile_neighbours(const FullProblem& problem, const Recipe& recipe);
+std::vector<Recipe> tile_neighbours(const Description& problem, const Recipe& recipe);
 
 /// The fastest recipe in tiles of each strategy, if it is close enough to the best of all to be varied.
 std::vector<Recipe> best_tiles(std::span<const Timing> timings);

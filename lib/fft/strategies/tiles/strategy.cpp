@@ -49,7 +49,7 @@ class TilesStrategy final : public Strategy {
   std::span<const std::string_view> words() const override { return kTileWords; }
   bool claims(const Recipe& recipe) const override { return recipe.has("tile"); }
 
-  std::shared_ptr<Transform> make(const FullProblem& problem, const Recipe& recipe,
+  std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
     return TiledTransform::make(problem, recipe, planner);
   }

@@ -33,7 +33,7 @@ class AxisTile final : public Transform {
 
 }  // namespace
 
-std::shared_ptr<Transform> make_tile(const FullProblem& whole, const Tiling& tiling, const FullProblem& tile,
+std::shared_ptr<Transform> make_tile(const Description& whole, const Tiling& tiling, const Description& tile,
                                      const Recipe& recipe, Planner& planner) {
   if (is_bare(whole) || tiling.dim() == kBatchDim) return planner.make(tile, recipe);
   Transform::Children widths;

@@ -9,7 +9,7 @@ namespace fftune::detail {
 
 /// The transform of one tile of `whole`, given as its tile_problem() or slab_problem(). The batch of its
 /// calls counts slices of the tiled dimension. Throws InputError.
-std::shared_ptr<Transform> make_tile(const FullProblem& whole, const Tiling& tiling, const FullProblem& tile,
+std::shared_ptr<Transform> make_tile(const Description& whole, const Tiling& tiling, const Description& tile,
                                      const Recipe& recipe, Planner& planner);
 
 /// Narrows a call to one tile, but for its pointers.

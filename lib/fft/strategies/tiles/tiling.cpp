@@ -30,7 +30,7 @@ void pack_in_order(std::vector<Dim>& dims, const std::vector<int>& order, DimMem
 }
 
 /// Closes the gaps between elements.
-void repack(std::vector<Dim>& dims, const FullProblem& problem, bool inplace) {
+void repack(std::vector<Dim>& dims, const Description& problem, bool inplace) {
   const bool pads = inplace && has_halved_side(problem);
   const auto halved = std::ranges::find(dims.rbegin(), dims.rend(), true, &Dim::transformed);
   std::vector<int> input_order = memory_order(dims, &Dim::istride);
@@ -39,15 +39,15 @@ void repack(std::vector<Dim>& dims, const FullProblem& problem, bool inplace) {
   pack_in_order(dims, input_order, &Dim::ilength, &Dim::istride);
   pack_in_order(dims, output_order, &Dim::olength, &Dim::ostride);
   if (!pads) return;
-  const auto [real, complex] = is_real_input(problem) ? std::pair(&Dim::istride, &Dim::ostride)
-                                                      : std::pair(&Dim::ostride, &Dim::istride);
+  const auto [real, complex] = is_real_input(problem.fft()) ? std::pair(&Dim::istride, &Dim::ostride)
+                                                            : std::pair(&Dim::ostride, &Dim::istride);
   for (Dim& dim : dims) dim.*real = 2 * dim.*complex;
   (*halved).*real = 1;
 }
 
 void resize_dim(Dim& dim, std::int64_t length) { dim.length = dim.ilength = dim.olength = length; }
 
-FullProblem with_dims(FullProblem problem, const std::vector<Dim>& dims) {
+Description with_dims(Problem problem, const std::vector<Dim>& dims) {
   problem.batch = dims.front().length;
   problem.shape = problem.istrides = problem.ostrides = {};
   problem.axes.clear();
@@ -57,7 +57,7 @@ FullProblem with_dims(FullProblem problem, const std::vector<Dim>& dims) {
     if (i > 0) problem.shape.push_back(dims[i].length);
     if (dims[i].transformed) problem.axes.push_back(static_cast<int>(i) - 1);
   }
-  return canonical(problem);
+  return problem;
 }
 
 /// Moves a dimension to the batch's place.
@@ -68,48 +68,46 @@ std::vector<Dim> promoted(std::vector<Dim> dims, int dim) {
   return dims;
 }
 
-FullProblem pipeline_tile(FullProblem problem, int dim, std::int64_t width) {
-  // That is all a transform sees of a filter, and a tile that says so cannot pass for a bare problem, whose
-  // filter has another form.
-  if (has_signal_filter(problem)) {
-    problem.filter = FilterForm::spectrum;
-    problem.taps.clear();
-  }
-  problem.in = problem.out = Location::device;
+Description pipeline_tile(Description problem, int dim, std::int64_t width) {
+  // A transform sees only the spectra, and a tile that says so takes a pipeline's recipes.
+  if (problem.filter() != nullptr) problem.tensors.back().taps.clear();
+  problem = located(std::move(problem), Location::device);
   return part_of(dim == kBatchDim ? problem : part_of(problem, kBatchDim, 1, false), dim, width, false);
 }
 
-FullProblem pipeline_slab(const FullProblem& problem, int dim, std::int64_t width, bool inplace) {
-  FullProblem slab = pipeline_tile(problem, dim, width);
+Description pipeline_slab(const Description& problem, int dim, std::int64_t width, bool inplace) {
+  Description slab = pipeline_tile(problem, dim, width);
   std::vector<Dim> dims = dims_of(slab);
   repack(dims, slab, inplace);
-  slab.istrides = slab.ostrides = {};
+  std::vector<std::int64_t> istrides;
+  std::vector<std::int64_t> ostrides;
   slab.inplace = inplace;
   slab.overwrite = !inplace;
   // Strides that overlap put the axes in no order.
   for (const Dim& one : find_overlap(problem, Side::input) ? std::vector<Dim>() : dims) {
-    slab.istrides.push_back(one.istride);
-    slab.ostrides.push_back(one.ostride);
+    istrides.push_back(one.istride);
+    ostrides.push_back(one.ostride);
   }
-  return canonical(slab);
+  lay_out(slab, istrides, ostrides);
+  return slab;
 }
 
 }  // namespace
 
-Tiling::Tiling(const FullProblem& problem, int dim, std::int64_t width, std::int64_t streams)
+Tiling::Tiling(const Description& problem, int dim, std::int64_t width, std::int64_t streams)
     : dim_(dim),
-      length_(dim == kBatchDim ? problem.batch : problem.shape[dim - 1]),
-      granule_(problem.run == 1 ? 1 : granule_of(problem, dim)),
+      length_(dim == kBatchDim ? problem.batch() : problem.fft().shape[dim - 1]),
+      granule_(problem.write().run == 1 ? 1 : granule_of(problem, dim)),
       width_(std::clamp(width / granule_ * granule_, granule_, length_)),
-      streams_(static_cast<int>(std::min(streams, count(problem.batch)))) {
-  if (problem.run > 1) outputs_per_granule_ = dims_of(problem)[dim].olength / (length_ / granule_);
+      streams_(static_cast<int>(std::min(streams, count(problem.batch())))) {
+  if (problem.write().run > 1) outputs_per_granule_ = dims_of(problem)[dim].olength / (length_ / granule_);
 }
 
-Tiling Tiling::of(const FullProblem& problem, const Recipe& recipe) {
+Tiling Tiling::of(const Description& problem, const Recipe& recipe) {
   constexpr std::int64_t kMaxStreams = 32;
   if (!recipe.has("tile")) {
     if (recipe.has("along") || recipe.has("streams")) throw InputError("along and streams need a tile");
-    return {problem, kBatchDim, problem.batch};
+    return {problem, kBatchDim, problem.batch()};
   }
   const std::int64_t streams = recipe.value_or("streams", 1);
   if (recipe["tile"] < 1) throw InputError("a tile has at least one slice");
@@ -142,7 +140,7 @@ std::vector<std::int64_t> Tiling::widths() const {
   return {width_, length_ % width_};
 }
 
-std::vector<int> tileable_dims(const FullProblem& problem) {
+std::vector<int> tileable_dims(const Description& problem) {
   const std::vector<Dim> dims = dims_of(problem);
   std::vector<int> order = memory_order(dims, &Dim::istride);
   // A tile along an axis lies within one entry of the batch, and so must each run.
@@ -155,7 +153,7 @@ std::vector<int> tileable_dims(const FullProblem& problem) {
   return order;
 }
 
-std::size_t slice_bytes(const FullProblem& problem, int dim) {
+std::size_t slice_bytes(const Description& problem, int dim) {
   std::size_t input = input_element_bytes(problem);
   std::size_t output = output_element_bytes(problem);
   const std::vector<Dim> dims = promoted(dims_of(problem), dim);
@@ -166,44 +164,41 @@ std::size_t slice_bytes(const FullProblem& problem, int dim) {
   return std::max(input, output);
 }
 
-int tile_dim(const FullProblem& problem, std::size_t slice_limit) {
+int tile_dim(const Description& problem, std::size_t slice_limit) {
   const auto excess = [&](int dim) { return std::max(slice_bytes(problem, dim), slice_limit); };
   return std::ranges::min(tileable_dims(problem), {}, excess);
 }
 
-FullProblem tile_problem(const FullProblem& problem, int dim, std::int64_t width) {
+Description tile_problem(const Description& problem, int dim, std::int64_t width) {
   if (!is_bare(problem)) return pipeline_tile(problem, dim, width);
   std::vector<Dim> dims = promoted(dims_of(problem), dim);
   resize_dim(dims.front(), width);
-  FullProblem tile = with_dims(problem, dims);
-  tile.in = tile.out = Location::device;
-  return tile;
+  return located(with_dims(problem_of(problem), dims), Location::device);
 }
 
-FullProblem slab_problem(const FullProblem& problem, int dim, std::int64_t width, bool inplace) {
+Description slab_problem(const Description& problem, int dim, std::int64_t width, bool inplace) {
   if (!is_bare(problem)) return pipeline_slab(problem, dim, width, inplace);
   std::vector<Dim> dims = promoted(dims_of(problem), dim);
   resize_dim(dims.front(), width);
   repack(dims, problem, inplace);
-  FullProblem slab = problem;
-  slab.in = slab.out = Location::device;
+  Problem slab = problem_of(located(problem, Location::device));
   slab.inplace = inplace;
   slab.overwrite = !inplace;
   return with_dims(slab, dims);
 }
 
-bool keeps_layout(const FullProblem& problem, const Recipe& recipe) {
+bool keeps_layout(const Description& problem, const Recipe& recipe) {
   return recipe.has("tile") && !recipe.has("along") && (recipe.value_or("slabs", 2) == 1) == problem.inplace;
 }
 
-bool suits_inplace_slab(const FullProblem& problem) {
+bool suits_inplace_slab(const Description& problem) {
   if (!is_bare(problem)) return problem.inplace;
   return problem.inplace || !has_halved_side(problem) ||
-         memory_order(dims_of(problem), &Dim::istride).front() == halved_dim(problem);
+         memory_order(dims_of(problem), &Dim::istride).front() == halved_dim(problem.fft());
 }
 
-FullProblem sample_of(const FullProblem& problem, int dim, std::size_t limit) {
-  FullProblem sample = problem;
+Description sample_of(const Description& problem, int dim, std::size_t limit) {
+  Description sample = problem;
   for (const int cut : {kBatchDim, dim}) {
     const std::size_t bytes = array_bytes(sample);
     if (bytes <= limit) break;
@@ -212,7 +207,7 @@ FullProblem sample_of(const FullProblem& problem, int dim, std::size_t limit) {
     resize_dim(dims[cut], std::max<std::int64_t>(1, static_cast<std::int64_t>(limit) / per_slice));
     // Kernels are compiled for their strides, so on the device the sample keeps them.
     if (!is_on_device(problem)) repack(dims, problem, problem.inplace);
-    sample = with_dims(problem, dims);
+    sample = with_dims(problem_of(problem), dims);
   }
   return sample;
 }

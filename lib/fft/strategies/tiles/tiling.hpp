@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fft/recipe_words.hpp"
-#include "problem/extras.hpp"
+#include "graph/members.hpp"
 
 namespace fftune::detail {
 
@@ -27,9 +27,9 @@ struct TileRange {
 class Tiling {
  public:
   /// A width beyond the dimension's length gives one tile. With `reduce`, it is rounded to whole runs.
-  Tiling(const FullProblem& problem, int dim, std::int64_t width, std::int64_t streams = 1);
+  Tiling(const Description& problem, int dim, std::int64_t width, std::int64_t streams = 1);
   /// By the words tile, along and streams; without them, one tile. Throws InputError.
-  static Tiling of(const FullProblem& problem, const Recipe& recipe);
+  static Tiling of(const Description& problem, const Recipe& recipe);
 
   int dim() const noexcept { return dim_; }
   std::int64_t length() const noexcept { return length_; }
@@ -55,29 +55,29 @@ class Tiling {
 };
 
 /// The batch and the untransformed axes that hold several runs or members, with the largest stride first.
-std::vector<int> tileable_dims(const FullProblem& problem);
+std::vector<int> tileable_dims(const Description& problem);
 
 /// Of the larger side of one slice.
-std::size_t slice_bytes(const FullProblem& problem, int dim);
+std::size_t slice_bytes(const Description& problem, int dim);
 
 /// The outermost tileable dimension whose slices are within the limit, or else that with the smallest.
-int tile_dim(const FullProblem& problem, std::size_t slice_limit);
+int tile_dim(const Description& problem, std::size_t slice_limit);
 
 /// One tile where it lies in the arrays, as a problem whose batch is the tiled dimension. A pipeline's
 /// keeps its dimensions, by which its expressions count.
-FullProblem tile_problem(const FullProblem& problem, int dim, std::int64_t width);
+Description tile_problem(const Description& problem, int dim, std::int64_t width);
 
 /// The same tile copied to the device: without gaps, and with its axes in the order that they had in memory.
-FullProblem slab_problem(const FullProblem& problem, int dim, std::int64_t width, bool inplace);
+Description slab_problem(const Description& problem, int dim, std::int64_t width, bool inplace);
 
 /// Whether the slabs of a recipe are a smaller batch of the problem, laid out alike.
-bool keeps_layout(const FullProblem& problem, const Recipe& recipe);
+bool keeps_layout(const Description& problem, const Recipe& recipe);
 
 /// In place, a real transform needs its halved axis innermost. False if copies would have to move it there.
-bool suits_inplace_slab(const FullProblem& problem);
+bool suits_inplace_slab(const Description& problem);
 
 /// A bare problem, or a part of it with fewer slices of `dim` whose arrays come nearest to `limit` bytes in
 /// all.
-FullProblem sample_of(const FullProblem& problem, int dim, std::size_t limit);
+Description sample_of(const Description& problem, int dim, std::size_t limit);
 
 }  // namespace fftune::detail

@@ -14,7 +14,7 @@ namespace fftune::detail {
 namespace {
 
 /// A graph wants a way to run pointers that it has not seen. This gives one, if it costs next to no memory.
-std::shared_ptr<Transform> untiled(const FullProblem& whole, const Recipe& inner, const Transform& tile,
+std::shared_ptr<Transform> untiled(const Description& whole, const Recipe& inner, const Transform& tile,
                                    Planner& planner) {
   constexpr std::size_t kTrifle = 4 * kMiB;
   try {
@@ -31,7 +31,7 @@ std::shared_ptr<Transform> untiled(const FullProblem& whole, const Recipe& inner
 
 }  // namespace
 
-std::shared_ptr<TiledTransform> TiledTransform::make(const FullProblem& problem, const Recipe& recipe,
+std::shared_ptr<TiledTransform> TiledTransform::make(const Description& problem, const Recipe& recipe,
                                                      Planner& planner) {
   const Tiling tiling = Tiling::of(problem, recipe);
   const bool graph = uses_graph(recipe);
@@ -54,7 +54,7 @@ std::shared_ptr<TiledTransform> TiledTransform::make(const FullProblem& problem,
                                           all ? all : tile, all != nullptr);
 }
 
-TiledTransform::TiledTransform(const FullProblem& problem, const Tiling& tiling, Launch launch,
+TiledTransform::TiledTransform(const Description& problem, const Tiling& tiling, Launch launch,
                                std::shared_ptr<Transform> tile, bool takes_all_slices)
     : Transform({std::move(tile)}),
       tiling_(tiling),
@@ -105,7 +105,7 @@ void TiledTransform::run(const Call& call) {
                      call.scratch,
                      call.filter,
                      given.arrays,
-                     std::bit_cast<std::array<std::uint64_t, kMaxOperands>>(given.scalars)};
+                     std::bit_cast<std::array<std::uint64_t, 2 * kMaxOperands>>(given.scalars)};
   if (const CudaGraph* graph = graphs_.find(key)) return graph->launch(call.stream);
   launch(without_graph_, call);
   if (graphs_.wants(key)) capture(key, call);

@@ -16,9 +16,9 @@ class TiledTransform final : public Transform {
   enum class Launch { direct, overlap, graph };
 
   /// Throws InputError.
-  static std::shared_ptr<TiledTransform> make(const FullProblem& problem, const Recipe& recipe,
+  static std::shared_ptr<TiledTransform> make(const Description& problem, const Recipe& recipe,
                                               Planner& planner);
-  TiledTransform(const FullProblem& problem, const Tiling& tiling, Launch launch,
+  TiledTransform(const Description& problem, const Tiling& tiling, Launch launch,
                  std::shared_ptr<Transform> tile, bool takes_all_slices);
 
   Footprint footprint() const override;
@@ -29,8 +29,9 @@ class TiledTransform final : public Transform {
 
  private:
   /// All that a graph bakes in. Scalars are compared by their bits.
-  using GraphKey = std::tuple<const void*, void*, std::int64_t, void*, const void*,
-                              std::array<const void*, kMaxOperands>, std::array<std::uint64_t, kMaxOperands>>;
+  using GraphKey =
+      std::tuple<const void*, void*, std::int64_t, void*, const void*, std::array<const void*, kMaxOperands>,
+                 std::array<std::uint64_t, 2 * kMaxOperands>>;
 
   /// In bytes.
   struct Strides {

@@ -52,7 +52,7 @@ Recipe within(const Task& task, std::size_t budget, Recipe recipe, Planner& plan
 class UnfusedStrategy final : public Strategy {
  public:
   std::string_view name() const override { return "unfused"; }
-  int pipeline_version() const override { return 1; }
+  int version(const Description& problem) const override { return is_bare(problem) ? 0 : 1; }
   bool suits(const Description& problem) const override { return is_on_device(problem) && !is_bare(problem); }
 
   std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,

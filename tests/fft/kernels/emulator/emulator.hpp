@@ -20,7 +20,7 @@ class Emulator {
     Bytes out;  ///< unused in place
     Bytes filter_spectrum;
     std::vector<Bytes> named{};
-    std::vector<double> scalars{};
+    std::vector<std::complex<double>> scalars{};
   };
 
   /// Each array ends at a page that faults, and scratch starts as NaNs.
