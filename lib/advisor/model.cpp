@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "advisor/cufft_model.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {
@@ -113,7 +113,7 @@ std::size_t estimated_workspace(Library library, const Problem& problem) {
   if (Model(library, problem).cost(lengths).passes <= std::ssize(lengths)) return 0;
   const bool is_padded =
       std::ranges::max(lengths, {}, &Length::largest_prime).largest_prime > kCufftLargestRadix;
-  const std::size_t spectrum = std::max(input_bytes(problem), output_bytes(problem));
+  const std::size_t spectrum = std::max(problem.input_bytes(), problem.output_bytes());
   // Only cuFFT needs room for the whole batch at once.
   return spectrum / (library == Library::cufft ? 1 : problem.batch) * (is_padded ? 4 : 1);
 }

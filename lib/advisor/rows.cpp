@@ -8,7 +8,7 @@
 
 #include "advisor/batch.hpp"
 #include "advisor/ties.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {

@@ -10,7 +10,7 @@
 #include "advisor/ties.hpp"
 #include "advisor/variants.hpp"
 #include "fft/kernels/lower/primes.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {
@@ -32,7 +32,7 @@ void branch(std::vector<Problem>& problems, const std::vector<bool>& allowed, co
 
 bool is_impossible(const Problem& problem) {
   try {
-    validate(problem);
+    canonical(problem);
     return false;
   } catch (const InputError&) {
     return true;
@@ -89,7 +89,7 @@ std::vector<Problem> variants_of(const Request& request) {
   branch(variants, answers(request.inplace, given.inplace),
          [](Problem& problem, bool yes) { problem.inplace = yes; });
   // The first holds what was demanded. Any other comes of an `either`, which asks for nothing impossible.
-  validate(variants.front());
+  canonical(variants.front());
   std::erase_if(variants, is_impossible);
   return variants;
 }

@@ -29,6 +29,10 @@ fftune_status fftune_pipeline_add_scalar(fftune_pipeline* pipeline, const char* 
   return status_of([&] { required(pipeline, "pipeline")->pipeline.scalar(required(name, "name")); });
 }
 
+fftune_status fftune_pipeline_add_complex_scalar(fftune_pipeline* pipeline, const char* name) {
+  return status_of([&] { required(pipeline, "pipeline")->pipeline.complex_scalar(required(name, "name")); });
+}
+
 fftune_status fftune_pipeline_set_expression(fftune_pipeline* pipeline, const char* place,
                                              const char* expression) {
   return status_of([&] {
@@ -62,6 +66,13 @@ fftune_status fftune_operands_set_array(fftune_operands* operands, const char* n
 
 fftune_status fftune_operands_set_scalar(fftune_operands* operands, const char* name, double value) {
   return status_of([&] { required(operands, "operands")->operands.scalar(required(name, "name"), value); });
+}
+
+fftune_status fftune_operands_set_complex_scalar(fftune_operands* operands, const char* name, double real,
+                                                 double imag) {
+  return status_of([&] {
+    required(operands, "operands")->operands.scalar(required(name, "name"), std::complex(real, imag));
+  });
 }
 
 fftune_status fftune_operands_set_filter(fftune_operands* operands, const void* filter) {

@@ -12,7 +12,7 @@
 #include "advisor/batch.hpp"
 #include "advisor/sizes.hpp"
 #include "fft/kernels/lower/primes.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail::advisor {
 namespace {

@@ -117,6 +117,10 @@ class BadInput(ApiTest):
         self.succeed(api.fftune_pipeline_set_expression(pipeline, b"load", b"x * w"))
         status = api.fftune_plan_create_pipeline(byref(made), pipeline, None, None)
         self.assert_fails(status, INPUT, "does not broadcast to 2x64")
+        self.succeed(api.fftune_pipeline_add_complex_scalar(pipeline, b"c"))
+        self.succeed(api.fftune_pipeline_set_expression(pipeline, b"load", b"c < 1"))
+        status = api.fftune_plan_create_pipeline(byref(made), pipeline, None, None)
+        self.assert_fails(status, INPUT, "character 3: '<' takes no complex number")
 
     def test_cosine_kinds_and_many_axes_are_words_like_any_other(self) -> None:
         self.pipeline(b"dst4 inverse 2x3x4x5x6 from=2x3x4x5x3")
@@ -207,7 +211,8 @@ class Plans(ApiTest):
         pipeline, operands, plan = self.pipeline(b"conv 64 batch=2 filter=4"), self.operands(), c_void_p()
         self.succeed(add_array(pipeline, b"w", b"f32", 64))
         self.succeed(api.fftune_pipeline_add_scalar(pipeline, b"s"))
-        self.succeed(api.fftune_pipeline_set_expression(pipeline, b"load", b"x * w"))
+        self.succeed(api.fftune_pipeline_add_complex_scalar(pipeline, b"c"))
+        self.succeed(api.fftune_pipeline_set_expression(pipeline, b"load", b"x * w * c"))
         self.succeed(api.fftune_pipeline_set_expression(pipeline, b"store", b"x * s"))
         self.succeed(
             api.fftune_plan_create_pipeline(byref(plan), pipeline, byref(options(mode=b"off")), None)
@@ -220,8 +225,9 @@ class Plans(ApiTest):
         call = (plan, source, target, operands, None, c_int64(-1))
         self.assert_fails(api.fftune_plan_execute_operands(*call), INPUT, "'s' is missing")
         self.succeed(api.fftune_operands_set_scalar(operands, b"s", c_double(0.25)))
+        self.succeed(api.fftune_operands_set_complex_scalar(operands, b"c", c_double(0), c_double(2)))
         self.succeed(api.fftune_plan_execute_operands(*call))
-        self.assertLess(distance(download(target, signal), np.roll(signal * window, 3, axis=1) / 4), 1e-6)
+        self.assertLess(distance(download(target, signal), np.roll(signal * window, 3, axis=1) * 0.5j), 1e-6)
 
     def test_a_clone_keeps_the_filter(self) -> None:
         plan, clone = self.plan(b"conv 64 inplace", mode=b"off"), c_void_p()

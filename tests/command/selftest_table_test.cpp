@@ -7,6 +7,7 @@
 
 #include "fft/kernels/devices.hpp"
 #include "fft/strategies/table.hpp"
+#include "problem/text.hpp"
 #include "selftest/checks.hpp"
 
 namespace fftune::test {
@@ -18,7 +19,7 @@ std::set<std::string_view> plan_every_check(const detail::DeviceLimits& gpu) {
   std::set<std::string_view> skipped;
   for (const cli::SelfCheck& check : cli::gpu_checks()) {
     if (check.sweeps()) continue;
-    const auto problem = detail::canonical(detail::FullProblem::parse(check.problem));
+    const auto problem = detail::parse_description(check.problem);
     try {
       const Recipe recipe = cli::recipe_of(check, planner);
       EXPECT_NO_THROW(planner.make(problem, recipe)) << check.name << ": " << recipe.text();
@@ -46,7 +47,7 @@ TEST(SelftestTable, EveryStrategyMakesTheRootOfSomeCheck) {
   for (const cli::SelfCheck& check : cli::gpu_checks()) {
     if (check.sweeps()) continue;
     const Recipe recipe = cli::recipe_of(check, planner);
-    const auto suited = planner.strategies_for(detail::FullProblem::parse(check.problem));
+    const auto suited = planner.strategies_for(detail::parse_description(check.problem));
     roots.insert(*std::ranges::find_if(suited, [&](const auto* one) { return one->claims(recipe); }));
   }
   for (const detail::Strategy* strategy : detail::all_strategies()) {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "graph/layout.hpp"
 #include "mpi/distributed/transform.hpp"
-#include "problem/layout.hpp"
 #include "support/reference.hpp"
 
 namespace fftune::test {

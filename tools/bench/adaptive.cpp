@@ -235,13 +235,13 @@ std::vector<Looped> loop(TrialArrays& arrays, const std::vector<double>& moments
 /// They are timed in turn.
 std::vector<double> ms_of(const std::vector<Recipe>& recipes, TrialArrays& arrays) {
   const Options options = on_a_gpu({});
-  const FullProblem& problem = arrays.problem();
+  const Description& problem = arrays.problem();
   std::vector<Contender::Run> runs;
   for (const Recipe& recipe : recipes) {
     const auto core = std::make_shared<PlanCore>(problem, planner_for(options).make(problem, recipe), options,
                                                  true, nullptr, true);
     set_any_filter(*core, arrays);
-    runs.emplace_back([core, batch = problem.batch](const void* in, void* out, cudaStream_t stream) {
+    runs.emplace_back([core, batch = problem.batch()](const void* in, void* out, cudaStream_t stream) {
       core->execute(in, out, batch, stream);
     });
   }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fftune/distributed.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 // The same distributed problem through FFTW's MPI library, for the benchmark and the tests. It scales
 // nothing.

@@ -7,7 +7,7 @@
 
 #include "bench.hpp"
 #include "fftune/error.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "problem/text.hpp"
 #include "results.hpp"
 

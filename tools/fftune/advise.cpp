@@ -11,7 +11,7 @@
 #include "host/measure.hpp"
 #include "host/tunable.hpp"
 #include "output.hpp"
-#include "problem/extras.hpp"
+#include "problem/text.hpp"
 #include "session.hpp"
 #include "subcommands.hpp"
 #include "terminal.hpp"
@@ -64,8 +64,7 @@ int saturated(std::int64_t value) {
 
 Request request_from(const CommandLine& arguments) {
   Request request;
-  const FullProblem problem = detail::canonical(FullProblem::parse(arguments.words()));
-  if (detail::has_extras(problem))
+  if (needs_pipeline(detail::outline(detail::parse_draft(arguments.words()))))
     throw InputError("the advisor takes a bare problem, without the words of a pipeline");
   request.problem = Problem::parse(arguments.words());
   request.engine = engine_from(arguments);

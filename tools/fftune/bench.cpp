@@ -8,8 +8,8 @@
 
 #include "expression_flags.hpp"
 #include "fftune/error.hpp"
+#include "graph/members.hpp"
 #include "host/measure.hpp"
-#include "problem/extras.hpp"
 #include "results.hpp"
 #include "runtime/config/environment.hpp"
 #include "runtime/tuner.hpp"
@@ -21,7 +21,7 @@ namespace {
 using detail::ContenderResult;
 using detail::Measurement;
 
-Measurement measure_anywhere(const FullProblem& problem, const Options& options,
+Measurement measure_anywhere(const Description& problem, const Options& options,
                              const std::vector<detail::Contender>& contenders) {
   if (options.device != kHostDevice) return detail::measure(problem, options, contenders);
   auto host = detail::host::measure(problem, options);
@@ -30,10 +30,10 @@ Measurement measure_anywhere(const FullProblem& problem, const Options& options,
 }
 
 double per_second(double amount, double time_ms) { return amount / time_ms / 1e6; }
-double gflops(const FullProblem& problem, double time_ms) {
+double gflops(const Description& problem, double time_ms) {
   return per_second(detail::flops_of(problem), time_ms);
 }
-double gigabytes(const FullProblem& problem, double time_ms) {
+double gigabytes(const Description& problem, double time_ms) {
   return per_second(static_cast<double>(detail::bytes_moved(problem)), time_ms);
 }
 
@@ -55,7 +55,7 @@ std::vector<Trial> fastest_first(std::vector<Trial> trials) {
   return trials;
 }
 
-JsonObject trial_record(const FullProblem& problem, const Trial& trial) {
+JsonObject trial_record(const Description& problem, const Trial& trial) {
   const double time_ms = has_time(trial) ? trial.time_ms : NAN;
   return JsonObject()
       .add("recipe", trial.recipe.text())
@@ -67,7 +67,7 @@ JsonObject trial_record(const FullProblem& problem, const Trial& trial) {
       .add("reason", trial.reason);
 }
 
-JsonObject bench_record(const FullProblem& problem, const Measurement& found, bool with_sweep) {
+JsonObject bench_record(const Description& problem, const Measurement& found, bool with_sweep) {
   TuneResult result = found.result;
   result.time_ms = found.time_ms;
   result.baseline_ms = found.baseline_ms;
@@ -84,7 +84,7 @@ JsonObject bench_record(const FullProblem& problem, const Measurement& found, bo
   return with_sweep ? record.add("sweep", sweep_records(problem, result.sweep)) : record;
 }
 
-void print_measurement(const FullProblem& problem, const Measurement& found) {
+void print_measurement(const Description& problem, const Measurement& found) {
   const auto versus = [&](double time_ms) {
     return time_ms > 0
                ? fmt::format("{}, a gain of {}", format_ms(time_ms), gain_text(time_ms, found.time_ms))
@@ -180,7 +180,7 @@ int bench_problems(const CommandLine& arguments, const std::vector<detail::Conte
   ListReport list(lines, contenders);
   if (lists) list.print_titles();
   const int status =
-      for_each_problem(arguments, lines, options, [&](const FullProblem& problem, const Options& its) {
+      for_each_problem(arguments, lines, options, [&](const Description& problem, const Options& its) {
         const Measurement found = measure_anywhere(problem, its, contenders);
         if (arguments.json()) {
           bench_record(problem, found, sweeps).print();
@@ -196,13 +196,13 @@ int bench_problems(const CommandLine& arguments, const std::vector<detail::Conte
 
 }  // namespace
 
-std::vector<JsonObject> sweep_records(const FullProblem& problem, const std::vector<Trial>& trials) {
+std::vector<JsonObject> sweep_records(const Description& problem, const std::vector<Trial>& trials) {
   std::vector<JsonObject> records;
   for (const Trial& trial : fastest_first(trials)) records.push_back(trial_record(problem, trial));
   return records;
 }
 
-void print_sweep(const FullProblem& problem, const std::vector<Trial>& trials) {
+void print_sweep(const Description& problem, const std::vector<Trial>& trials) {
   constexpr auto kRight = TextTable::Align::right;
   TextTable table({{"time", kRight},
                    {"GFLOP/s", kRight},

@@ -12,7 +12,7 @@ namespace fftune::cli {
 Command bench_command(std::vector<detail::Contender> contenders = {});
 
 /// The candidates of a sweep, fastest first, as --sweep shows them.
-std::vector<JsonObject> sweep_records(const FullProblem& problem, const std::vector<Trial>& trials);
-void print_sweep(const FullProblem& problem, const std::vector<Trial>& trials);
+std::vector<JsonObject> sweep_records(const Description& problem, const std::vector<Trial>& trials);
+void print_sweep(const Description& problem, const std::vector<Trial>& trials);
 
 }  // namespace fftune::cli

@@ -8,12 +8,12 @@
 #include "bench.hpp"
 #include "device/cuda.hpp"
 #include "fftune/distributed.hpp"
+#include "graph/description.hpp"
 #include "mpi/distributed/arrangement.hpp"
 #include "mpi/distributed/measure.hpp"
 #include "mpi/distributed/trial.hpp"
 #include "mpi/exchange.hpp"
 #include "mpi/job.hpp"
-#include "problem/extras.hpp"
 #include "ranks.hpp"
 #include "results.hpp"
 #endif
@@ -47,13 +47,13 @@ mpi::Transposed transposed_from(const CommandLine& arguments) {
 
 DistributedRequest distributed_request(const CommandLine& arguments, const MpiJob& job) {
   if (arguments.has("file")) throw InputError("--distributed takes one problem, not --file");
-  const FullProblem problem = list_from(arguments).lines.front().problem;
-  if (detail::has_extras(problem))
+  const Description problem = list_from(arguments).lines.front().problem;
+  if (detail::needs_pipeline(problem))
     throw InputError(problem.text() + " cannot be distributed: it is a pipeline");
   Options options = options_for_rank(arguments, job.local_rank());
   if (arguments.has("sweep") && !options.mode) options.mode = Mode::retune;
   if (mpi::detail::rank_in(MPI_COMM_WORLD) != 0) options.progress = nullptr;
-  return {static_cast<const Problem&>(problem), transposed_from(arguments), options};
+  return {problem_of(problem), transposed_from(arguments), options};
 }
 
 mpi::DistributedPlan distributed_plan(const DistributedRequest& request) {

@@ -9,12 +9,12 @@
 #include <vector>
 
 namespace fftune::detail {
-struct FullProblem;
+struct Description;
 }  // namespace fftune::detail
 
 namespace fftune::cli {
 
-using detail::FullProblem;
+using detail::Description;
 
 /// Exit statuses. InputError ends the command with kUsage, and any other exception with kFailed.
 constexpr int kDone = 0;

@@ -10,7 +10,8 @@
 namespace fftune::cli {
 
 std::vector<Flag> with_expression_flags(std::vector<Flag> own, bool values) {
-  own.push_back({"load", "EXPRESSION", "The new value of each element x as it is read, in CUDA C++"});
+  own.push_back(
+      {"load", "EXPRESSION", "The new value of each element x as it is read, written as in CUDA C++"});
   own.push_back({"spectrum", "EXPRESSION", "The same between the halves of conv or corr"});
   own.push_back({"store", "EXPRESSION", "The same before it is reduced or written"});
   own.push_back(
@@ -44,15 +45,15 @@ void declare_array(Pipeline& pipeline, const Named& array) {
                  detail::parse_shape(array.value.substr(colon + 1), array.value));
 }
 
-detail::FullProblem with_expressions(const detail::FullProblem& problem, const CommandLine& arguments,
-                                     const std::function<void(Pipeline&, const Named&)>& declare) {
-  Pipeline pipeline = detail::PipelineAccess::pipeline(problem);
+detail::Draft with_expressions(detail::Draft draft, const CommandLine& arguments,
+                               const std::function<void(Pipeline&, const Named&)>& declare) {
+  Pipeline pipeline = detail::PipelineAccess::pipeline(std::move(draft));
   for (const Named& array : named_values_of(arguments, "array")) declare(pipeline, array);
   for (const Named& scalar : named_values_of(arguments, "scalar")) pipeline.scalar(scalar.name);
   pipeline.load(arguments.text("load").value_or(""));
   pipeline.spectrum(arguments.text("spectrum").value_or(""));
   pipeline.store(arguments.text("store").value_or(""));
-  return detail::PipelineAccess::problem(pipeline);
+  return detail::PipelineAccess::draft(pipeline);
 }
 
 }  // namespace fftune::cli

@@ -6,7 +6,7 @@
 
 #include "command.hpp"
 #include "fftune/pipeline.hpp"
-#include "problem/full_problem.hpp"
+#include "problem/draft.hpp"
 
 // --load, --spectrum, --store, --array and --scalar.
 namespace fftune::cli {
@@ -25,9 +25,8 @@ std::vector<Named> named_values_of(const CommandLine& arguments, std::string_vie
 /// Declares what `--array NAME=TYPE:SHAPE` says.
 void declare_array(Pipeline& pipeline, const Named& array);
 
-/// The problem with all that the flags add, in its canonical form. Throws InputError.
-detail::FullProblem with_expressions(
-    const detail::FullProblem& problem, const CommandLine& arguments,
-    const std::function<void(Pipeline&, const Named&)>& declare = declare_array);
+/// The draft with all that the flags add. Throws InputError.
+detail::Draft with_expressions(detail::Draft draft, const CommandLine& arguments,
+                               const std::function<void(Pipeline&, const Named&)>& declare = declare_array);
 
 }  // namespace fftune::cli

@@ -4,9 +4,10 @@
 
 #include "device/cuda.hpp"
 #include "fftune/error.hpp"
+#include "fftune/options.hpp"
 #include "file_types.hpp"
+#include "graph/layout.hpp"
 #include "npy/convert.hpp"
-#include "problem/layout.hpp"
 #include "problem/text.hpp"
 
 namespace fftune::cli {
@@ -45,8 +46,12 @@ void FileOperands::declare(Pipeline& pipeline, const Named& array) const {
 
 void FileOperands::upload(int device, const std::string& neighbour) {
   for (auto& [name, file] : files_) {
-    const detail::DeviceGuard guard(device);
     const npy::Dtype dtype = dtype_of(array_type_for(file.header()));
+    if (device == kHostDevice) {
+      operands_.array(name, file.data_as(dtype, neighbour));
+      continue;
+    }
+    const detail::DeviceGuard guard(device);
     const detail::DeviceBuffer& buffer = buffers_.emplace_back(file.header().elements() * dtype.bytes);
     detail::check(
         cudaMemcpy(buffer.data(), file.data_as(dtype, neighbour), buffer.size(), cudaMemcpyHostToDevice),

@@ -17,7 +17,8 @@ class FileOperands {
   explicit FileOperands(const CommandLine& arguments);
 
   void declare(Pipeline& pipeline, const Named& array) const;
-  /// Copies the arrays to a GPU. A converted copy goes beside `neighbour` if memory is short.
+  /// Copies the arrays to the device, unless that is the host. A converted copy goes beside `neighbour` if
+  /// memory is short.
   void upload(int device, const std::string& neighbour);
   const fftune::Operands& operands() const { return operands_; }
 

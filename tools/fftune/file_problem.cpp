@@ -7,13 +7,12 @@
 #include "fftune/error.hpp"
 #include "file_types.hpp"
 #include "npy/convert.hpp"
-#include "problem/extras.hpp"
 #include "problem/text.hpp"
 
 namespace fftune::cli {
 namespace {
 
-using detail::FullProblem;
+using detail::Draft;
 using detail::Storage;
 using Shape = std::vector<std::int64_t>;
 
@@ -24,9 +23,8 @@ bool holds_complex(const npy::Header* header) {
 }
 
 /// A reduction may need the batch's axis for its runs, though the input has none.
-Shape stored_shape(const FullProblem& problem, std::int64_t detail::Dim::* length, bool has_batch_axis) {
-  Shape shape;
-  for (const detail::Dim& dim : detail::dims_of(problem)) shape.push_back(dim.*length);
+Shape stored_shape(const detail::Tensor& tensor, bool has_batch_axis) {
+  Shape shape = tensor.shape;
   if (!has_batch_axis && shape.front() == 1) shape.erase(shape.begin());
   return shape;
 }
@@ -39,19 +37,19 @@ void refuse_layout_words(const Problem& said) {
 }
 
 /// The defaults, all but the shape.
-FullProblem implied_by(const npy::Header& input, const npy::Header* filter, const FullProblem& said,
-                       std::string_view words) {
+Problem implied_by(const npy::Header& input, const npy::Header* filter, const Draft& said,
+                   std::string_view words) {
   const bool is_spectrum =
       said.filter == detail::FilterForm::spectrum || said.filter == detail::FilterForm::real_spectrum;
   const bool is_complex = holds_complex(&input) || (holds_complex(filter) && !is_spectrum);
-  FullProblem defaults;
-  defaults.kind = is_complex || said.direction == Direction::inverse ? Kind::c2c : Kind::r2c;
-  defaults.kind = detail::apply_words(defaults, words).kind;
+  Problem defaults;
+  defaults.kind = is_complex || said.problem.direction == Direction::inverse ? Kind::c2c : Kind::r2c;
+  defaults.kind = detail::apply_words({defaults}, words).problem.kind;
   if (detail::is_real_input(defaults) && is_complex) {
     throw InputError(
         fmt::format("{} needs real data, but the file is complex", detail::word_for(defaults.kind)));
   }
-  defaults.precision = said.itype == Storage::bf16 ? Precision::f32 : precision_of(input.dtype);
+  defaults.precision = said.in.storage == Storage::bf16 ? Precision::f32 : precision_of(input.dtype);
   defaults.norm = Norm::backward;
   return defaults;
 }
@@ -92,35 +90,36 @@ void restore_halved_length(Problem& problem) {
 }
 
 /// Unless the words say otherwise, one more axis counts the filters, and a signal's shape gives its taps.
-void fit_filter(FullProblem& problem, const npy::Header& filter) {
-  if (!detail::convolves(problem)) throw InputError("--filter needs the word conv or corr");
+void fit_filter(Draft& draft, const npy::Header& filter) {
+  if (!detail::convolves(draft.problem)) throw InputError("--filter needs the word conv or corr");
   Shape shape = filter.shape;
-  if (shape.size() == detail::axes_of(problem).size()) shape.insert(shape.begin(), 1);
-  if (problem.filter == detail::FilterForm::unsaid) problem.filter = detail::FilterForm::signal;
-  const Shape full = detail::filter_shape(problem);
+  if (shape.size() == detail::axes_of(draft.problem).size()) shape.insert(shape.begin(), 1);
+  if (draft.filter == detail::FilterForm::unsaid) draft.filter = detail::FilterForm::signal;
+  const Shape full = given_filter(outline(draft)).shape;
   if (shape.size() == full.size()) {
-    if (problem.filters == 1) problem.filters = shape.front();
+    if (draft.filters == 1) draft.filters = shape.front();
     const bool fits = std::equal(shape.begin() + 1, shape.end(), full.begin() + 1, std::less_equal{});
-    if (fits && detail::has_signal_filter(problem) && problem.taps.empty())
-      problem.taps.assign(shape.begin() + 1, shape.end());
+    if (fits && draft.filter == detail::FilterForm::signal && draft.taps.empty())
+      draft.taps.assign(shape.begin() + 1, shape.end());
   }
-  if (Shape wanted = detail::filter_shape(problem); shape != wanted) {
-    if (problem.filters == 1) wanted.erase(wanted.begin());
+  const detail::Tensor wanted = given_filter(outline(draft));
+  if (shape != wanted.shape) {
     throw InputError(fmt::format("the filter has shape {}, but the transformed axes take {}",
-                                 tuple_text(filter.shape), tuple_text(wanted)));
+                                 tuple_text(filter.shape), tuple_text(stored_shape(wanted, false))));
   }
-  if (holds_complex(&filter) && !detail::filter_type(problem).complex) {
+  if (holds_complex(&filter) && !wanted.type.complex) {
     throw InputError("filter=real_spectrum needs real data, but the filter's file is complex");
   }
 }
 
 /// The file may differ on the transformed axes, unless from= says what it holds.
-void require_shape(const FullProblem& problem, const Shape& file, bool has_batch_axis) {
-  const Shape expected = stored_shape(problem, &detail::Dim::ilength, has_batch_axis);
+void require_shape(const Draft& draft, const Shape& file, bool has_batch_axis) {
+  const detail::Description problem = outline(draft);
+  const Shape expected = stored_shape(problem.input(), has_batch_axis);
   Shape resized = file;
-  if (problem.from.empty() && file.size() == expected.size()) {
+  if (draft.in.sizes.empty() && file.size() == expected.size()) {
     const int first = has_batch_axis ? 1 : 0;
-    for (const int axis : detail::axes_of(problem)) resized[first + axis] = expected[first + axis];
+    for (const int axis : detail::axes_of(draft.problem)) resized[first + axis] = expected[first + axis];
   }
   if (resized == expected) return;
   throw InputError(fmt::format("'{}' takes an array of shape {}, but the file has {}", problem.text(),
@@ -128,29 +127,29 @@ void require_shape(const FullProblem& problem, const Shape& file, bool has_batch
 }
 
 /// NumPy pads every axis at its end. from= does so too, except on the full axes of a spectrum.
-void pad_with_from(FullProblem& problem, const Shape& file) {
-  const std::vector<detail::Dim> dims = detail::dims_of(problem);
+void pad_with_from(Draft& draft, const Shape& file) {
+  const Problem& problem = draft.problem;
+  const Shape stored = outline(draft).input().shape;
   const std::vector<int> axes = detail::axes_of(problem);
   for (const int axis : axes) {
     const bool pads_its_end = !detail::is_inverse(problem) || detail::is_cosine(problem) ||
                               (problem.kind == Kind::c2r && axis == axes.back());
-    const std::int64_t full = dims[axis + 1].ilength;
-    problem.from.push_back(pads_its_end ? std::min(full, file[file.size() - problem.shape.size() + axis])
-                                        : full);
+    const std::int64_t full = stored[axis + 1];
+    draft.in.sizes.push_back(pads_its_end ? std::min(full, file[file.size() - problem.shape.size() + axis])
+                                          : full);
   }
 }
 
 /// Sets itype, and gives what the file is to be converted to first.
-npy::Dtype fit_input_type(FullProblem& problem, const npy::Header& input, Reading reading) {
-  const bool is_said = problem.itype != Storage::native;
+npy::Dtype fit_input_type(Draft& draft, const npy::Header& input, Reading reading) {
   const std::optional<detail::ElementType> held = element_type_of(input.dtype);
   const bool is_short = held && held->storage != Storage::f32 && held->storage != Storage::f64;
-  if (!is_said && is_short && reading == Reading::direct && detail::is_real_input(problem))
-    problem.itype = held->storage;
-  const detail::ElementType type = detail::input_type(problem);
+  if (!draft.in.storage && is_short && reading == Reading::direct && detail::is_real_input(draft.problem))
+    draft.in.storage = held->storage;
+  const detail::ElementType type = outline(draft).input().type;
   if (npy::is_usable_as(input, dtype_of(type))) return dtype_of(type);
-  problem.itype = Storage::native;
-  return dtype_of({detail::storage_for(problem.precision), type.complex && !is_stored_as_pairs(type)});
+  draft.in.storage.reset();
+  return dtype_of({detail::storage_for(draft.problem.precision), type.complex && !is_stored_as_pairs(type)});
 }
 
 }  // namespace
@@ -159,42 +158,43 @@ FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter
                              Reading reading) {
   Problem unsaid;
   unsaid.batch = 0;  // to tell batch=1 from no such word
-  const FullProblem said = detail::apply_words(unsaid, words);
-  refuse_layout_words(said);
-  FullProblem defaults = implied_by(input, filter, said, words);
-  const Shape file = said.itype == Storage::native
-                         ? input.shape
-                         : shape_as({said.itype, !detail::is_real_input(defaults)}, input);
-  const bool has_batch_axis = first_axis_is_batch(said, file);
+  const Draft said = detail::apply_words({unsaid}, words);
+  refuse_layout_words(said.problem);
+  Problem defaults = implied_by(input, filter, said, words);
+  const Shape file =
+      said.in.storage ? shape_as({*said.in.storage, !detail::is_real_input(defaults)}, input) : input.shape;
+  const bool has_batch_axis = first_axis_is_batch(said.problem, file);
   if (has_batch_axis && file.size() == 1) throw InputError("batch= needs a file of at least two axes");
   defaults.shape.assign(file.begin() + (has_batch_axis ? 1 : 0), file.end());
 
   FileProblem job;
-  FullProblem& problem = job.problem = detail::apply_words(defaults, words);
-  detail::validate(static_cast<const Problem&>(problem));
-  if (problem.kind == Kind::c2r && said.shape.empty()) restore_halved_length(problem);
-  detail::validate(problem);
-  if (filter != nullptr) fit_filter(problem, *filter);
-  require_shape(problem, file, has_batch_axis);
-  if (reading == Reading::direct && problem.from.empty()) pad_with_from(problem, file);
+  Draft& draft = job.draft = detail::apply_words({defaults}, words);
+  detail::validate_fft(draft.problem);
+  if (draft.problem.kind == Kind::c2r && said.problem.shape.empty()) restore_halved_length(draft.problem);
+  if (filter != nullptr) fit_filter(draft, *filter);
+  require_shape(draft, file, has_batch_axis);
+  if (reading == Reading::direct && draft.in.sizes.empty()) pad_with_from(draft, file);
 
-  job.input_dtype = fit_input_type(problem, input, reading);
-  job.input_shape = stored_shape(problem, &detail::Dim::ilength, has_batch_axis);
+  job.input_dtype = fit_input_type(draft, input, reading);
+  const detail::Description problem = outline(draft);
+  job.input_shape = stored_shape(problem.input(), has_batch_axis);
   if (file.size() < input.shape.size()) job.input_shape.push_back(2);
-  job.output_dtype = dtype_of(detail::output_type(problem));
-  job.output_shape = stored_shape(problem, &detail::Dim::olength, has_batch_axis);
-  if (is_stored_as_pairs(detail::output_type(problem))) job.output_shape.push_back(2);
+  job.output_dtype = dtype_of(problem.output().type);
+  job.output_shape = stored_shape(problem.output(), has_batch_axis);
+  if (is_stored_as_pairs(problem.output().type)) job.output_shape.push_back(2);
   return job;
 }
 
-FullProblem with_leading_axes_as_batch(FullProblem problem) {
-  if (detail::has_expressions(problem)) return problem;
+Draft with_leading_axes_as_batch(Draft draft) {
+  if (std::ranges::any_of(draft.expressions, [](const auto& expression) { return expression != nullptr; }))
+    return draft;
+  Problem& problem = draft.problem;
   problem.axes = detail::axes_of(problem);
   const int leading = problem.axes.front();
   for (int i = 0; i < leading; ++i) problem.batch *= problem.shape[i];
   problem.shape.erase(problem.shape.begin(), problem.shape.begin() + leading);
   for (int& axis : problem.axes) axis -= leading;
-  return problem;
+  return draft;
 }
 
 }  // namespace fftune::cli

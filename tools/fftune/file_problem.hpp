@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "npy/header.hpp"
-#include "problem/full_problem.hpp"
+#include "problem/draft.hpp"
 
 namespace fftune::cli {
 
 /// What `run` does to a file.
 struct FileProblem {
-  /// Packed and out of place, without expressions.
-  detail::FullProblem problem;
+  /// Packed and out of place.
+  detail::Draft draft;
   /// What the input is converted to, and then cut or padded to. It has as many axes as the file.
   npy::Dtype input_dtype;
   std::vector<std::int64_t> input_shape;
@@ -29,6 +29,6 @@ FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter
 
 /// Leading axes that are not transformed join the batch, so that the file can be streamed along them. With
 /// expressions they stay, since indices and arrays count them.
-detail::FullProblem with_leading_axes_as_batch(detail::FullProblem problem);
+detail::Draft with_leading_axes_as_batch(detail::Draft draft);
 
 }  // namespace fftune::cli

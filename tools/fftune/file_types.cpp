@@ -1,6 +1,6 @@
 #include "file_types.hpp"
 
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::cli {
 

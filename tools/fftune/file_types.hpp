@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "graph/description.hpp"
 #include "npy/header.hpp"
-#include "problem/full_problem.hpp"
 
 // How a pipeline's types lie in NumPy files.
 namespace fftune::cli {

@@ -6,7 +6,7 @@
 
 #include "command.hpp"
 #include "fftune/options.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 // The problems that a command line names.
 namespace fftune::cli {
@@ -18,7 +18,7 @@ struct ListLine {
   /// With the line's narrowing, which overrides flags and variables of the same names.
   Options narrowed(Options options) const;
 
-  FullProblem problem;
+  Description problem;
   std::string narrowing = {};
 };
 

@@ -11,8 +11,8 @@
 #include "file_operands.hpp"
 #include "file_problem.hpp"
 #include "file_types.hpp"
+#include "graph/members.hpp"
 #include "npy/array.hpp"
-#include "problem/extras.hpp"
 #include "problem/text.hpp"
 #include "results.hpp"
 #include "runtime/config/environment.hpp"
@@ -34,31 +34,36 @@ void stop_if_interrupted() {
   if (was_interrupted()) throw Error("interrupted; no output was written");
 }
 
-void report_progress(const FullProblem& problem, double share) {
+void report_progress(const Description& problem, double share) {
   stop_if_interrupted();
   show_status(fmt::format("transforming {}: {:.0f}%", format_bytes(problem.input_bytes()), 100 * share));
 }
 
 /// Goes through the batch in slices, between which progress is shown and Ctrl-C is heeded.
-void transform_arrays(HostPlan& plan, const FullProblem& problem, const FileArrays& arrays) {
+void transform_arrays(HostPlan& plan, const Description& problem, const FileArrays& arrays) {
   constexpr std::size_t kSliceBytes = std::size_t{1} << 30;
   // Each slice starts a run, and starts with the first filter.
   const std::int64_t run_entries = detail::granule_of(problem, detail::kBatchDim);
-  const std::int64_t granule = std::lcm(run_entries, problem.filters);
-  const std::size_t in_bytes = problem.input_bytes() / problem.batch;
-  const std::size_t run_bytes = problem.output_bytes() / (problem.batch / run_entries);
+  const detail::Tensor* filter = problem.filter();
+  std::int64_t granule = std::lcm(run_entries, filter != nullptr ? filter->shape[detail::kBatchDim] : 1);
+  // Every call counts its members from 0, which an expression could tell.
+  const auto varies = [](const detail::Tensor& array) { return array.shape[detail::kBatchDim] > 1; };
+  if (is_ever_read(problem, {detail::Read::Of::member}) || std::ranges::any_of(problem.arrays(), varies))
+    granule = problem.batch();
+  const std::size_t in_bytes = problem.input_bytes() / problem.batch();
+  const std::size_t run_bytes = problem.output_bytes() / (problem.batch() / run_entries);
   const auto slice =
       granule * static_cast<std::int64_t>(std::max<std::size_t>(1, kSliceBytes / in_bytes / granule));
-  for (std::int64_t first = 0; first < problem.batch; first += slice) {
-    report_progress(problem, static_cast<double>(first) / static_cast<double>(problem.batch));
+  for (std::int64_t first = 0; first < problem.batch(); first += slice) {
+    report_progress(problem, static_cast<double>(first) / static_cast<double>(problem.batch()));
     plan.execute(static_cast<const std::byte*>(arrays.in) + first * in_bytes,
-                 static_cast<std::byte*>(arrays.out) + first / run_entries * run_bytes,
-                 std::min(slice, problem.batch - first));
+                 static_cast<std::byte*>(arrays.out) + first / run_entries * run_bytes, arrays.operands,
+                 std::min(slice, problem.batch() - first));
   }
 }
 
 /// The plan streams the files through the device, and reports after each tile.
-void transform_arrays(Plan& plan, const FullProblem& problem, const FileArrays& arrays) {
+void transform_arrays(Plan& plan, const Description& problem, const FileArrays& arrays) {
   plan.set_progress([&problem, shown = -1](double share) mutable {
     const auto percent = static_cast<int>(100 * share);
     if (std::exchange(shown, percent) != percent) report_progress(problem, share);
@@ -111,9 +116,9 @@ class FileRun {
     const Options options = options_from(arguments_);
     // The output comes before the plan, so that a bad path or a full disk costs no sweep.
     npy::OutputArray output(output_path_, direct.output_dtype, direct.output_shape);
-    if (options.device != kHostDevice) operands_.upload(options.device, output_path_);
+    operands_.upload(options.device, output_path_);
     const FileProblem copied = job_for(Reading::copied);
-    const bool has_fallback = copied.problem.text() != direct.problem.text();
+    const bool has_fallback = describe(copied.draft).text() != describe(direct.draft).text();
     try {
       return transform(direct, options, output);
     } catch (const OutOfMemory&) {
@@ -128,21 +133,22 @@ class FileRun {
   FileProblem job_for(Reading reading) const {
     FileProblem job = problem_for_file(input_.header(), filter_ ? &filter_->header() : nullptr,
                                        arguments_.words(2), reading);
-    job.problem.in = job.problem.out = Location::pageable;
-    job.problem = with_leading_axes_as_batch(
-        with_expressions(job.problem, arguments_, std::bind_front(&FileOperands::declare, &operands_)));
-    if (detail::takes_filter(job.problem) && !filter_) throw InputError("conv and corr need --filter FILE");
+    job.draft.problem.in = job.draft.problem.out = Location::pageable;
+    job.draft = with_leading_axes_as_batch(
+        with_expressions(job.draft, arguments_, std::bind_front(&FileOperands::declare, &operands_)));
+    if (describe(job.draft).filter() != nullptr && !filter_)
+      throw InputError("conv and corr need --filter FILE");
     return job;
   }
 
   void transform(const FileProblem& job, const Options& options, npy::OutputArray& output) {
-    with_plan(job.problem, options, [&](auto& plan) {
+    const Description problem = describe(job.draft);
+    with_plan(problem, options, [&](auto& plan) {
       stop_if_interrupted();
       const FileArrays arrays = {input_.data_as(job.input_dtype, job.input_shape, output_path_),
                                  output.data(), operands_.operands()};
-      if (filter_)
-        plan.set_filter(filter_->data_as(dtype_of(detail::filter_type(job.problem)), output_path_));
-      const double run_ms = detail::wall_time_ms([&] { transform_arrays(plan, job.problem, arrays); });
+      if (filter_) plan.set_filter(filter_->data_as(dtype_of(given_filter(problem).type), output_path_));
+      const double run_ms = detail::wall_time_ms([&] { transform_arrays(plan, problem, arrays); });
       show_status("writing " + output_path_);
       output.commit(stop_if_interrupted);
       clear_status();

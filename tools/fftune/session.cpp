@@ -96,10 +96,10 @@ Options options_from(const CommandLine& arguments, std::optional<int> device) {
 }
 
 int for_each_problem(const CommandLine& arguments, const std::vector<ListLine>& lines, const Options& options,
-                     const std::function<void(const FullProblem&, const Options&)>& work) {
+                     const std::function<void(const Description&, const Options&)>& work) {
   int status = kDone;
   for (const ListLine& line : lines) {
-    const FullProblem& problem = line.problem;
+    const Description& problem = line.problem;
     try {
       work(problem, line.narrowed(options));
     } catch (const Error& error) {

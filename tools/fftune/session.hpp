@@ -27,6 +27,6 @@ Options options_from(const CommandLine& arguments, std::optional<int> device = s
 /// Calls `work` on each problem until Ctrl-C. One that fails is reported and the rest go on. Gives the exit
 /// status.
 int for_each_problem(const CommandLine& arguments, const std::vector<ListLine>& lines, const Options& options,
-                     const std::function<void(const FullProblem&, const Options&)>& work);
+                     const std::function<void(const Description&, const Options&)>& work);
 
 }  // namespace fftune::cli

@@ -12,7 +12,7 @@
 namespace fftune::cli {
 namespace {
 
-TuneResult result_for(const FullProblem& problem, const Options& options, bool is_dry_run) {
+TuneResult result_for(const Description& problem, const Options& options, bool is_dry_run) {
   if (!is_dry_run)
     return with_plan(problem, detail::with_sweeps(options), [](const auto& plan) { return plan.result(); });
   const Pipeline pipeline = detail::PipelineAccess::pipeline(problem);
@@ -43,7 +43,7 @@ int tune_share(const CommandLine& arguments, const std::vector<ListLine>& all,
                const std::vector<ListLine>& share, const Options& options) {
   std::size_t problem_width = 0;
   for (const ListLine& line : all) problem_width = std::max(problem_width, line.problem.text().size());
-  return for_each_problem(arguments, share, options, [&](const FullProblem& problem, const Options& its) {
+  return for_each_problem(arguments, share, options, [&](const Description& problem, const Options& its) {
     const TuneResult result = result_for(problem, its, arguments.has("dry-run"));
     if (arguments.json()) return record_of(result).print();
     if (arguments.has("file")) return print_tuned_briefly(result, problem_width);

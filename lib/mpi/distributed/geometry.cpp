@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "device/bytes.hpp"
+#include "graph/layout.hpp"
 #include "mpi/exchange.hpp"
-#include "problem/layout.hpp"
 
 namespace fftune::mpi::detail {
 namespace {

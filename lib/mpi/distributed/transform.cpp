@@ -7,7 +7,7 @@
 #include "device/memory_gate.hpp"
 #include "device/nvtx.hpp"
 #include "fftune/mpi.hpp"
-#include "problem/layout.hpp"
+#include "graph/layout.hpp"
 #include "runtime/config/settings.hpp"
 #include "tune/combinations.hpp"
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <span>
 
+#include "graph/layout.hpp"
 #include "mpi/exchange.hpp"
-#include "problem/layout.hpp"
 
 namespace fftune::mpi::detail {
 namespace {

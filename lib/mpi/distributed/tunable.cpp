@@ -5,9 +5,9 @@
 
 #include "device/cuda.hpp"
 #include "fftune/tunable.hpp"
+#include "graph/layout.hpp"
 #include "mpi/distributed/trial.hpp"
 #include "mpi/together.hpp"
-#include "problem/layout.hpp"
 #include "runtime/config/log.hpp"
 #include "tune/narrowing.hpp"
 

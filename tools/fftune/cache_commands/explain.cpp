@@ -99,7 +99,7 @@ void judge_here(const detail::TuneRequest& request, Explanation& explanation) {
     explanation.reason += ", at a nearby batch";
 }
 
-Explanation explain_here(const FullProblem& problem, const CommandLine& arguments, CacheReader& reader) {
+Explanation explain_here(const Description& problem, const CommandLine& arguments, CacheReader& reader) {
   const LocalRequest request(problem, options_from(arguments));
   Explanation explanation;
   explanation.wanted.key = request->stored_key;
@@ -172,7 +172,7 @@ std::set<cache::Key> keys_meant(const WorkloadName& workload, const CommandLine&
     if (keys.empty()) workload.require_fft();
     return {keys.begin(), keys.end()};
   }
-  const bool uses_link = workload.fft()->in != Location::device || workload.fft()->out != Location::device;
+  const bool uses_link = !is_on_device(*workload.fft());
   const std::vector<cache::Key> known = reader.keys(device_filter_from(arguments));
   if (known.empty())
     throw InputError("no device in the cache is named like '" + *arguments.text("device") + "'");
@@ -183,7 +183,7 @@ std::set<cache::Key> keys_meant(const WorkloadName& workload, const CommandLine&
     cache::Device device = other.device;
     if (!uses_link) device.link.clear();
     if (uses_link && knows_links && device.link.empty()) continue;
-    keys.insert({device, workload.text_on(device), cache::kFftKind, "", workload.fft()->batch});
+    keys.insert({device, workload.text_on(device), cache::kFftKind, "", workload.fft()->batch()});
   }
   return keys;
 }

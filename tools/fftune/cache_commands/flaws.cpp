@@ -30,7 +30,7 @@ void check_key(const cache::Key& key) {
   // These come last. They stand for what the key does not spell out, and without which it may not be valid.
   const std::size_t end = std::min(text.find(" expressions="), text.find(" whole="));
   if (end == std::string::npos) {
-    detail::FullProblem::parse(text);
+    detail::parse_description(text);
   } else {
     detail::apply_words({}, text.substr(0, end));
   }

@@ -2,19 +2,20 @@
 
 #include "fft/tuning/tunable.hpp"
 #include "host/tunable.hpp"
+#include "problem/text.hpp"
 #include "runtime/lookup/stores.hpp"
 
 namespace fftune::cli::inspect {
 namespace {
 
-std::unique_ptr<Tunable> local_tunable(const FullProblem& problem, const Options& options) {
+std::unique_ptr<Tunable> local_tunable(const Description& problem, const Options& options) {
   if (options.device == kHostDevice) return std::make_unique<detail::host::HostTunable>(problem);
   return detail::tunable_for(problem, options);
 }
 
 }  // namespace
 
-LocalRequest::LocalRequest(const FullProblem& problem, Options options)
+LocalRequest::LocalRequest(const Description& problem, Options options)
     : options_(std::move(options)),
       guard_(options_.device),
       tunable_(local_tunable(problem, options_)),
@@ -35,7 +36,7 @@ std::string local_fft_versions(int device) {
   Options options;
   options.device = device;
   const detail::DeviceGuard guard(device);
-  const std::unique_ptr<Tunable> tunable = local_tunable(FullProblem::parse("2"), options);
+  const std::unique_ptr<Tunable> tunable = local_tunable(detail::parse_description("2"), options);
   tunable->set_conditions({.device = device, .narrowing = {}});  // as in a run: the key may depend on the GPU
   return detail::versions_of(tunable->key(), device);
 }

@@ -5,7 +5,7 @@
 
 #include "cache_commands/commands.hpp"
 #include "device/cuda.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 #include "runtime/lookup/request.hpp"
 
 namespace fftune::cli::inspect {
@@ -13,7 +13,7 @@ namespace fftune::cli::inspect {
 /// An FFT on one of this machine's devices, as a run would ask the cache for it. Nothing is built or timed.
 class LocalRequest {
  public:
-  LocalRequest(const FullProblem& problem, Options options);
+  LocalRequest(const Description& problem, Options options);
   LocalRequest(const LocalRequest&) = delete;
   LocalRequest& operator=(const LocalRequest&) = delete;
 

@@ -29,7 +29,8 @@ std::string plain_shape(std::string_view text) {
       !text.empty() && text.find_first_of("0123456789") == 0 && text.find(' ') == std::string_view::npos;
   if (!is_one_word) throw InputError("'" + std::string(text) + "' is not a shape");
   std::string shape;
-  for (const std::int64_t length : detail::apply_words({}, text).shape) shape += fmt::format("x{}", length);
+  for (const std::int64_t length : detail::apply_words({}, text).problem.shape)
+    shape += fmt::format("x{}", length);
   return shape.erase(0, 1);
 }
 
@@ -120,10 +121,10 @@ KeyFilter device_filter_from(const CommandLine& arguments) {
   };
 }
 
-std::optional<FullProblem> problem_of(const cache::Key& key) {
+std::optional<Description> problem_of(const cache::Key& key) {
   if (key.kind != cache::kFftKind) return std::nullopt;
   try {
-    return FullProblem::parse(key.problem);
+    return detail::parse_description(key.problem);
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -132,10 +133,9 @@ std::optional<FullProblem> problem_of(const cache::Key& key) {
 WorkloadName::WorkloadName(const CommandLine& arguments)
     : text_(arguments.words()), on_device_(device_filter_from(arguments)) {
   try {
-    fft_ = with_expressions(FullProblem::parse(text_), arguments);
+    fft_ = describe(with_expressions(detail::parse_draft(text_), arguments));
     text_ = fft_->text();
-    FullProblem on_host = *fft_;
-    on_host.in = on_host.out = Location::device;
+    const Description on_host = located(*fft_, Location::device);
     host_text_ = on_host.text();
   } catch (const InputError& error) {
     if (has_expression_flags(arguments)) throw;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cache_commands/reader.hpp"
-#include "problem/full_problem.hpp"
+#include "graph/description.hpp"
 
 /// Which keys a command line means.
 namespace fftune::cli::inspect {
@@ -26,7 +26,7 @@ bool names_device_by_text(const CommandLine& arguments);
 
 /// Nothing for a kernel, for a pipeline with expressions or a tile of one, or for words that only a later
 /// version knows.
-std::optional<FullProblem> problem_of(const cache::Key& key);
+std::optional<Description> problem_of(const cache::Key& key);
 
 /// The operands as the name of a workload: an FFT problem with any expressions of the flags, or else a key as
 /// it is listed, or a kernel's name, or the first words of its key.
@@ -34,7 +34,7 @@ class WorkloadName {
  public:
   explicit WorkloadName(const CommandLine& arguments);
 
-  const std::optional<FullProblem>& fft() const { return fft_; }
+  const std::optional<Description>& fft() const { return fft_; }
   const std::string& text() const { return text_; }
   /// The host's keys do not say where the data lives.
   const std::string& text_on(const cache::Device& device) const;
@@ -45,7 +45,7 @@ class WorkloadName {
   void require_fft() const;
 
  private:
-  std::optional<FullProblem> fft_;
+  std::optional<Description> fft_;
   std::string text_;
   std::string host_text_;
   std::string why_no_fft_;

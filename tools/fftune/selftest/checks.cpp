@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fftune/error.hpp"
+#include "problem/text.hpp"
 
 namespace fftune::cli {
 namespace {
@@ -65,9 +66,8 @@ constexpr SelfCheck kHostChecks[] = {
 };
 // clang-format on
 
-Recipe first_offer(std::string_view name, detail::FullProblem problem, detail::Planner& planner) {
-  problem.in = problem.out = Location::device;
-  const detail::Task task{detail::canonical(problem)};
+Recipe first_offer(std::string_view name, const detail::Description& problem, detail::Planner& planner) {
+  const detail::Task task{located(problem, Location::device)};
   const std::vector<const detail::Strategy*> suited = planner.strategies_for(task.problem);
   const auto strategy = std::ranges::find(suited, name, &detail::Strategy::name);
   if (strategy == suited.end()) throw Error("no strategy " + std::string(name) + " suits this problem");
@@ -84,7 +84,7 @@ std::span<const SelfCheck> host_checks() { return kHostChecks; }
 Recipe recipe_of(const SelfCheck& check, detail::Planner& planner) {
   Recipe recipe;
   if (!check.strategy.empty())
-    recipe = first_offer(check.strategy, detail::FullProblem::parse(check.problem), planner);
+    recipe = first_offer(check.strategy, detail::parse_description(check.problem), planner);
   const Recipe added = Recipe::parse(check.words);
   for (const auto& [name, value] : added.entries()) recipe.set(name, value);
   return recipe;

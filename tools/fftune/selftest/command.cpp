@@ -5,6 +5,7 @@
 #include "device/cuda.hpp"
 #include "fftune/error.hpp"
 #include "output.hpp"
+#include "problem/text.hpp"
 #include "runtime/config/settings.hpp"
 #include "selftest/machine.hpp"
 #include "selftest/run_check.hpp"
@@ -31,7 +32,7 @@ void print_machine(int device, bool as_json) {
 }
 
 void print_check(const SelfCheck& check, const CheckOutcome& outcome, bool as_json) {
-  const std::string problem = FullProblem::parse(check.problem).text();
+  const std::string problem = detail::parse_description(check.problem).text();
   if (as_json) {
     JsonObject()
         .add("check", check.name)

@@ -9,11 +9,14 @@
 #include "fft/tuning/tunable.hpp"
 #include "fft/tuning/verifier.hpp"
 #include "host/measure.hpp"
+#include "problem/pipeline_access.hpp"
+#include "problem/text.hpp"
+#include "verify/probe.hpp"
 
 namespace fftune::cli {
 namespace {
 
-using detail::FullProblem;
+using detail::Description;
 
 constexpr double kGpuSweepSeconds = 5;
 constexpr double kHostSweepSeconds = 0.3;
@@ -43,26 +46,27 @@ void check_pipeline(detail::PlanCore& plan, detail::TrialArrays& arrays, CheckOu
       nullptr);
   const auto checked = verifier.check([&](detail::ArrayPair pair) {
     if (pair.operands->filter != nullptr) plan.set_filter(pair.operands->filter, arrays.stream());
-    plan.execute(pair.in, pair.out, arrays.problem().batch, arrays.stream());
+    plan.execute(pair.in, pair.out, arrays.problem().batch(), arrays.stream());
   });
   note_result(outcome, checked.error, checked.fault);
 }
 
 void check_on_gpu(const SelfCheck& check, const Options& options, CheckOutcome& outcome) {
   const detail::DeviceGuard guard(options.device);
-  const FullProblem problem = detail::canonical(FullProblem::parse(check.problem));
+  const Description problem = detail::parse_description(check.problem);
   detail::Planner planner = detail::planner_for(options);
   const detail::Stream stream;
   if (check.sweeps()) {
-    note_sweep(outcome, Plan(problem, options, stream.get()).result());
+    note_sweep(outcome, Plan(detail::PipelineAccess::pipeline(problem), options, stream.get()).result());
   } else {
     outcome.recipe = recipe_of(check, planner);
   }
 
   const std::shared_ptr<detail::Transform> root = planner.make(problem, outcome.recipe);
   const std::size_t to_verify =
-      is_bare(problem) ? detail::kVerifierBytes
-                       : detail::PipelineVerifier::device_bytes(problem) + detail::PlainCufft::bytes(problem);
+      detail::has_known_answer(problem)
+          ? detail::kVerifierBytes
+          : detail::PipelineVerifier::device_bytes(problem) + detail::PlainCufft::bytes(problem);
   const std::size_t needed = detail::with_filter(problem, root->footprint()).total() +
                              detail::TrialArrays::device_bytes(problem, 1) + to_verify;
   if (const std::size_t budget = detail::budget_of(options); needed > budget) {
@@ -70,10 +74,10 @@ void check_on_gpu(const SelfCheck& check, const Options& options, CheckOutcome& 
   }
   detail::TrialArrays arrays(problem, stream.get());
   detail::PlanCore plan(problem, root, options);
-  if (!is_bare(problem)) return check_pipeline(plan, arrays, outcome);
+  if (!detail::has_known_answer(problem)) return check_pipeline(plan, arrays, outcome);
   if (detail::convolves(problem)) plan.set_filter(arrays.write_filter(), stream.get());
   const auto run = [&](detail::ArrayPair pair) {
-    plan.execute(pair.in, pair.out, problem.batch, stream.get());
+    plan.execute(pair.in, pair.out, problem.batch(), stream.get());
   };
   // Twice, because a graph runs only on pointers that the plan has seen before.
   for (int round = 0; round < 2; ++round) {
@@ -92,7 +96,7 @@ void check_on_host(const SelfCheck& check, Options options, CheckOutcome& outcom
       if (name != "strategy") options.only[name] = {outcome.recipe[name]};
     }
   }
-  const auto found = detail::host::measure(FullProblem::parse(check.problem), options);
+  const auto found = detail::host::measure(detail::parse_description(check.problem), options);
   note_sweep(outcome, found.result);
   note_result(outcome, found.error, found.fault);
 }
