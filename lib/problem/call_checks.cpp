@@ -10,6 +10,8 @@ CallChecks::CallChecks(const Description& problem)
     : problem_(problem),
       text_(problem.text()),
       granule_(granule_of(problem, kBatchDim)),
+      entry_bytes_(problem.inplace || has_unusual_strides(problem) ? 0
+                                                                   : problem.input_bytes() / problem.batch()),
       output_bytes_(bytes_of(problem.output())),
       granule_bytes_(problem.output().shape[kBatchDim] / (problem.batch() / granule_) *
                      problem.output().strides[kBatchDim] * output_element_bytes(problem)) {}
@@ -44,17 +46,21 @@ void CallChecks::arrays(const void* in, const void* out, std::int64_t batch,
     throw InputError(text_ + (problem_.inplace ? " needs the same pointer as input and output"
                                                : " needs two arrays; add inplace to the problem to use one"));
   }
-  for (std::size_t i = 0; i < problem_.arrays().size(); ++i)
-    apart(problem_.arrays()[i], values.arrays.at(i), out, batch);
+  if (overlaps_output(in, batch * entry_bytes_, out, batch))
+    throw InputError("the input overlaps the output of " + text_);
+  for (std::size_t i = 0; i < problem_.arrays().size(); ++i) {
+    const Tensor& array = problem_.arrays()[i];
+    if (!overlaps_output(values.arrays.at(i), bytes_of(array), out, batch)) continue;
+    throw InputError("the array '" + array.name + "' overlaps the output of " + text_);
+  }
 }
 
-void CallChecks::apart(const Tensor& operand, const void* data, const void* out, std::int64_t batch) const {
+bool CallChecks::overlaps_output(const void* data, std::size_t bytes, const void* out,
+                                 std::int64_t batch) const {
   const auto address = reinterpret_cast<std::uintptr_t>(data);
   const auto first = reinterpret_cast<std::uintptr_t>(out);
-  const std::uintptr_t end = first + output_bytes_ - (problem_.batch() - batch) / granule_ * granule_bytes_;
-  if (batch == 0 || address >= end || first >= address + bytes_of(operand)) return;
-  throw InputError((operand.is_filter ? "the filter" : "the array '" + operand.name + "'") +
-                   " overlaps the output of " + text_);
+  if (batch == 0 || bytes == 0 || first >= address + bytes) return false;
+  return address < first + output_bytes_ - (problem_.batch() - batch) / granule_ * granule_bytes_;
 }
 
 void CallChecks::set_filter(const void* filter) const {

@@ -8,7 +8,7 @@
 
 namespace fftune::detail {
 
-/// What a call of a plan must satisfy on any device. Each function throws InputError, naming the cause.
+/// What a call of a plan must satisfy on any device. Each check throws InputError, naming the cause.
 class CallChecks {
  public:
   /// The problem must outlive this.
@@ -19,16 +19,18 @@ class CallChecks {
   void batch(std::int64_t batch) const;
   /// `operands` may be null. `has_filter` says whether set_filter() was called.
   OperandValues operands(const Operands* operands, bool has_filter) const;
-  /// The input and the output, and that the output leaves the named arrays alone.
+  /// The input and the output, and that the output leaves a packed input and the named arrays alone.
   void arrays(const void* in, const void* out, std::int64_t batch, const OperandValues& values) const;
-  /// That the output of a batch leaves this operand alone.
-  void apart(const Tensor& operand, const void* data, const void* out, std::int64_t batch) const;
   void set_filter(const void* filter) const;
+
+  bool overlaps_output(const void* data, std::size_t bytes, const void* out, std::int64_t batch) const;
 
  private:
   const Description& problem_;
   std::string text_;
   std::int64_t granule_;
+  /// Of the input. 0 in place, and with strides, which may weave the two arrays into each other.
+  std::size_t entry_bytes_;
   // Of the output.
   std::size_t output_bytes_;
   std::size_t granule_bytes_;

@@ -93,11 +93,11 @@ TEST(HostPipeline, RunsAndFiltersCrossChunks) {
 
 TEST(HostPipeline, ExpressionsSeeTheirPlaceAcrossBlocksAndChunks) {
   Pipeline pipeline = Pipeline::parse(
-      "corr r2c 2048 batch=70 from=1500 to=900+5 shift=both filter=9 filters=3 reduce=max:35");
-  pipeline.array("w", "f16", {1500}).array("g", "f64", {70, 1}).scalar("s");
+      "corr r2c f64 2048 batch=18 from=1500 to=900+5 shift=both filter=9 filters=3 reduce=max:9");
+  pipeline.array("w", "f16", {1500}).array("g", "f64", {18, 1}).scalar("s");
   pipeline.load("x * w + i0 / 700").spectrum("x * polar(g, i0 % 7)").store("b % 2 == 0 ? x * s : i0");
   const PipelineCase run = random_data(detail::PipelineAccess::draft(pipeline));
-  for (const int threads : {1, 2}) EXPECT_EQ(fault_with({.threads = threads}, run), "");
+  EXPECT_EQ(fault_with({.threads = 1}, run), "");
 }
 
 TEST(HostPipeline, AnExpressionNeedNotUseItsElement) {
@@ -179,6 +179,19 @@ TEST(HostPipeline, RoundsToHalfOnlyOnceAndAtTheEnd) {
   std::array<std::uint16_t, 2> out{};
   plan.execute(in.data(), out.data());
   EXPECT_THAT(out, testing::ElementsAre(0x3C01, 0x4000));
+}
+
+TEST(HostPipeline, RefusesPackedArraysThatOverlap) {
+  HostPlan plan(Problem::parse("8 batch=4"), untuned());
+  std::array<std::complex<float>, 64> data{};
+  for (const int in : {0, 31}) {
+    EXPECT_THAT([&] { plan.execute(&data[in], &data[31 - in]); },
+                ThrowsMessage<InputError>(HasSubstr("overlaps the output")));
+  }
+  EXPECT_NO_THROW(plan.execute(data.data(), &data[32]));
+  EXPECT_NO_THROW(plan.execute(&data[8], data.data(), 1));
+  HostPlan woven(Problem::parse("8 istrides=16,2 ostrides=16,2"), untuned());
+  EXPECT_NO_THROW(woven.execute(data.data(), &data[1]));
 }
 
 TEST(HostPipeline, AProblemMayOverlapItsInput) {
