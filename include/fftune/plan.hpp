@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "fftune/error.hpp"
@@ -69,13 +70,13 @@ class FFTUNE_API Plan {
 
   /// Ordered on `stream`; returns at once and can be captured, unless an array is pageable.
   /// Pointers need the alignment of one element. In place, `in` equals `out`.
-  void execute(const void* in, void* out, cudaStream_t stream = nullptr);
-  /// Transforms only the first `batch` members, from 0 to the problem's batch.
-  void execute(const void* in, void* out, cudaStream_t stream, std::int64_t batch);
+  /// `batch` asks for only the first members, from 0 to the problem's batch.
+  void execute(const void* in, void* out, cudaStream_t stream = nullptr,
+               std::optional<std::int64_t> batch = {});
   /// With a pipeline's arrays and scalars, or with a filter for this execution alone. They lie on the device
   /// and do not overlap the output. With `reduce`, the batch holds whole runs.
-  void execute(const void* in, void* out, const Operands& operands, cudaStream_t stream = nullptr);
-  void execute(const void* in, void* out, const Operands& operands, cudaStream_t stream, std::int64_t batch);
+  void execute(const void* in, void* out, const Operands& operands, cudaStream_t stream = nullptr,
+               std::optional<std::int64_t> batch = {});
 
   /// For executions of conv and corr that bring no filter of their own. `filter` is packed, on the device or
   /// the host, with the filter_shape() and filter_type() of pipeline(): for a problem, one signal of the

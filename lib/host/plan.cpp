@@ -110,9 +110,10 @@ struct HostPlan::State {
     const detail::NvtxRange range("execute");
     const std::scoped_lock lock(mutex);
     checks.batch(batch);
-    const detail::OperandValues values = checks.operands(operands, has_filter);
+    const detail::OperandValues values = checks.operands(operands);
     checks.arrays(in, out, batch, values);
     const void* filter = values.filter;
+    checks.filter(has_filter || filter != nullptr);
     std::optional<FilterAside> aside;
     if (filter != nullptr && has_filter) aside.emplace(tunable.executor(), room_for_a_second_filter());
     if (filter != nullptr) tunable.executor().set_filter(filter);

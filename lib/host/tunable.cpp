@@ -8,6 +8,7 @@
 #include "host/fftw.hpp"
 #include "host/interpreter.hpp"
 #include "host/sample.hpp"
+#include "tune/combinations.hpp"
 #include "tune/narrowing.hpp"
 
 namespace fftune::detail::host {
@@ -31,12 +32,6 @@ std::int64_t worthwhile_threads(const Problem& problem) {
   constexpr std::size_t kBytesPerThread = std::size_t{256} << 10;
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(bytes_moved(problem) / kBytesPerThread), 1,
                                   usable_threads());
-}
-
-std::vector<std::int64_t> thread_counts() {
-  std::vector<std::int64_t> counts = doublings(1, usable_threads());
-  if (counts.back() != usable_threads()) counts.push_back(usable_threads());
-  return counts;
 }
 
 std::vector<std::int64_t> tile_widths(const Problem& problem) {
@@ -78,7 +73,7 @@ Key HostTunable::key() const {
 
 Space HostTunable::space() const {
   const std::vector<std::int64_t> threads =
-      narrowed_values_or(conditions_.narrowing, "threads", thread_counts());
+      narrowed_values_or(conditions_.narrowing, "threads", doublings_and(usable_threads()));
   Space space;
   space.list(*baseline());
   for (const std::int64_t count : threads) {

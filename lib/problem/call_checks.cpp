@@ -26,16 +26,15 @@ void CallChecks::batch(std::int64_t batch) const {
   }
 }
 
-OperandValues CallChecks::operands(const Operands* operands, bool has_filter) const {
-  OperandValues values;
-  if (operands != nullptr) {
-    values = PipelineAccess::values(*operands, problem_);
-  } else if (!problem_.arrays().empty() || !problem_.scalars.empty()) {
-    PipelineAccess::values(Operands(), problem_);  // to name what is missing
-  }
-  if (problem_.filter() != nullptr && !has_filter && values.filter == nullptr)
+OperandValues CallChecks::operands(const Operands* operands) const {
+  if (operands != nullptr) return PipelineAccess::values(*operands, problem_);
+  if (problem_.arrays().empty() && problem_.scalars.empty()) return {};
+  return PipelineAccess::values(Operands(), problem_);  // to name what is missing
+}
+
+void CallChecks::filter(bool is_given) const {
+  if (problem_.filter() != nullptr && !is_given)
     throw InputError(text_ + " needs set_filter() before it executes, or a filter among its operands");
-  return values;
 }
 
 void CallChecks::arrays(const void* in, const void* out, std::int64_t batch,

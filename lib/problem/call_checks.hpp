@@ -14,11 +14,11 @@ class CallChecks {
   /// The problem must outlive this.
   explicit CallChecks(const Description& problem);
 
-  const std::string& text() const { return text_; }
-
   void batch(std::int64_t batch) const;
-  /// `operands` may be null. `has_filter` says whether set_filter() was called.
-  OperandValues operands(const Operands* operands, bool has_filter) const;
+  /// `operands` may be null.
+  OperandValues operands(const Operands* operands) const;
+  /// `is_given` by set_filter() or among the operands.
+  void filter(bool is_given) const;
   /// The input and the output, and that the output leaves a packed input and the named arrays alone.
   void arrays(const void* in, const void* out, std::int64_t batch, const OperandValues& values) const;
   void set_filter(const void* filter) const;

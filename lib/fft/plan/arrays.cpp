@@ -5,7 +5,7 @@
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "fftune/plan.hpp"
-#include "graph/members.hpp"
+#include "graph/layout.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -25,25 +25,13 @@ ArrayChecks::ArrayChecks(const Description& problem)
       is_on_device_(is_on_device(problem)),
       input_{"input", problem.inplace ? std::max(input_element_bytes(problem), output_element_bytes(problem))
                                       : input_element_bytes(problem)},
-      output_{"output", output_element_bytes(problem)},
-      batch_(problem.batch()),
-      granule_(granule_of(problem, kBatchDim)),
-      output_bytes_(static_cast<std::int64_t>(bytes_of(problem.output()))) {
-  for (const Tensor& array : problem.arrays()) {
-    arrays_.push_back({"array '" + array.name + "'", bytes_of(array.type), bytes_of(array)});
-  }
-  if (problem.filter() != nullptr) {
-    // A signal has been read by the time that the output is written.
-    filter_ = {"filter", bytes_of(given_filter(problem).type),
-               has_signal_filter(problem) ? 0 : bytes_of(*problem.filter())};
-  }
-  const Dim batch = dims_of(problem)[kBatchDim];
-  granule_bytes_ =
-      batch.olength / (batch_ / granule_) * batch.ostride * static_cast<std::int64_t>(output_.alignment);
+      output_{"output", output_element_bytes(problem)} {
+  for (const Tensor& array : problem.arrays())
+    arrays_.push_back({"array '" + array.name + "'", bytes_of(array.type)});
+  if (problem.filter() != nullptr) filter_ = {"filter", bytes_of(given_filter(problem).type)};
 }
 
 Location ArrayChecks::check(const void* pointer, Role& role, bool capturing, bool is_operand) const {
-  if (pointer == nullptr) throw InputError("the " + role.name + " of " + text_ + " is null");
   if (std::ranges::find(role.passed, pointer) != role.passed.end()) return Location::device;
   if (!is_aligned_to(pointer, role.alignment)) {
     throw InputError("the " + role.name + " of " + text_ + " must be aligned to " +
@@ -67,18 +55,9 @@ Location ArrayChecks::check(const void* pointer, Role& role, bool capturing, boo
   return Location::device;
 }
 
-void ArrayChecks::operands(const OperandValues& values, const Call& call) {
-  const auto first = reinterpret_cast<std::uintptr_t>(call.out);
-  const std::uintptr_t end = first + output_bytes_ - (batch_ - call.batch) / granule_ * granule_bytes_;
-  const auto check_operand = [&](const void* pointer, Role& role) {
-    check(pointer, role, call.capturing, true);
-    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-    if (role.bytes > 0 && address < end && first < address + role.bytes) {
-      throw InputError("the " + role.name + " overlaps the output of " + text_);
-    }
-  };
-  for (std::size_t i = 0; i < arrays_.size(); ++i) check_operand(values.arrays.at(i), arrays_[i]);
-  if (values.filter != nullptr) check_operand(values.filter, filter_);
+void ArrayChecks::operands(const OperandValues& values, bool capturing) {
+  for (std::size_t i = 0; i < arrays_.size(); ++i) check(values.arrays.at(i), arrays_[i], capturing, true);
+  if (values.filter != nullptr) check(values.filter, filter_, capturing, true);
 }
 
 }  // namespace fftune::detail

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,8 +9,8 @@
 
 namespace fftune::detail {
 
-/// Checks the pointers of a plan's calls, and throws InputError. It remembers the last ones that passed, so
-/// that a loop does not ask CUDA about them each time.
+/// Checks that the GPU can use the pointers of a plan's calls, and throws InputError. It remembers the last
+/// ones that passed, so that a loop does not ask CUDA about them each time.
 class ArrayChecks {
  public:
   explicit ArrayChecks(const Description& problem);
@@ -19,13 +18,12 @@ class ArrayChecks {
   Location input(const void* pointer, bool capturing) { return check(pointer, input_, capturing); }
   Location output(const void* pointer, bool capturing) { return check(pointer, output_, capturing); }
   /// The named arrays and the filter.
-  void operands(const OperandValues& values, const Call& call);
+  void operands(const OperandValues& values, bool capturing);
 
  private:
   struct Role {
     std::string name;
     std::size_t alignment = 1;
-    std::size_t bytes = 0;  ///< that the output must leave alone
     std::array<const void*, 8> passed = {};
     std::size_t count = 0;
   };
@@ -38,11 +36,6 @@ class ArrayChecks {
   Role output_;
   Role filter_;
   std::vector<Role> arrays_;
-  // Of the output, in bytes.
-  std::int64_t batch_;
-  std::int64_t granule_;
-  std::int64_t output_bytes_;
-  std::int64_t granule_bytes_;
 };
 
 }  // namespace fftune::detail

@@ -24,7 +24,6 @@ PlanCore::PlanCore(const Description& problem, std::shared_ptr<Transform> root, 
       allocator_(options.allocator),
       text_(problem.text()),
       root_(std::move(root)),
-      granule_(granule_of(problem, kBatchDim)),
       arrays_(problem),
       is_settled_(!settles_late || !is_on_device(problem)) {
   if (has_signal_filter(problem) && !filter_transform) {
@@ -127,15 +126,16 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
 
 bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream_t stream,
                        const Operands* operands, std::optional<std::span<std::byte>> lent) {
-  check_batch(batch);
+  checks_.batch(batch);
   if (batch == 0) return true;
   if (lent && !is_aligned_to(lent->data(), kDeviceAlignment))
     throw InputError("the scratch of " + text_ + " must be aligned to 256 bytes");
-  OperandValues values;
-  if (operands != nullptr) {
-    values = PipelineAccess::values(*operands, problem_);
-  } else if (!problem_.arrays().empty() || !problem_.scalars.empty()) {
-    PipelineAccess::values(Operands(), problem_);  // to name what is missing
+  const OperandValues values = checks_.operands(operands);
+  checks_.arrays(in, out, batch, values);
+  // A signal has been read by the time that the output is written.
+  if (values.filter != nullptr && !has_signal_filter(problem_) &&
+      checks_.overlaps_output(values.filter, bytes_of(*problem_.filter()), out, batch)) {
+    throw InputError("the filter overlaps the output of " + text_);
   }
   bool has_room = true;
   const auto run = [&](Call& call) {
@@ -151,14 +151,13 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
     call.batch = batch;
     call.in_at = arrays_.input(in, call.capturing);
     call.out_at = in == out ? call.in_at : arrays_.output(out, call.capturing);
-    check_call(call);
-    if (!is_settled_) settle_for(call);
-    if (operands != nullptr) arrays_.operands(values, call);
-    if (values.filter != nullptr) {
-      filter_->use_for(call, values.filter);
-    } else {
-      require_filter();
+    if (call.capturing && (call.in_at == Location::pageable || call.out_at == Location::pageable)) {
+      throw InputError(text_ + " waits on the host for pageable memory, so it cannot be captured");
     }
+    if (!is_settled_) settle_for(call);
+    arrays_.operands(values, call.capturing);
+    checks_.filter(has_filter_ || values.filter != nullptr);
+    if (values.filter != nullptr) filter_->use_for(call, values.filter);
     call.operands = &values;
     root_->run(call);
   };
@@ -168,20 +167,10 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
 
 void PlanCore::execute(const Traffic& traffic, cudaStream_t stream) {
   in_order(stream, [&](Call& call) {
-    require_filter();
+    checks_.filter(has_filter_);
     call.traffic = &traffic;
     root_->run(call);
   });
-}
-
-void PlanCore::check_batch(std::int64_t batch) const {
-  if (batch < 0 || batch > problem_.batch()) {
-    throw InputError("a batch of " + std::to_string(batch) + " is outside the plan for " + text_);
-  }
-  if (batch % granule_ != 0) {
-    throw InputError("a batch of " + std::to_string(batch) + " ends inside a run of " + text_ +
-                     "; it must be a multiple of " + std::to_string(granule_));
-  }
 }
 
 void PlanCore::require_scratch() const {
@@ -189,28 +178,8 @@ void PlanCore::require_scratch() const {
   if (bytes < footprint_.scratch) throw OutOfMemory("the workspace of " + text_, footprint_.scratch, bytes);
 }
 
-void PlanCore::check_call(const Call& call) const {
-  if (problem_.inplace != (call.in == call.out)) {
-    throw InputError(text_ + (problem_.inplace ? " needs the same pointer as input and output"
-                                               : " needs two arrays; add inplace to the problem to use one"));
-  }
-  if (call.capturing && (call.in_at == Location::pageable || call.out_at == Location::pageable)) {
-    throw InputError(text_ + " waits on the host for pageable memory, so it cannot be captured");
-  }
-}
-
-void PlanCore::require_filter() const {
-  if (filter_ && !has_filter_)
-    throw InputError(text_ + " needs set_filter() before it executes, or a filter among its operands");
-}
-
 void PlanCore::set_filter(const void* filter, cudaStream_t stream) {
-  if (!filter_) {
-    throw InputError(text_ + (convolves(problem_)
-                                  ? " takes no filter beside its spectrum expression; add filter= for one"
-                                  : " takes no filter; only conv and corr do"));
-  }
-  if (filter == nullptr) throw InputError("the filter of " + text_ + " is null");
+  checks_.set_filter(filter);
   in_order(stream, [&](const Call& call) {
     require_scratch();
     filter_->set(filter, call);

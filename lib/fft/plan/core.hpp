@@ -12,6 +12,7 @@
 #include "fft/plan/order.hpp"
 #include "fft/transform.hpp"
 #include "fftune/plan.hpp"
+#include "problem/call_checks.hpp"
 #include "problem/pipeline_access.hpp"
 
 namespace fftune {
@@ -81,9 +82,6 @@ class PlanCore {
   /// memory, it follows no other.
   template <class Work>
   void in_order(cudaStream_t stream, const Work& work, bool writes = true);
-  void check_batch(std::int64_t batch) const;
-  void check_call(const Call& call) const;
-  void require_filter() const;
   void require_scratch() const;
   void make_ready(Transform& transform, std::int64_t batch) const;
   void settle_for(const Call& call);
@@ -100,7 +98,7 @@ class PlanCore {
   std::optional<Filter> filter_;
   bool has_filter_ = false;
   std::function<void(double)> progress_;
-  std::int64_t granule_;  ///< entries of the batch that hold whole runs
+  CallChecks checks_{problem_};
   ArrayChecks arrays_;
   bool is_settled_;
   bool scratch_may_grow_ = false;

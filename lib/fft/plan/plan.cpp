@@ -145,21 +145,13 @@ TuneResult Plan::dry_run(const Pipeline& pipeline, const Options& options) {
   return static_cast<const TuneResult&>(choice);
 }
 
-void Plan::execute(const void* in, void* out, cudaStream_t stream) {
-  execute(in, out, stream, problem().batch);
-}
-
-void Plan::execute(const void* in, void* out, cudaStream_t stream, std::int64_t batch) {
-  state_->execute(in, out, batch, stream, nullptr);
-}
-
-void Plan::execute(const void* in, void* out, const Operands& operands, cudaStream_t stream) {
-  execute(in, out, operands, stream, problem().batch);
+void Plan::execute(const void* in, void* out, cudaStream_t stream, std::optional<std::int64_t> batch) {
+  state_->execute(in, out, batch.value_or(problem().batch), stream, nullptr);
 }
 
 void Plan::execute(const void* in, void* out, const Operands& operands, cudaStream_t stream,
-                   std::int64_t batch) {
-  state_->execute(in, out, batch, stream, &operands);
+                   std::optional<std::int64_t> batch) {
+  state_->execute(in, out, batch.value_or(problem().batch), stream, &operands);
 }
 
 void Plan::set_filter(const void* filter, cudaStream_t stream) { state_->core->set_filter(filter, stream); }
