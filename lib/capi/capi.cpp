@@ -108,7 +108,7 @@ fftune_status fftune_plan_execute_operands(fftune_plan* plan, const void* in, vo
   return status_of([&] {
     fftune::Plan& target = required(plan, "plan")->plan;
     target.execute(in, out, required(operands, "operands")->operands, stream,
-                   batch == -1 ? target.problem().batch() : batch);
+                   batch == -1 ? target.problem().batch : batch);
   });
 }
 
