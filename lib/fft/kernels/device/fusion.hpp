@@ -53,7 +53,7 @@ struct Fusion {
   Edge in;
   Edge out;
   Bins bins;
-  bool maximum = false;  ///< of the turns, rather than their sum
+  bool maximum = false;  ///< of the terms, rather than their sum
   /// The tiles are dealt out from so many parts of the data in turn. Parts that read the same filters or
   /// arrays then run together, and share them in L2.
   int stripes = 1;

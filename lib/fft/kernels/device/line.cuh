@@ -42,7 +42,7 @@ struct Tile {
   bool prefetches = false;  ///< reads only ask L2 for their data
 
   // For pipelines.
-  unsigned turn = 0;
+  unsigned term = 0;
   Value* totals = nullptr;  ///< this thread's, in registers
 
   /// Entries that differ only in `offset` share the rest of their address.
@@ -66,15 +66,15 @@ struct Line {
   Number digit[kDigits];
   bool exists;
   bool has_row = true;
-  unsigned turn;
-  bool counts = true;  ///< false for a turn past the end of its run
+  unsigned term;
+  bool counts = true;  ///< false for a term past the end of its run
 
   FFTUNE_INLINE Line(const Tile<Config>& tile, unsigned member, unsigned row_in_block, unsigned rows,
                      unsigned rows_per_block)
       : local_member(member),
         local_row(row_in_block),
         row(tile.rank * rows_per_block + row_in_block),
-        turn(tile.turn) {
+        term(tile.term) {
     static constexpr Blocking blocking = Config::kernel.blocking;
     Number number = tile.first_member + member;
     exists = blocking.members == 1 || number < Number(tile.arguments.members);
@@ -93,8 +93,8 @@ struct Line {
       keep_below(row, rows);
     }
     if constexpr (blocking.piece_digit >= 0) {
-      counts = digit[blocking.piece_digit] * blocking.turns + turn < Number(blocking.span);
-      if (!counts) turn = 0;
+      counts = digit[blocking.piece_digit] * blocking.terms + term < Number(blocking.span);
+      if (!counts) term = 0;
     }
   }
 
@@ -115,7 +115,7 @@ struct Line {
     Index index = Index(row) * Index(map.row);
     FFTUNE_UNROLL
     for (int d = 0; d < kDigits; ++d) index += Index(digit[d]) * Index(map.member[d]);
-    if constexpr (Config::kernel.blocking.turns > 1) index += Index(turn) * Index(map.member[kDigits]);
+    if constexpr (Config::kernel.blocking.terms > 1) index += Index(term) * Index(map.member[kDigits]);
     return index;
   }
 

@@ -30,11 +30,12 @@ FFTUNE_INLINE void combine(const Line<Config>& line, Value& total, Value value) 
   }
 }
 
-/// With a reduction, the tile takes its members' runs in turns, and each thread keeps its outputs' totals.
+/// With a reduction, the tile takes a run's terms one after another, and each thread keeps its outputs'
+/// totals.
 template <class Config>
 FFTUNE_INLINE void run_tile(Tile<Config> tile) {
-  constexpr int turns = Config::kernel.blocking.turns;
-  if constexpr (turns == 1) {
+  constexpr int terms = Config::kernel.blocking.terms;
+  if constexpr (terms == 1) {
     run_phases(tile);
   } else {
     constexpr int last_phase = Config::kernel.phases - 1;
@@ -47,7 +48,7 @@ FFTUNE_INLINE void run_tile(Tile<Config> tile) {
     for (int i = 0; i < count; ++i) totals[i] = {start, start};
     tile.totals = totals;
     FFTUNE_ROLLED
-    for (tile.turn = 0; tile.turn < turns; ++tile.turn) {
+    for (tile.term = 0; tile.term < terms; ++tile.term) {
       run_phases(tile);
       if constexpr (Last::kSource == Space::shared) block_barrier();
     }

@@ -157,9 +157,9 @@ struct Blocking {
   long long extent[kMaxDigits] = {};  ///< of a member number's digits, fastest first; the last is open
   int batch_digit = -1;               ///< the digit that Arguments::batch bounds, unless it is the last
   int origins = 0;                    ///< where in shared memory Rader keeps each line's element 0
-  /// A reduction combines so many members into one output. The turn is one more digit, after the others.
-  int turns = 1;
-  int piece_digit = -1;  ///< if set, a turn counts only while this digit * turns + turn < span
+  /// A reduction combines so many members into one output. The term is one more digit, after the others.
+  int terms = 1;
+  int piece_digit = -1;  ///< if set, a term counts only while this digit * terms + term < span
   long long span = 0;
   /// If set, where in shared memory a block counts the bytes that its cluster sends it. It then waits for
   /// those alone, where a barrier would also wait for every write to device memory.

@@ -28,7 +28,7 @@ struct Item {
   /// Writes other places in shared memory than it read, so all must have read before any writes.
   static constexpr bool kRearranges =
       (kFirst || kLast) && kSource == Space::shared && kTarget == Space::shared;
-  static constexpr bool kReduces = kTarget == Space::global && Config::kernel.blocking.turns > 1;
+  static constexpr bool kReduces = kTarget == Space::global && Config::kernel.blocking.terms > 1;
 
   const Tile<Config>& tile;
   Line<Config> line;
@@ -101,7 +101,7 @@ FFTUNE_INLINE void run_rounds(const Tile<Config>& tile, unsigned first) {
       FFTUNE_UNROLL
       for (int r = 0; r < Work::kValues; ++r) combine(work.line, totals_of(values)[r], values[r]);
     });
-    if (tile.turn + 1 == Config::kernel.blocking.turns) {
+    if (tile.term + 1 == Config::kernel.blocking.terms) {
       for_each_item([&](const Work& work, auto* values) { work.store(totals_of(values)); });
     }
   } else {
@@ -151,7 +151,7 @@ template <class Work, class Config>
 FFTUNE_INLINE void run_step(Tile<Config> tile) {
   // The compiler would keep twiddles for a later step or tile that needs the same ones, even if they spill.
   static constexpr Blocking blocking = Config::kernel.blocking;
-  tile.reloads = !blocking.reuse && (Work::kReturning || blocking.looping || blocking.turns > 1);
+  tile.reloads = !blocking.reuse && (Work::kReturning || blocking.looping || blocking.terms > 1);
   run_items<Work>(tile);
   if constexpr (Work::kTarget == Space::cluster && blocking.mailbox != 0) {
     await_values<typename Config::Real>(blocking.mailbox, tile.exchanges++);

@@ -87,10 +87,10 @@ void settle_fusion(Pass& pass, const std::shared_ptr<const Description>& pipelin
     index.dim = -1;
     index.bin = index.in.index = index.out.index = 0;
   }
-  if (!has_edge && !evaluates && pass.turn.extent == 1) return;
+  if (!has_edge && !evaluates && pass.term.extent == 1) return;
   pass.pipeline = pipeline;
   pass.fusion.maximum = pipeline->write().how == detail::Combiner::max;
-  if (pass.turn.extent == 1) pass.repeats = repeats_of(pass, *pipeline);
+  if (pass.term.extent == 1) pass.repeats = repeats_of(pass, *pipeline);
 }
 
 }  // namespace fftune::passes

@@ -78,8 +78,8 @@ class SpecBuilder {
       blocking.twin_lines = pass_.members[d].twin_lines;
     }
     blocking.ahead = variant_.ahead;
-    blocking.turns = static_cast<int>(pass_.turn.extent);
-    if (pass_.span % blocking.turns == 0) return;
+    blocking.terms = static_cast<int>(pass_.term.extent);
+    if (pass_.span % blocking.terms == 0) return;
     blocking.piece_digit =
         static_cast<int>(std::ranges::find_if(pass_.members, &Index::is_piece) - pass_.members.begin());
     blocking.span = pass_.span;
@@ -89,13 +89,13 @@ class SpecBuilder {
   Map map_of(const Walks& view, StepOf step_of) const {
     Map map;
     for (std::size_t d = 0; d < pass_.members.size(); ++d) map.member[d] = step_of(pass_.members[d]);
-    if (pass_.turn.extent > 1) map.member[pass_.members.size()] = step_of(pass_.turn);
+    if (pass_.term.extent > 1) map.member[pass_.members.size()] = step_of(pass_.term);
     map.row = step_of(pass_.axes[view.row.axis]) * view.row.step;
     map.point = step_of(pass_.axes[view.point.axis]) * view.point.step;
     return map;
   }
 
-  Map map_of(const Walks& view, bool output, std::int64_t Steps::* field) const {
+  Map map_of(const Walks& view, bool output, std::int64_t Increments::* field) const {
     return map_of(view, [&](const Index& index) { return (output ? index.out : index.in).*field; });
   }
 
@@ -106,16 +106,16 @@ class SpecBuilder {
 
   Port global_port(const Walks& view, bool output) {
     Port port = output ? pass_.out : pass_.in;
-    port.address = map_of(view, output, &Steps::address);
+    port.address = map_of(view, output, &Increments::address);
     port.address.row = address_step(pass_, view.row, output);
     port.address.point = address_step(pass_, view.point, output);
-    port.position = map_of(view, output, &Steps::position);
+    port.position = map_of(view, output, &Increments::position);
     if (!output && variant_.streaming) port.streaming = true;
     port.wide = !output && variant_.wide;
     if (port.chirp.table != kNoTable) port.chirp.index = port.position;
     if (port.filter.table != kNoTable) port.filter = spectrum_at(port.filter, view);
-    port.twiddle.left = map_of(view, output, &Steps::twiddle_left);
-    port.twiddle.right = map_of(view, output, &Steps::twiddle_right);
+    port.twiddle.left = map_of(view, output, &Increments::twiddle_left);
+    port.twiddle.right = map_of(view, output, &Increments::twiddle_right);
     if (view.twiddles) port.twiddle = shared_port(view).twiddle;
     return port;
   }
@@ -234,8 +234,8 @@ class SpecBuilder {
     } else if (link.method == Method::convolve) {
       phase.spectrum = spectrum_at(pass_.spectrum, link.bins);
       phase.origin = pass_.origin;
-      phase.origin.in = map_of({}, false, &Steps::origin);
-      phase.origin.out = map_of({}, true, &Steps::origin);
+      phase.origin.in = map_of({}, false, &Increments::origin);
+      phase.origin.out = map_of({}, true, &Increments::origin);
     } else if (kernels::twists(link.method)) {
       phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
     } else if (kernels::pairs_bins(link.method) && !kernels::has_twins(link.method)) {

@@ -46,7 +46,7 @@ Pass open_pass(const LegTask& task, Job job, const End& source, const End& targe
 }
 
 /// Of an index that moves `step` positions along the leg's axis.
-Steps along_axis(std::int64_t step, std::int64_t stride) {
+Increments along_axis(std::int64_t step, std::int64_t stride) {
   return {.address = step * stride, .position = step, .index = step};
 }
 
@@ -171,7 +171,7 @@ class LongLeg {
       } else if (pass.job == Job::convolve) {
         index.spectrum = point_steps_[p];
       }
-      Steps& twiddled = returning ? index.in : index.out;
+      Increments& twiddled = returning ? index.in : index.out;
       if (twiddles && p == piece) twiddled.twiddle_right = 1;
       if (twiddles && p > piece) twiddled.twiddle_left = point_steps_[p];
       (p == piece ? pass.axes : pass.members).push_back(index);

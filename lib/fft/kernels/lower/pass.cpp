@@ -10,7 +10,7 @@
 namespace fftune::passes {
 namespace {
 
-Steps repeated(const Steps& steps, std::int64_t count) {
+Increments repeated(const Increments& steps, std::int64_t count) {
   return {steps.address * count,       steps.position * count, steps.twiddle_left * count,
           steps.twiddle_right * count, steps.origin * count,   steps.index * count};
 }
@@ -70,7 +70,7 @@ void sort_members(Pass& pass) {
   pass.batch_digit = static_cast<int>(batch_place);
   for (const Index& index : pass.members | std::views::reverse) {
     // A reduction's members are not those of its input.
-    if (pass.turn.extent > 1 || index.twin_lines != 0 ||
+    if (pass.term.extent > 1 || index.twin_lines != 0 ||
         std::ranges::count(pass.axes, index.dim, &Index::dim) != 0)
       break;
     if (index.extent > 1) pass.outer.push_back(index);
@@ -88,7 +88,7 @@ void merge_members(Pass& pass) {
     }
     if (i == batch_place) pass.batch_digit = static_cast<int>(pass.members.size()) - 1;
   }
-  require(pass.members.size() + (pass.turn.extent > 1 ? 1 : 0) <= kernels::kMaxDigits,
+  require(pass.members.size() + (pass.term.extent > 1 ? 1 : 0) <= kernels::kMaxDigits,
           "the layout has too many separate axes");
 }
 

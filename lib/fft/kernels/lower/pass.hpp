@@ -19,7 +19,7 @@ enum class Array { spectrum, temporary, partials, more_partials, input, output }
 constexpr std::size_t kScratchArrays = 4;
 
 /// What one step along an index adds to each of a port's maps.
-struct Steps {
+struct Increments {
   std::int64_t address = 0;
   std::int64_t position = 0;
   std::int64_t twiddle_left = 0;
@@ -27,14 +27,14 @@ struct Steps {
   std::int64_t origin = 0;
   std::int64_t index = 0;  ///< along Index::dim
 
-  bool operator==(const Steps&) const = default;
+  bool operator==(const Increments&) const = default;
 };
 
 /// One of the loops that a pass stands for.
 struct Index {
   std::int64_t extent = 1;  ///< on a halved axis, of the real array
-  Steps in;
-  Steps out;
+  Increments in;
+  Increments out;
   std::int64_t spectrum = 0;  ///< step in the table that the bins are multiplied by
   /// The problem's dimension that it runs along, where a pipeline needs to know; or -1.
   int dim = -1;
@@ -80,8 +80,8 @@ struct Pass {
   /// Set if the pass does more of this pipeline than its FFTs, or has a folded edge.
   std::shared_ptr<const detail::Description> pipeline{};
   kernels::Fusion fusion{};  ///< without its maps too
-  Index turn{};              ///< the members that a thread combines, which are not among `members`
-  std::int64_t span = 1;     ///< the turns of all pieces together
+  Index term{};              ///< the members that a thread combines, which are not among `members`
+  std::int64_t span = 1;     ///< the terms of all pieces together
   /// The equal parts of the members that read the same large filters or arrays.
   std::int64_t repeats = 1;
 

@@ -19,14 +19,14 @@ std::size_t innermost_member_dim(const std::vector<Dim>& dims) {
   return dim;
 }
 
-/// Adds the two indices that count `span` steps of `unit`, in pieces of `turns`.
-void take_turns(Pass& pass, const Index& unit, std::int64_t span, int turns, std::int64_t piece_stride) {
-  Index piece = every(unit, turns, ceil_div<std::int64_t>(span, turns));
+/// Adds the two indices that count `span` steps of `unit`, in pieces of `terms`.
+void take_terms(Pass& pass, const Index& unit, std::int64_t span, int terms, std::int64_t piece_stride) {
+  Index piece = every(unit, terms, ceil_div<std::int64_t>(span, terms));
   piece.out.address = piece_stride;
   piece.is_piece = true;
   pass.members.push_back(piece);
-  pass.turn = every(unit, 1, turns);
-  pass.turn.out.address = 0;
+  pass.term = every(unit, 1, terms);
+  pass.term.out.address = 0;
   pass.span = span;
 }
 
@@ -37,16 +37,16 @@ std::int64_t reduced_span(const detail::Description& problem) {
   return std::gcd(problem.write().run, dims[innermost_member_dim(dims)].length);
 }
 
-Reduction::Reduction(const detail::Description& problem, std::vector<int> turns, End output)
+Reduction::Reduction(const detail::Description& problem, std::vector<int> terms, End output)
     : problem_(problem),
       dims_(dims_of(problem)),
-      turns_(std::move(turns)),
+      terms_(std::move(terms)),
       output_(std::move(output)),
       dim_(innermost_member_dim(dims_)) {
   std::int64_t span = reduced_span(problem);
   std::int64_t spans = problem.write().run / span;
-  for (const int count : turns_) {
-    require(count <= std::min<std::int64_t>(span, kMostTurns), "a pass cannot combine so many members");
+  for (const int count : terms_) {
+    require(count <= std::min<std::int64_t>(span, kMostTerms), "a pass cannot combine so many members");
     require(counts_.empty() || count > 1, "a pass of the reduction combines nothing");
     span = counts_.emplace_back(std::exchange(spans, 1) * ceil_div<std::int64_t>(span, count));
   }
@@ -73,7 +73,7 @@ End Reduction::target() const {
   if (counts_[0] == 1) return end;
   // Along dim_, a step is one of a whole span.
   const std::int64_t span = reduced_span(problem_);
-  std::int64_t step = ceil_div<std::int64_t>(span, turns_[0]) * elements_;
+  std::int64_t step = ceil_div<std::int64_t>(span, terms_[0]) * elements_;
   for (std::size_t d = dim_ + 1; d-- > 0;) {
     if (!dims_[d].transformed)
       end.strides[d] = std::exchange(step, step * dims_[d].length / (d == dim_ ? span : 1));
@@ -93,7 +93,7 @@ Pass Reduction::combining_pass(std::size_t stage) const {
   for (std::size_t d = 0; d < dims_.size(); ++d) {
     pass.members.push_back({dims_[d].olength, {source.strides[d]}, {sink.strides[d]}});
   }
-  take_turns(pass, {1, {elements_}, {}}, counts_[stage - 1], turns_[stage], elements_);
+  take_terms(pass, {1, {elements_}, {}}, counts_[stage - 1], terms_[stage], elements_);
   return pass;
 }
 
@@ -104,8 +104,8 @@ void Reduction::finish(Schedule& schedule) const {
   const std::int64_t span = reduced_span(problem_);
   members = every(unit, span, unit.extent / span);
   members.out.address = unit.out.address;
-  take_turns(last, unit, span, turns_[0], elements_);
-  for (std::size_t stage = 1; stage < turns_.size(); ++stage)
+  take_terms(last, unit, span, terms_[0], elements_);
+  for (std::size_t stage = 1; stage < terms_.size(); ++stage)
     schedule.passes.push_back(combining_pass(stage));
 
   const auto bytes_after = [&](std::size_t stage) {

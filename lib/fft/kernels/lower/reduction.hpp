@@ -12,19 +12,19 @@
 namespace fftune::passes {
 
 /// A longer sum in the problem's precision would lose more than the FFT does.
-constexpr int kMostTurns = 64;
+constexpr int kMostTerms = 64;
 
 /// The consecutive members of a run that lie along one dimension, so that a pass can take them in turn.
 std::int64_t reduced_span(const detail::Description& problem);
 
 class Reduction {
  public:
-  /// `turns` says how many values each pass combines. Throws InputError unless that leaves one of each run.
-  Reduction(const detail::Description& problem, std::vector<int> turns, End output);
+  /// `terms` says how many values each pass combines. Throws InputError unless that leaves one of each run.
+  Reduction(const detail::Description& problem, std::vector<int> terms, End output);
 
   /// Where the transform's last leg writes.
   End target() const;
-  /// Makes the schedule's last pass take turns, and appends the passes that finish the runs.
+  /// Makes the schedule's last pass combine terms, and appends the passes that finish the runs.
   void finish(Schedule& schedule) const;
 
  private:
@@ -34,9 +34,9 @@ class Reduction {
 
   const detail::Description& problem_;
   std::vector<detail::Dim> dims_;
-  std::vector<int> turns_;
+  std::vector<int> terms_;
   End output_;
-  std::size_t dim_;                   ///< along which the first pass takes its turns
+  std::size_t dim_;                   ///< along which the first pass takes its terms
   std::vector<std::int64_t> counts_;  ///< what each pass leaves of a run
   std::int64_t elements_ = 1;         ///< of one member's output
 };

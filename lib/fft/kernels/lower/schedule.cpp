@@ -84,11 +84,11 @@ class ScheduleBuilder {
     };
     if (!takes_half_spectrum()) {
       for (std::size_t leg = 0; leg <= last; ++leg) {
-        const bool turns = convolves() && leg == last;
+        const bool pivots = convolves() && leg == last;
         visits.push_back({leg,
-                          turns ? job_of(leg, Job::real_convolve, Job::convolve)
-                                : job_of(leg, Job::real_forward, Job::fft),
-                          true, turns || !convolves()});
+                          pivots ? job_of(leg, Job::real_convolve, Job::convolve)
+                                 : job_of(leg, Job::real_forward, Job::fft),
+                          true, pivots || !convolves()});
       }
     }
     if (takes_half_spectrum() || convolves()) {

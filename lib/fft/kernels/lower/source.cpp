@@ -117,9 +117,9 @@ std::string literal(const Phase& value) {
 }
 
 std::string literal(const Blocking& value) {
-  const auto& [threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
+  const auto& [threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, terms,
                piece_digit, span, mailbox, twin_digit, twin_lines, ahead] = value;
-  return braced(threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, turns,
+  return braced(threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, terms,
                 piece_digit, span, mailbox, twin_digit, twin_lines, ahead);
 }
 

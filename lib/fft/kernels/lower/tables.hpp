@@ -24,8 +24,8 @@ struct Table {
     long_rader_spectrum,
     long_rader_gather,   ///< g^k in 32 bits
     long_rader_scatter,  ///< g^-k in 32 bits
-    /// Those of a kernels::Fold. Parts: turn, phase, and the low bits, as in kernels::Twiddle or 0 to hold
-    /// them all. The fourth is the number of positions.
+    /// Those of a kernels::Fold. Parts: frequency, phase, and the low bits, as in kernels::Twiddle or 0 to
+    /// hold them all. The fourth is the number of positions.
     fold_roots,
   };
 

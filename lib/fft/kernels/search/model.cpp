@@ -197,7 +197,7 @@ int needed_registers(const Pass& pass, const Variant& variant, const std::vector
     const int held = load.values * rounds_held(load, variant, pass.precision);
     most = std::max(most, held + std::max(load.factors, std::min(8, load.values / 2)));
   }
-  if (pass.turn.extent > 1) {
+  if (pass.term.extent > 1) {
     const double parts = pass.out.element == kernels::Element::real ? 0.5 : 1;
     most += static_cast<int>(parts * stored_share(pass, true) * loads.back().values *
                              rounds_of(loads.back(), variant));
@@ -235,7 +235,7 @@ double smooth_maximum(std::initializer_list<double> bounds) {
   return std::pow(sum, 1 / kOverlap);
 }
 
-/// The elements that the pass moves at one end for each member and turn, in complex values.
+/// The elements that the pass moves at one end for each member and term, in complex values.
 double moved_values(const Pass& pass, bool output) {
   const kernels::Port& port = output ? pass.out : pass.in;
   double values = 1;
@@ -244,7 +244,7 @@ double moved_values(const Pass& pass, bool output) {
   const bool halved = port.limit != 0 || (port.element == kernels::Element::real && !has_twins(pass)) ||
                       (port.mirror != 0 && port.mirror == pass.axes[0].extent);
   return (halved ? values / 2 : values) * stored_share(pass, output) /
-         static_cast<double>(output ? pass.turn.extent : 1);
+         static_cast<double>(output ? pass.term.extent : 1);
 }
 
 /// How long one block keeps each part of an SM busy, and how long it would take alone.
@@ -330,7 +330,7 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (is_joined(pass) &&
       (variant.cluster > 1 || variant.grid != 0 || variant.stripes > 1 || variant.ahead != 0))
     return "joined passes take no cluster, grid, stripes or ahead";
-  if (variant.ahead != 0 && (variant.grid != 0 || pass.turn.extent > 1))
+  if (variant.ahead != 0 && (variant.grid != 0 || pass.term.extent > 1))
     return "ahead is for blocks that do not loop";
   if (pass.twist == Method::separate ? variant.stage_out : pass.twist == Method::merge && variant.stage_in)
     return "the bins of twins are not staged";
@@ -402,7 +402,7 @@ double estimated_clocks(const Pass& pass, const Variant& variant, const Chain& c
   // Whole clusters leave some SMs idle.
   const double idling = 1 + kClusterPenalty * (variant.cluster - 1) / variant.resident;
   const std::int64_t blocks = ceil_div<std::int64_t>(member_count(pass), variant.fpb) * variant.cluster;
-  return kLaunch + static_cast<double>(pass.turn.extent) *
+  return kLaunch + static_cast<double>(pass.term.extent) *
                        std::max(latency, per_block * idling * static_cast<double>(blocks) / limits.sm_count);
 }
 

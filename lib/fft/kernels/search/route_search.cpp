@@ -138,15 +138,15 @@ void collect_routes(const detail::Description& problem, const std::map<int, std:
   }
 }
 
-/// Fewer turns leave more blocks to fill the GPU, and more partial results to write.
+/// Fewer terms leave more blocks to fill the GPU, and more partial results to write.
 std::vector<Leg> reducing_legs(const detail::Description& problem) {
   const std::int64_t span = reduced_span(problem);
   std::vector<Leg> legs;
-  for (std::int64_t most = kMostTurns; most >= 1; most /= 2) {
+  for (std::int64_t most = kMostTerms; most >= 1; most /= 2) {
     const std::int64_t pieces = kernels::ceil_div(span, most);
     Leg leg{Leg::Kind::reduce, {static_cast<int>(kernels::ceil_div(span, pieces))}};
     if (!legs.empty() && legs.back().pieces[0] == leg.pieces[0]) continue;
-    // The later passes wait for each turn's loads, so they take few turns, and equally many.
+    // The later passes wait for each term's loads, so they take few terms, and equally many.
     for (std::int64_t left =
              problem.write().run / span * kernels::ceil_div<std::int64_t>(span, leg.pieces[0]);
          left > 1;) {
@@ -193,7 +193,7 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
                                       pass.out.limit,
                                       pass.in.order,
                                       pass.out.order,
-                                      pass.turn.extent,
+                                      pass.term.extent,
                                       pass.in.fused,
                                       pass.out.fused,
                                       pass.twist.has_value(),

@@ -257,7 +257,7 @@ std::vector<Factors> reordered(const Factors& factors) {
   for (std::size_t f = 0; f < factors.size(); ++f) {
     Factors turned = factors;
     std::vector<int>& radices = turned[f].radices;
-    for (std::size_t turn = 1; turn < radices.size(); ++turn) {
+    for (std::size_t term = 1; term < radices.size(); ++term) {
       std::rotate(radices.begin(), radices.begin() + 1, radices.end());
       sets.push_back(turned);
     }
@@ -343,7 +343,7 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
   around.vary(0, [](Variant& v) { v.stored_twiddles = !v.stored_twiddles; });
   const Chain chain = chain_of(pass, variant);
   const bool repeats_stages = std::ranges::any_of(chain, kernels::convolves, &Link::method) ||
-                              variant.grid != 0 || pass.turn.extent > 1;
+                              variant.grid != 0 || pass.term.extent > 1;
   if (repeats_stages) around.vary(-0.02, [](Variant& v) { v.reuse = !v.reuse; });
   if (!pass.in.streaming)
     around.vary(repeats_stages ? 0 : 0.04, [](Variant& v) { v.streaming = !v.streaming; });
