@@ -44,6 +44,7 @@ fftune_tests(compat_recipes_tests SOURCES recipes_test.cpp LINK fftune_fft fftun
 fftune_tests(compat_pins_gpu_tests SOURCES pins_gpu_test.cpp LINK fftune_fft LABEL gpu)
 set_property(TARGET compat_recipes_tests compat_pins_gpu_tests
   APPEND PROPERTY COMPILE_DEFINITIONS FFTUNE_OLD_CACHE="${release}/cache.sql")
+target_compile_definitions(compat_recipes_tests PRIVATE FFTUNE_OLD_PIPELINES="${release}/pipelines.tsv")
 
 # compat_script(NAME VARIABLE=VALUE...): runs NAME_test.py.
 function(compat_script name)

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <fstream>
 #include <set>
 
 #include "compat/old_cache.hpp"
@@ -11,11 +12,12 @@
 #include "fft/strategies/table.hpp"
 #include "fftune/host.hpp"
 #include "fftune/reduction.hpp"
+#include "problem/text.hpp"
 
 namespace fftune::test {
 namespace {
 
-bool is_accepted(const Problem& problem, const Recipe& recipe) {
+bool is_accepted(const detail::Description& problem, const Recipe& recipe) {
   return detail::Planner(detail::all_strategies(), kH100).accepts(problem, recipe);
 }
 
@@ -55,6 +57,20 @@ TEST_F(OldCache, EveryFftKeepsItsKey) {
     ++checked;
   }
   EXPECT_EQ(checked, 61);
+}
+
+/// Each line has words, the key that release 0.1 gave them, and a recipe that it took for them.
+TEST(OldPipelines, KeepTheirKeysAndRecipes) {
+  std::ifstream file(FFTUNE_OLD_PIPELINES);
+  int checked = 0;
+  for (std::string words, key, recipe;
+       std::getline(file, words, '\t') && std::getline(file, key, '\t') && std::getline(file, recipe);
+       ++checked) {
+    const detail::Description problem = detail::parse_description(words);
+    EXPECT_EQ(problem.text(), key);
+    EXPECT_TRUE(is_accepted(problem, Recipe::parse(recipe))) << key << ": " << recipe;
+  }
+  EXPECT_EQ(checked, 120);
 }
 
 /// As if this machine's CPU had made the host's rows.
