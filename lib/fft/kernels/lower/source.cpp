@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <type_traits>
+#include <concepts>
 
 #include "fft/kernels/lower/program.hpp"
 #include "fft/kernels/lower/text.hpp"
@@ -16,164 +15,78 @@ namespace {
 
 using namespace kernels;  // NOLINT(google-build-using-namespace): every type here is one of its
 
-// Each value prints as its own initialiser. Structured bindings name every member, so a member that is
-// added to a struct and not printed fails to compile.
-
-template <class Integer>
-  requires std::is_integral_v<Integer>
-std::string literal(Integer value) {
-  return std::to_string(value);
-}
-
-std::string literal(double value) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
-}
-
-std::string literal(Space value) { return "Space(" + literal(static_cast<int>(value)) + ')'; }
-std::string literal(Element value) { return "Element(" + literal(static_cast<int>(value)) + ')'; }
-std::string literal(Method value) { return "Method(" + literal(static_cast<int>(value)) + ')'; }
-
-std::string literal(const Map& value);
-std::string literal(const Weights& value);
-std::string literal(const Twiddle& value);
-std::string literal(const Zip& value);
-std::string literal(const Port& value);
-std::string literal(const Lanes& value);
-std::string literal(const Origin& value);
-std::string literal(const Phase& value);
-std::string literal(const Blocking& value);
-std::string literal(const graph::Segment& value);
-std::string literal(const Window& value);
-std::string literal(const Edge& value);
-std::string literal(const Bins& value);
-std::string literal(const SignedSegment& value);
-std::string literal(const Fold& value);
-std::string literal(const Folds& value);
-
-/// Entries at the end that equal their default are left out.
-template <class T, std::size_t Count>
-std::string literal(const T (&values)[Count]) {
-  const std::string unset = literal(T{});
-  std::string text;
-  for (std::size_t i = Count; i-- > 0;) {
-    const std::string entry = literal(values[i]);
-    if (!text.empty() || entry != unset) text.insert(0, entry + ',');
+// A structured binding names every member, so one that is added to a struct and not printed fails to compile.
+#define FFTUNE_LITERAL(Struct, ...)            \
+  static std::string of(const Struct& value) { \
+    const auto& [__VA_ARGS__] = value;         \
+    return braced(__VA_ARGS__);                \
   }
-  return '{' + text + '}';
-}
 
-template <class... Members>
-std::string braced(const Members&... members) {
-  return '{' + ((literal(members) + ',') + ...) + '}';
-}
+/// Each value prints as its own initialiser.
+struct Literal {
+  static std::string of(std::integral auto value) { return std::to_string(value); }
+  static std::string of(double value) { return fmt::format("{}", value); }
+  static std::string of(Space value) { return fmt::format("Space({})", static_cast<int>(value)); }
+  static std::string of(Element value) { return fmt::format("Element({})", static_cast<int>(value)); }
+  static std::string of(Method value) { return fmt::format("Method({})", static_cast<int>(value)); }
+  static std::string of(const SignedSegment& value) {
+    return braced(static_cast<const graph::Segment&>(value), value.sign);
+  }
 
-std::string literal(const Map& value) {
-  const auto& [member, row, point] = value;
-  return braced(member, row, point);
-}
+  /// Entries at the end that equal their default are left out.
+  template <class T, std::size_t Count>
+  static std::string of(const T (&values)[Count]) {
+    const std::string unset = of(T{});
+    std::string text;
+    for (std::size_t i = Count; i-- > 0;) {
+      const std::string entry = of(values[i]);
+      if (!text.empty() || entry != unset) text.insert(0, entry + ',');
+    }
+    return '{' + text + '}';
+  }
 
-std::string literal(const Weights& value) {
-  const auto& [table, index, mirror, hermitian, conjugated] = value;
-  return braced(table, index, mirror, hermitian, conjugated);
-}
+  template <class... Members>
+  static std::string braced(const Members&... members) {
+    return '{' + ((of(members) + ',') + ...) + '}';
+  }
 
-std::string literal(const Twiddle& value) {
-  const auto& [table, low_bits, left, right] = value;
-  return braced(table, low_bits, left, right);
-}
+  FFTUNE_LITERAL(Map, member, row, point)
+  FFTUNE_LITERAL(Weights, table, index, mirror, hermitian, conjugated)
+  FFTUNE_LITERAL(Twiddle, table, low_bits, left, right)
+  FFTUNE_LITERAL(Zip, samples, paired, negates_odd)
+  FFTUNE_LITERAL(Port, space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
+                 points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle, scale,
+                 fused, zip)
+  FFTUNE_LITERAL(Lanes, member, row, high, low)
+  FFTUNE_LITERAL(Origin, present, conjugate_in, conjugate_out, in, out, scale)
+  FFTUNE_LITERAL(Phase, method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
+                 member_stride, row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin, lanes,
+                 in, out)
+  FFTUNE_LITERAL(Blocking, threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit,
+                 origins, terms, piece_digit, span, mailbox, twin_digit, twin_lines, ahead)
+  FFTUNE_LITERAL(graph::Segment, first, end, start, step)
+  FFTUNE_LITERAL(Window, dim, stride, segments, segment, spread, last)
+  FFTUNE_LITERAL(Edge, converts, evaluates, windows, window, pair_step, joint, index, folded)
+  FFTUNE_LITERAL(Fold, real, imaginary, positions, length, frequency, phase, weight, weighted)
+  FFTUNE_LITERAL(Folds, fold, pair_step, rest, roots)
+  FFTUNE_LITERAL(Bins, halved, scale, index)
+  FFTUNE_LITERAL(Fusion, in, out, bins, maximum, stripes)
+  FFTUNE_LITERAL(Kernel, blocking, phases, phase)
+};
 
-std::string literal(const Zip& value) {
-  const auto& [samples, paired, negates_odd] = value;
-  return braced(samples, paired, negates_odd);
-}
-
-std::string literal(const Port& value) {
-  const auto& [space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-               points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle, scale,
-               fused, zip] = value;
-  return '\n' + braced(space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
-                       points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle,
-                       scale, fused, zip);
-}
-
-std::string literal(const Lanes& value) {
-  const auto& [member, row, high, low] = value;
-  return braced(member, row, high, low);
-}
-
-std::string literal(const Origin& value) {
-  const auto& [present, conjugate_in, conjugate_out, in, out, scale] = value;
-  return braced(present, conjugate_in, conjugate_out, in, out, scale);
-}
-
-std::string literal(const Phase& value) {
-  const auto& [method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride, member_stride,
-               row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin, lanes, in, out] =
-      value;
-  return '\n' + braced(method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
-                       member_stride, row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin,
-                       lanes, in, out);
-}
-
-std::string literal(const Blocking& value) {
-  const auto& [threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, terms,
-               piece_digit, span, mailbox, twin_digit, twin_lines, ahead] = value;
-  return braced(threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit, origins, terms,
-                piece_digit, span, mailbox, twin_digit, twin_lines, ahead);
-}
-
-std::string literal(const graph::Segment& value) {
-  const auto& [first, end, start, step] = value;
-  return braced(first, end, start, step);
-}
-
-std::string literal(const Window& value) {
-  const auto& [dim, stride, segments, segment, spread, last] = value;
-  return braced(dim, stride, segments, segment, spread, last);
-}
-
-std::string literal(const Edge& value) {
-  const auto& [converts, evaluates, windows, window, pair_step, joint, index, folded] = value;
-  return '\n' + braced(converts, evaluates, windows, window, pair_step, joint, index, folded);
-}
-
-std::string literal(const SignedSegment& value) {
-  return braced(static_cast<const graph::Segment&>(value), value.sign);
-}
-
-std::string literal(const Fold& value) {
-  const auto& [real, imaginary, positions, length, frequency, phase, weight, weighted] = value;
-  return braced(real, imaginary, positions, length, frequency, phase, weight, weighted);
-}
-
-std::string literal(const Folds& value) {
-  const auto& [fold, pair_step, rest, roots] = value;
-  return '\n' + braced(fold, pair_step, rest, roots);
-}
-
-std::string literal(const Bins& value) {
-  const auto& [halved, scale, index] = value;
-  return '\n' + braced(halved, scale, index);
-}
-
-std::string literal(const Fusion& value) {
-  const auto& [in, out, bins, maximum, stripes] = value;
-  return braced(in, out, bins, maximum, stripes);
-}
+#undef FFTUNE_LITERAL
 
 std::string config_source(const KernelSpec& launch, const std::string& name) {
-  const auto& [blocking, phases, phase] = launch.kernel;
   const auto& pipeline = launch.pass.pipeline;
   std::string text = pipeline ? user_source(*pipeline, name) : "";
   text += "namespace fftune::kernels {\nstruct " + name +
           " {\nusing Real = " + (launch.pass.precision == Precision::f32 ? "float" : "double") +
-          ";\nstatic constexpr Kernel kernel" + braced(blocking, phases, phase) + ";\n";
+          ";\nstatic constexpr Kernel kernel" + Literal::of(launch.kernel) + ";\n";
   if (pipeline)
-    text +=
-        "using User = user::" + name + ";\nstatic constexpr Fusion fusion" + literal(launch.fusion) + ";\n";
+    text += "using User = user::" + name + ";\nstatic constexpr Fusion fusion" + Literal::of(launch.fusion) +
+            ";\n";
   if (launch.fusion.in.folded || launch.fusion.out.folded)
-    text += "static constexpr Folds folds[2]" + literal(launch.folds) + ";\n";
+    text += "static constexpr Folds folds[2]" + Literal::of(launch.folds) + ";\n";
   return text + "};\n}\n";
 }
 
