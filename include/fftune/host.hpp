@@ -35,8 +35,8 @@ class FFTUNE_API HostPlan {
   /// Returns when the result is complete. In place, `in` and `out` are equal. Calls from several threads take
   /// turns. `batch` asks for only the first members, which with `reduce` make whole runs.
   void execute(const void* in, void* out, std::optional<std::int64_t> batch = {});
-  /// With arrays in ordinary memory, scalars, or a filter for this execution alone. A plan that also has a filter from
-  /// set_filter() then needs memory for both, and throws OutOfMemory if that is beyond its limit.
+  /// With arrays in ordinary memory, scalars, or a filter for this execution alone. A plan that also has a
+  /// filter from set_filter() then needs memory for both, and throws OutOfMemory if that is beyond its limit.
   void execute(const void* in, void* out, const Operands& operands, std::optional<std::int64_t> batch = {});
 
   /// In its canonical form. Of a pipeline, the bare problem at its core.

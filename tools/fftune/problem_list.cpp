@@ -76,7 +76,8 @@ ProblemList list_from(const CommandLine& arguments) {
   if (path.has_value() != arguments.operands().empty()) {
     throw InputError("give either a problem, such as 1024 batch=100, or --file LIST");
   }
-  if (!path) return {.lines = {{describe(with_expressions(detail::parse_draft(arguments.words()), arguments))}}};
+  if (!path)
+    return {.lines = {{describe(with_expressions(detail::parse_draft(arguments.words()), arguments))}}};
   if (has_expression_flags(arguments))
     throw InputError("expressions, arrays and scalars are for one problem, not for --file");
   try {
