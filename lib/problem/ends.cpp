@@ -42,8 +42,16 @@ Sizes offsets_within(Sizes offsets, const Sizes& sizes, const Sizes& full, const
 }
 
 /// Input is padded and then shifted; output is shifted and then cropped.
-AxisMap signal_map(std::int64_t length, std::int64_t stored, std::int64_t offset, bool shift) {
-  return rolled({{offset, offset + stored, -offset}}, shift ? length / 2 : 0, length);
+AxisMap signal_map(std::int64_t length, std::int64_t stored, std::int64_t offset, const EndDraft& end) {
+  AxisMap segments{{offset, offset + stored, -offset}};
+  if (end.reflects) {
+    if (std::max(offset, length - offset - stored) >= stored)
+      throw InputError("pad=reflect needs less padding on each side than the " + std::to_string(stored) +
+                       " elements of from=");
+    segments.push_back({0, offset, offset, -1});
+    segments.push_back({offset + stored, length, offset + 2 * (stored - 1), -1});
+  }
+  return rolled(segments, end.shift ? length / 2 : 0, length);
 }
 
 /// The array holds the lowest frequencies.
@@ -72,6 +80,8 @@ void shape_end(Description& problem, Side side, const EndDraft& end) {
     throw InputError(is_input ? "i64 and bool are for named arrays, not for itype"
                               : "otype is f16, bf16, f32 or f64; integers are for input");
   }
+  if (end.reflects && (!is_input || end.sizes.empty() || is_spectrum(problem, side)))
+    throw InputError("pad=reflect needs from=, and an input that is a signal");
   const std::string name = is_input ? "from" : "to";
   const Sizes full = full_side(problem, side);
   const Sizes sizes = sizes_within(end.sizes, full, name);
@@ -89,7 +99,7 @@ void shape_end(Description& problem, Side side, const EndDraft& end) {
       continue;
     }
     map[dim] = is_spectrum(problem, side) ? spectrum_map(full[i], sizes[i], end.shift)
-                                          : signal_map(full[i], sizes[i], offsets[i], end.shift);
+                                          : signal_map(full[i], sizes[i], offsets[i], end);
     (is_input ? problem.said.shift_in : problem.said.shift_out) = end.shift;
   }
 }
@@ -100,8 +110,10 @@ EndDraft end_of(const Description& problem, Side side) {
   for (const int axis : axes_of(problem.fft())) {
     end.sizes.push_back(problem.tensor(side).shape[axis + 1]);
     const std::int64_t length = problem.fft().shape[axis];
-    // The position of element 0.
-    const std::int64_t first = inverted(segments_of(problem, side, axis + 1)).front().start;
+    AxisMap forwards = segments_of(problem, side, axis + 1);
+    if (std::erase_if(forwards, [](const Segment& segment) { return segment.step < 0; }) > 0)
+      end.reflects = true;
+    const std::int64_t first = inverted(forwards).front().start;  // the position of element 0
     if (!is_spectrum(problem, side)) end.offsets.push_back((first + (end.shift ? length / 2 : 0)) % length);
   }
   if (!is_partial(problem, side)) end.sizes.clear();

@@ -17,6 +17,7 @@ struct EndDraft {
   std::vector<std::int64_t> offsets{};
   bool shift = false;
   std::optional<Storage> storage{};
+  bool reflects = false;  ///< an input is padded with its mirror image, not with zeros
 };
 
 /// For a side that is still that of the bare transform. lay_out() must follow. Throws InputError.

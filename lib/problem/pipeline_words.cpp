@@ -16,6 +16,7 @@ constexpr std::array<std::string_view, 11> kStorageWords{"f16", "bf16", "f32", "
 constexpr std::array<std::string_view, 4> kFilterWords{" ", "signal", "spectrum", "real_spectrum"};
 constexpr std::array<std::string_view, 3> kReduceWords{" ", "sum", "max"};
 constexpr std::array<std::string_view, 3> kHookWords{"load", "spectrum", "store"};
+constexpr std::array<std::string_view, 2> kPadWords{"zero", "reflect"};
 /// Bit 0 is the input and bit 1 the output.
 constexpr std::array<std::string_view, 4> kShiftWords{"none", "in", "out", "both"};
 
@@ -61,12 +62,15 @@ std::string size_words(const EndDraft& end, const std::string& name) {
 }  // namespace
 
 const char* const kPipelineWords =
-    "f16 bf16 real_output from= to= shift= itype= otype= filter= filters= reduce=";
+    "f16 bf16 real_output from= pad= to= shift= itype= otype= filter= filters= reduce=";
 
 bool read_pipeline_setting(Draft& draft, std::string_view name, std::string_view value,
                            std::string_view word) {
   if (name == "from") {
-    draft.in.sizes = parse_shape(value, word);
+    read_sizes(draft.in, value, word);
+  } else if (name == "pad") {
+    if (!assign(draft.in.reflects, kPadWords, value))
+      throw InputError(in_quotes(word) + ": pad is zero or reflect");
   } else if (name == "to") {
     read_sizes(draft.out, value, word);
   } else if (name == "shift") {
@@ -123,7 +127,8 @@ void keep_transformed_axes(Draft& draft) {
 }
 
 std::string pipeline_words(const Draft& draft) {
-  std::string words = size_words(draft.in, " from=") + size_words(draft.out, " to=");
+  std::string words = size_words(draft.in, " from=") + (draft.in.reflects ? " pad=reflect" : "") +
+                      size_words(draft.out, " to=");
   if (const int sides = (draft.in.shift ? 1 : 0) + (draft.out.shift ? 2 : 0); sides != 0) {
     words += " shift=" + spell(kShiftWords, sides);
   }

@@ -125,6 +125,19 @@ TEST(PipelineWindow, OfASignalCountsLeadingSamples) {
   EXPECT_THAT(elements_of("conv 5 to=3+1 shift=out", Side::output), ElementsAre(1, 2, -1, -1, 0));
 }
 
+TEST(PipelineWindow, ReflectsAsNumPyPads) {
+  EXPECT_THAT(elements_of("7 from=4+2", Side::input), ElementsAre(-1, -1, 0, 1, 2, 3, -1));
+  EXPECT_THAT(elements_of("9 from=4+2 pad=reflect", Side::input), ElementsAre(2, 1, 0, 1, 2, 3, 2, 1, 0));
+  EXPECT_THAT(elements_of("6 from=4+1 pad=reflect shift=in", Side::input), ElementsAre(2, 3, 2, 1, 0, 1));
+  EXPECT_EQ(pipeline_of("pad=reflect shift=in 6 from=4+1").text(), "c2c f32 6 from=4+1 pad=reflect shift=in");
+  EXPECT_EQ(pipeline_of("6 from=6 pad=reflect").text(), "c2c f32 6");
+  EXPECT_THAT([] { pipeline_of("6 pad=reflect"); }, refuses_with("needs from="));
+  EXPECT_THAT([] { pipeline_of("8 from=4 pad=reflect"); }, refuses_with("less padding on each side"));
+  EXPECT_THAT([] { pipeline_of("8 inverse from=6 pad=reflect"); }, refuses_with("is a signal"));
+  EXPECT_THAT([] { pipeline_of("8 from=6+3"); }, refuses_with("from=6+3 is outside"));
+  EXPECT_THAT([] { pipeline_of("8 pad=edge"); }, refuses_with("zero or reflect"));
+}
+
 TEST(PipelineWindow, OfASpectrumCountsTheLowestFrequencies) {
   EXPECT_THAT(elements_of("6 to=3", Side::output), ElementsAre(0, 1, -1, -1, -1, 2));
   EXPECT_THAT(elements_of("6 inverse from=4", Side::input), ElementsAre(0, 1, -1, -1, 2, 3));

@@ -77,6 +77,14 @@ TEST(HostPipeline, RandomOnesOfCosineKindsAndManyAxesMatchTheReference) {
   }
 }
 
+TEST(HostPipeline, MirroredOnesMatchTheReference) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    const auto make = seed % 4 == 0 ? random_cosine_pipeline : random_pipeline;
+    const PipelineCase run = make(seed, {.expressions = seed % 3 != 0, .mirrors = true});
+    EXPECT_EQ(fault_of(run), "") << "seed " << seed << ": " << run.description();
+  }
+}
+
 TEST(HostPipeline, LargerRandomOnesMatchTheReference) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     const PipelineCase run = random_pipeline(seed, {.expressions = seed % 3 != 0, .large = true});

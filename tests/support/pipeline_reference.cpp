@@ -289,7 +289,11 @@ class Reference {
   void pad(Grid& grid) const {
     for (std::size_t axis = 0; axis < full_.size(); ++axis) {
       if (!detail::is_inverse(problem_) || detail::is_cosine(problem_)) {
-        slice(grid, axis, 0, full_[axis]);
+        const std::int64_t before = draft_.in.offsets.empty() ? 0 : draft_.in.offsets[axis];
+        const std::int64_t last = grid.shape[axis] - 1;
+        take(grid, axis, full_[axis], [&](std::int64_t k) {
+          return draft_.in.reflects ? last - std::abs(last - std::abs(k - before)) : k - before;
+        });
         if (draft_.in.shift) ifftshift(grid, axis);
       } else if (is_halved(axis)) {
         slice(grid, axis, 0, bins_[axis]);

@@ -128,7 +128,18 @@ Lengths random_part_of(Dice& dice, Lengths lengths) {
   return lengths;
 }
 
-void choose_windows(Dice& dice, Draft& draft) {
+void choose_mirrors(Dice& dice, Draft& draft) {
+  draft.in.sizes.clear();
+  draft.in.reflects = !dice.one_in(4);
+  for (const std::int64_t length : detail::transformed_shape(draft.problem)) {
+    const std::int64_t size = draft.in.sizes.emplace_back(dice.between((length + 4) / 3, length));
+    const std::int64_t padding = length - size;
+    draft.in.offsets.push_back(
+        dice.between(std::max<std::int64_t>(padding - size + 1, 0), std::min(padding, size - 1)));
+  }
+}
+
+void choose_windows(Dice& dice, Draft& draft, bool mirrors) {
   const Problem& problem = draft.problem;
   const auto full = [&](Side side) {
     return detail::is_halved(problem, side) ? detail::spectrum_shape(problem)
@@ -136,6 +147,7 @@ void choose_windows(Dice& dice, Draft& draft) {
   };
   if (dice.one_in(2)) draft.in.sizes = random_part_of(dice, full(Side::input));
   if (dice.one_in(2)) draft.out.sizes = random_part_of(dice, full(Side::output));
+  if (mirrors && (!detail::is_inverse(problem) || detail::is_cosine(problem))) choose_mirrors(dice, draft);
   if (problem.inplace) draft.out.sizes = draft.in.sizes;
   if ((detail::convolves(problem) || detail::is_inverse(problem) || detail::is_cosine(problem)) &&
       dice.one_in(2)) {
@@ -307,7 +319,7 @@ PipelineCase random_case(std::uint64_t seed, const PipelineChoices& choices,
   choose_kind(dice, problem);
   choose_shape(dice, problem, ranks, choices.large);
   problem.inplace = !detail::has_halved_side(problem) && dice.one_in(6);
-  choose_windows(dice, draft);
+  choose_windows(dice, draft, choices.mirrors);
   choose_storage(dice, draft);
   if (detail::convolves(problem)) choose_filter(dice, draft);
   std::array<std::string, 3> texts;

@@ -12,6 +12,8 @@ struct PipelineChoices {
   /// Up to 5000 points on one axis, 400 on each of two, 48 on each of three and so on, in place of a few
   /// dozen.
   bool large = false;
+  /// An input that is a signal is then padded on both sides, mostly with its mirror image.
+  bool mirrors = false;
 };
 
 /// A valid, canonical pipeline of any Fourier kind over up to 3 axes, with its data. The same seed always

@@ -206,6 +206,15 @@ TEST(FusedManyAxes, MatchTheReferenceByAnyRecipe) {
   expect_most_right(random_pipeline_of_many_axes, first_seed(5), 3);
 }
 
+TEST(FusedMirrors, MatchTheReferenceByAnyRecipe) {
+  expect_most_right(
+      [](std::uint64_t seed, PipelineChoices choices) {
+        choices.mirrors = true;
+        return (seed % 4 == 0 ? random_cosine_pipeline : random_pipeline)(seed, choices);
+      },
+      first_seed(3), 12);
+}
+
 TEST(FusedTwins, MatchTheReferenceByAnyRecipe) {
   expect_most_right(random_pipeline, first_seed(6), 6, RandomRecipes::With::twins);
 }

@@ -232,6 +232,15 @@ TEST_F(PipelineRecipes, CosineKinds) { check_every_way(random_cosine_pipeline, 8
 
 TEST_F(PipelineRecipes, ManyAxes) { check_every_way(random_pipeline_of_many_axes, 30); }
 
+TEST_F(PipelineRecipes, Mirrors) {
+  check_every_way(
+      [](std::uint64_t seed, PipelineChoices choices) {
+        choices.mirrors = true;
+        return (seed % 4 == 3 ? random_cosine_pipeline : random_pipeline)(seed, choices);
+      },
+      40);
+}
+
 TEST_F(PipelineRecipes, BaselinesOfCosineKindsAndManyAxes) {
   std::vector<Problem> problems = contract_problems();
   std::erase_if(problems, [](const Problem& problem) { return detail::cufft_strategy().suits(problem); });
