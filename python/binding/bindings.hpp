@@ -5,11 +5,12 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "fftune/pipeline.hpp"
 #include "fftune/result.hpp"
+#include "problem/pipeline_access.hpp"
 
 namespace fftune::python {
 
@@ -23,17 +24,26 @@ Pointer pointer_at(Address address) {
   return reinterpret_cast<Pointer>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// A pipeline, with the order in which calls give its operands.
+/// The library's, with the order in which calls give its operands.
 struct Description {
-  Pipeline pipeline;
+  detail::Description problem;
   std::vector<std::string> arrays;
-  std::vector<std::string> scalars;
+  std::vector<detail::Scalar> scalars;
+  std::set<std::string> named;  ///< by the expressions
 
-  /// `pointers` holds the arrays, and then the filter if there is one.
+  Pipeline pipeline(Location at = Location::device) const {
+    return detail::PipelineAccess::pipeline(located(problem, at));
+  }
+
+  /// `pointers` holds the arrays, and then the filter if there is one. A complex scalar takes two `values`.
   Operands operands(const std::vector<Address>& pointers, const std::vector<double>& values) const {
     Operands given;
     for (std::size_t i = 0; i < arrays.size(); ++i) given.array(arrays[i], pointer_at(pointers.at(i)));
-    for (std::size_t i = 0; i < scalars.size(); ++i) given.scalar(scalars[i], values.at(i));
+    std::size_t next = 0;
+    for (const detail::Scalar& scalar : scalars) {
+      const double real = values.at(next++);
+      given.scalar(scalar.name, {real, scalar.complex ? values.at(next++) : 0});
+    }
     if (pointers.size() > arrays.size()) given.filter(pointer_at(pointers.back()));
     return given;
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <mutex>
 
 #include "bindings.hpp"
@@ -37,7 +38,7 @@ class GpuPlan {
         waits_(waits),
         plan_(make_on_gpu(options, show, [&](const Options& given) {
           return std::make_unique<Plan>(
-              PlanAccess::without_scratch(description_.pipeline, given, pointer_at<cudaStream_t>(stream)));
+              PlanAccess::without_scratch(description_.pipeline(), given, pointer_at<cudaStream_t>(stream)));
         })) {}
 
   /// Gives capture_number(). Or kWrongScratch, with nothing run, if the plan now wants another size of it.
@@ -74,12 +75,14 @@ class GpuPlan {
 /// program's work nor touches a capture.
 class StreamedPlan {
  public:
-  /// `uploads` gives the bytes of each operand.
-  StreamedPlan(Description description, const Options& options, const std::vector<std::size_t>& uploads,
-               const nb::callable& show)
+  StreamedPlan(Description description, const Options& options, const nb::callable& show)
       : description_(std::move(description)), state_(make_on_gpu(options, show, [&](const Options& given) {
-          auto state = std::make_unique<State>(description_.pipeline, given);
-          for (const std::size_t bytes : uploads) state->copies.emplace_back(bytes);
+          auto state = std::make_unique<State>(description_.pipeline(Location::pageable), given);
+          const detail::Description& problem = description_.problem;
+          for (const std::string& name : description_.arrays)
+            state->copies.emplace_back(
+                bytes_of(*std::ranges::find(problem.arrays(), name, &detail::Tensor::name)));
+          if (problem.filter() != nullptr) state->copies.emplace_back(bytes_of(given_filter(problem)));
           return state;
         })) {}
 
@@ -126,7 +129,7 @@ class StreamedPlan {
 /// Whether a lack of free memory could fail a plan, or cut it into small tiles.
 bool is_memory_short(const Description& description, int device) {
   constexpr std::size_t kForKernelsAndTables = std::size_t{256} << 20;
-  const std::size_t arrays = description.pipeline.input_bytes() + description.pipeline.output_bytes();
+  const std::size_t arrays = description.problem.input_bytes() + description.problem.output_bytes();
   const WithoutGil released;
   return detail::free_memory(device).value_or(0) < kForKernelsAndTables + 4 * arrays;
 }
@@ -148,7 +151,7 @@ void bind_gpu_plan(nb::module_& module) {
   bind_plan<GpuPlan>(module, "GpuPlan")
       .def(nb::init<Description, const Options&, Address, bool, const nb::callable&>());
   bind_plan<StreamedPlan>(module, "StreamedPlan")
-      .def(nb::init<Description, const Options&, const std::vector<std::size_t>&, const nb::callable&>());
+      .def(nb::init<Description, const Options&, const nb::callable&>());
 }
 
 }  // namespace fftune::python

@@ -13,7 +13,7 @@ class CpuPlan {
       : description_(std::move(description)) {
     options.device = kHostDevice;
     plan_.reset(watched(options, show, [&](const Options& given) {
-                  return std::make_unique<HostPlan>(description_.pipeline, given);
+                  return std::make_unique<HostPlan>(description_.pipeline(), given);
                 }).release());
   }
 

@@ -19,7 +19,7 @@ Value value_of(const std::string& name, nb::handle given) {
 
 void set_option(Options& options, const std::string& name, nb::handle given) {
   using Counts = std::vector<std::int64_t>;
-  using Words = std::vector<std::string>;
+  using Texts = std::vector<std::string>;
   const std::map<std::string, std::optional<std::string>*> texts{
       {"cache", &options.cache}, {"log", &options.log}, {"profile", &options.profile}};
   const std::map<std::string, Counts*> lists{{"tile", &options.tile},   {"streams", &options.streams},
@@ -38,9 +38,9 @@ void set_option(Options& options, const std::string& name, nb::handle given) {
   } else if (name == "time_limit" || name == "total_time_limit") {
     (name == "time_limit" ? options.time_limit : options.total_time_limit) = value_of<double>(name, given);
   } else if (name == "site_cache") {
-    options.site_cache = value_of<Words>(name, given);
+    options.site_cache = value_of<Texts>(name, given);
   } else if (name == "strategy") {
-    options.strategy = value_of<Words>(name, given);
+    options.strategy = value_of<Texts>(name, given);
   } else if (name == "only") {
     options.only = value_of<std::map<std::string, Counts>>(name, given);
   } else {

@@ -1,9 +1,8 @@
-"""What the package needs of an array library, and how NumPy and JAX provide it."""
+"""What the package needs of an array library, and how NumPy provides it."""
 
 import functools
-import importlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,6 @@ Shape: TypeAlias = tuple[int, ...]
 # The shape, the strides in elements, the word for the type, and a GPU's ordinal or HOST.
 Layout: TypeAlias = tuple[Shape, Shape, str, int]
 HOST = _core.HOST
-_Arguments = ParamSpec("_Arguments")
 
 
 @functools.cache
@@ -51,7 +49,7 @@ class Library:
 
     def glance(self, x: Any) -> tuple[int, Hashable] | None:
         """As `read`, for a repeated call, with any key for the layout. None unless `x` can run as it is."""
-        return self.read(x) if library_of(x) is self and hasattr(x, "shape") and self.adopt(x) is x else None
+        return self.read(x) if type(x) is np.ndarray and self.adopt(x) is x else None
 
     def _export(self, x: Array) -> object:
         return x
@@ -112,9 +110,9 @@ class Library:
         """Whether autograd or a compiler must be told what happens to `x`."""
         return False
 
-    def untraced(self, function: Callable[..., Array], arrays: Iterable[Array]) -> Callable[..., Array]:
-        """`function`, hidden from a compiler. Refuses arrays whose gradient it would lose."""
-        return function
+    def call_untraced(self, work: Callable[[], Array], arrays: Iterable[Array]) -> Array:
+        """Hides `work` from a compiler. Refuses arrays whose gradient it would lose."""
+        return work()
 
     def operator(self, name: str) -> Callable[..., Array]:
         """The form of `transform` or `convolve` that traced arrays take."""
@@ -151,89 +149,7 @@ class Library:
         return self.xp.median(x, axis=axis)
 
 
-class _Jax(Library):
-    name = "JAX"
-    waits = True
-
-    def __init__(self) -> None:
-        self._jax = importlib.import_module("jax")
-        self.xp = importlib.import_module("jax.numpy")
-
-    def adopt(self, x: Any) -> Array:
-        if isinstance(x, self._jax.core.Tracer):
-            raise TypeError("fftune cannot run under jax.jit, jax.grad or jax.vmap; call it outside them")
-        return x
-
-    def _export(self, x: Array) -> object:
-        return x.block_until_ready().__dlpack__()
-
-    def dtype(self, word: str) -> Any:
-        if word in ("f64", "c128") and self.widest() != "f64":
-            raise TypeError("JAX has no double precision unless jax_enable_x64 is set")
-        return super().dtype(word)
-
-    def widest(self) -> str:
-        return "f64" if self._jax.config.jax_enable_x64 else "f32"
-
-    def empty(self, like: Array, shape: Shape, word: str) -> Array:
-        return self.xp.zeros(shape, self.dtype(word), device=like.device)
-
-    def upload(self, like: Array, values: Any, word: str) -> Array:
-        return self.xp.asarray(values, self.dtype(word), device=like.device)
-
-    def will_write(self, x: Any, name: str) -> None:
-        raise InputError(f"{name} would be written, and JAX arrays cannot be")
-
-    def packed(self, x: Array) -> Array:
-        return x.reshape(-1).reshape(x.shape)
-
-    def frames(self, x: Array, length: int, hop: int) -> Array:
-        return x[..., np.arange(0, x.shape[-1] - length + 1, hop)[:, None] + np.arange(length)]
-
-
 NUMPY = Library()
-
-
-@functools.cache
-def _library_for(kind: type) -> Library:
-    packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
-    if "cupy" in packages:
-        from fftune._cupy import CUPY
-
-        return CUPY
-    return _Jax() if packages & {"jax", "jaxlib"} else NUMPY
-
-
-def library_of(x: Any) -> Library:
-    """Lists, numbers and whatever else NumPy can convert are NumPy's."""
-    # In a form that torch.compile can trace, and that imports PyTorch only for its own users.
-    if hasattr(x, "requires_grad"):
-        # Every time: torch.compile may trace a call twice, and fails unless both take the same path.
-        from fftune._torch import TORCH
-
-        return TORCH
-    kind: type = type(x)
-    return _library_for(kind)
-
-
-def beside_input(function: Callable[_Arguments, Array]) -> Callable[_Arguments, Array]:
-    """For a public function whose first argument is its input; see `Library.call_beside`."""
-    name = function.__code__.co_varnames[0]
-
-    @functools.wraps(function)
-    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Array:
-        x = args[0] if args else kwargs.get(name)
-        return library_of(x).call_beside(x, lambda: function(*args, **kwargs))
-
-    return call
-
-
-def adopt_beside(library: Library, x: Any, name: str) -> Array:
-    """A second array of a call, which must be of the same library as the first."""
-    own = library_of(x)
-    if own.name != library.name:
-        raise TypeError(f"{name} belongs to {own.name}, but the input to {library.name}")
-    return library.adopt(x)
 
 
 def check_same_device(device: int, other: int, name: str) -> None:

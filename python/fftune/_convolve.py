@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fftune import _engines, _kept, _layout, _types, _workers
-from fftune._arrays import HOST, Array, Library, Shape, check_same_device
+from fftune._arrays import Array, Library, Shape, check_same_device
 
 
 class Convolution(NamedTuple):
@@ -70,25 +70,27 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     places = iter([axis for axis in others if axis not in changing] + changing)
     order = [axis if axis in lengths else next(places) for axis in range(x.ndim)]
     filters = math.prod(h.shape[axis] for axis in changing)
-    taps = [h.shape[axis] for axis in what.axes]
+    taps = tuple(h.shape[axis] for axis in what.axes)
     h = library.packed(library.xp.moveaxis(h, tuple(what.axes), tuple(range(len(others), x.ndim))))
 
-    x, words, _ = _layout.describe(library, x, order, lengths, out_shape)
+    x, draft = _layout.describe(library, x, order, lengths, out_shape)
     pointer, (_, _, word, device) = library.read(x)
-    filter_pointer, (_, _, filter_type, filter_device) = library.read(h)
+    filter_pointer, (_, _, _, filter_device) = library.read(h)
     check_same_device(device, filter_device, "the second array")
-    words += f" {'corr' if what.correlates else 'conv'} {'c2c' if word in _types.COMPLEX else 'r2c'}"
-    words += f" {_types.real_of(word)} filters={filters} filter={_layout.joined(taps)}"
-    words += f" from={_layout.joined(x.shape[axis] for axis in what.axes)}"
-    words += f" to={_layout.joined(what.sizes)}+{_layout.joined(what.starts, ',')}"
-    words += f" itype={word}" if word in _types.HALVES else ""
-    words += f" otype={what.output_type}" if what.output_type in _types.HALVES else ""
-
-    filter_bytes = filters * math.prod(taps) * _types.BYTES[filter_type]
-    request = _engines.Request(
-        words, device, operand_bytes=(filter_bytes,), workers=workers if device == HOST else 0
+    draft = draft._replace(
+        kind="c2c" if word in _types.COMPLEX else "r2c",
+        operation="corr" if what.correlates else "conv",
+        precision=_types.real_of(word),
+        from_sizes=tuple(x.shape[axis] for axis in what.axes),
+        to_sizes=tuple(what.sizes),
+        to_offsets=tuple(what.starts),
+        itype=word if word in _types.HALVES else None,
+        otype=what.output_type if what.output_type in _types.HALVES else None,
+        filter="signal",
+        taps=taps,
+        filters=filters,
     )
-    engine = _engines.engine_for(library, request)
+    engine = _engines.engine_for(library, draft, device, workers)
     call = _engines.Call(library, engine, out_shape, what.output_type, device)
     if signal and kernel and (signal[0], kernel[0]) == (pointer, filter_pointer):
         _kept.remember(shortcut, engine, call)

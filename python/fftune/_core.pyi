@@ -2,6 +2,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, type_check_only
 
 Show: TypeAlias = Callable[[str, int, float, float], None]
+# The shape and the strides, of the batch and then each axis, and the type.
+Tensor: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], str]
 
 VERSION: str
 HOST: int
@@ -14,25 +16,33 @@ class Options:
     def __init__(self, given: dict[str, Any], /) -> None: ...
     mode: str
 
+class Words:
+    def __init__(self, text: str, /) -> None: ...
+    def fields(self) -> dict[str, Any]: ...
+
+class Graph:
+    """Lent to an expression for one call. Nodes are numbers, and operations are the library's."""
+
+    result: str
+    place: str
+    def named(self, name: str, /) -> int | None: ...
+    def type_of(self, node: int, /) -> str: ...
+    def constant(self, value: float, type: str, /) -> int: ...
+    def integer(self, value: int, type: str, /) -> int: ...
+    def cast(self, node: int, type: str, /) -> int: ...
+    def apply(self, name: str, inputs: Sequence[int], /) -> int: ...
+
 class Description:
-    def __init__(
-        self,
-        words: str,
-        load: str,
-        spectrum: str,
-        store: str,
-        arrays: Sequence[tuple[str, str, Sequence[int]]],
-        scalars: Sequence[str],
-        /,
-    ) -> None: ...
     text: str
-    input_shape: list[int]
-    output_shape: list[int]
-    filter_shape: list[int]
-    input_type: str
-    output_type: str
-    filter_type: str
-    axes: list[int]
+    named: set[str]
+    input: Tensor
+    output: Tensor
+    filter: Tensor | None
+    preserves_input: bool
+
+# These take a Draft. An outline leaves out the expressions, and only answers for shapes and types.
+def describe(draft: object, /) -> Description: ...
+def outline(draft: object, /) -> Description: ...
 
 @type_check_only
 class Plan:
@@ -57,9 +67,7 @@ class GpuPlan(Plan):
     ) -> None: ...
 
 class StreamedPlan(Plan):
-    def __init__(
-        self, description: Description, options: Options, uploads: Sequence[int], show: Show, /
-    ) -> None: ...
+    def __init__(self, description: Description, options: Options, show: Show, /) -> None: ...
 
 class GraphLife:
     def __init__(self, device: int, stream: int, /) -> None: ...

@@ -2,33 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fftune import _captures, _core, _kept, _options, _workers
 from fftune._arrays import HOST, Array, Library, Shape
+from fftune._draft import Draft
 from fftune._errors import DeviceError, OutOfMemory
 from fftune._kept import Engine, clock
 from fftune._progress import Progress
 
 _FIRST_PROCESS = os.getpid()
-
-
-class Request(NamedTuple):
-    """All that decides an engine, but for the options."""
-
-    words: str
-    device: int  # of the arrays
-    load: str = ""
-    spectrum: str = ""
-    store: str = ""
-    arrays: tuple[tuple[str, str, Shape], ...] = ()  # name, type and shape
-    scalars: tuple[str, ...] = ()
-    operand_bytes: tuple[int, ...] = ()  # of each array, and then of the filter
-    workers: int = 0  # the most threads on the CPU, or 0 for any number
-
-    def description(self, more_words: str = "") -> _core.Description:
-        expressions = self.load, self.spectrum, self.store
-        return _core.Description(self.words + more_words, *expressions, self.arrays, self.scalars)
 
 
 class Call:
@@ -86,36 +69,35 @@ def configure(**options: Any) -> None:
     _kept.clear()
 
 
-def runs_on_gpu(device: int, own: Mapping[str, Any] | None = None) -> bool:
-    """For arrays on `device`."""
-    return device != HOST or _options.given("device", own) not in (None, "host", HOST)
-
-
-def _plan_on_host(request: Request, own: Mapping[str, Any], show: Progress) -> "_core.Plan":
+def _plan_on_host(
+    description: _core.Description, workers: int, own: Mapping[str, Any], show: Progress
+) -> "_core.Plan":
     """For arrays in host memory."""
-    if runs_on_gpu(HOST, own):
+    if _options.given("device", own) not in (None, "host", HOST):
         try:
-            description = request.description(" data=pageable")
-            return _core.StreamedPlan(description, _options.native(own), request.operand_bytes, show)
+            return _core.StreamedPlan(description, _options.native(own), show)
         except DeviceError:
             # A forked worker inherits the option, but CUDA does not survive a fork.
             if os.getpid() == _FIRST_PROCESS:
                 raise
     if not hasattr(_core, "CpuPlan"):
         raise DeviceError("this build of fftune has no FFTW; name a GPU for host arrays with device=")
-    if request.workers:
-        own = {**own, "only": _workers.narrowed(_options.given("only", own), request.workers)}
-    return _core.CpuPlan(request.description(), _options.native(own), show)
+    if workers:
+        own = {**own, "only": _workers.narrowed(_options.given("only", own), workers)}
+    return _core.CpuPlan(description, _options.native(own), show)
 
 
-def _make_plan(library: Library, request: Request, own: Mapping[str, Any]) -> "_core.Plan":
+def _make_plan(
+    library: Library, draft: Draft, device: int, workers: int, own: Mapping[str, Any]
+) -> "_core.Plan":
+    description = _core.describe(draft)
     # A search changes the recipe in mid-run, and with it the cache of the next run.
     if library.wants_equal_bits() and _options.native(own).mode == "adaptive":
         own = {**own, "mode": "off"}
     with Progress() as show:
-        if request.device == HOST:
-            return _plan_on_host(request, own, show)
-        description, device, stream = request.description(), request.device, library.stream(request.device)
+        if device == HOST:
+            return _plan_on_host(description, workers, own, show)
+        stream = library.stream(device)
         # CUDA counts as used what the library's pool holds idle.
         if not _core.capture_number(device, stream) and _core.is_memory_short(description, device):
             library.release_idle_memory()
@@ -123,15 +105,25 @@ def _make_plan(library: Library, request: Request, own: Mapping[str, Any]) -> "_
         return _core.GpuPlan(description, options, stream, library.waits, show)
 
 
-def engine_for(library: Library, request: Request, own_options: Mapping[str, Any] | None = None) -> Engine:
-    """In the mode `tune`, the first request of its kind waits for a sweep unless the cache has the answer."""
-    key = request, library.waits, library.wants_equal_bits(), repr(own_options or None)
+def engine_for(
+    library: Library,
+    draft: Draft,
+    device: int,
+    workers: int = 0,
+    own_options: Mapping[str, Any] | None = None,
+) -> Engine:
+    """For arrays on `device`. `workers` is the most threads on the CPU, or 0 for any number.
+
+    In the mode `tune`, the first request of its kind waits for a sweep unless the cache has the answer.
+    """
+    workers = workers if device == HOST else 0
+    key = draft, device, workers, library.waits, library.wants_equal_bits(), repr(own_options or None)
     if engine := _kept.find(key):
         return engine
     try:
-        plan = _make_plan(library, request, own_options or {})
+        plan = _make_plan(library, draft, device, workers, own_options or {})
     except OutOfMemory:
         _kept.clear()
         library.release_idle_memory()
-        plan = _make_plan(library, request, own_options or {})
+        plan = _make_plan(library, draft, device, workers, own_options or {})
     return _kept.add(key, Engine(plan))

@@ -1,15 +1,12 @@
-"""Turns shapes and strides into the words of a problem."""
+"""Turns the shapes and strides of arrays into those of a problem."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from fftune._arrays import Array, Library, Shape
+from fftune._draft import Draft
 
 MAX_AXES = 8
-
-
-def joined(values: Iterable[int], separator: str = "x") -> str:
-    return separator.join(map(str, values))
 
 
 def packed_strides(shape: Sequence[int]) -> Shape:
@@ -26,12 +23,21 @@ def extent(shape: Shape, strides: Shape) -> tuple[int, int]:
     return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches) + 1
 
 
-def common_stride(shape: Shape, strides: Shape) -> int | None:
-    """The stride of these axes taken as one, if they can be."""
+def reshaped(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
+    """The strides of the same elements in another shape, if that takes no copy and none is negative."""
     axes = [(length, stride) for length, stride in zip(shape, strides, strict=True) if length > 1]
-    if any(outer != length * inner for (_, outer), (length, inner) in zip(axes, axes[1:], strict=False)):
-        return None
-    return axes[-1][1] if axes else 1
+    result = []
+    for length in reversed(wanted):
+        have, stride = axes.pop() if length > 1 else (1, 1)
+        while have % length:
+            outer, outer_stride = axes.pop()
+            if outer_stride != have * stride:
+                return None
+            have *= outer
+        if have > length:
+            axes.append((have // length, stride * length))
+        result.append(stride)
+    return None if any(stride < 0 for stride in result) else tuple(reversed(result))
 
 
 def fits_one_problem(axes: Sequence[int], rank: int) -> bool:
@@ -63,12 +69,11 @@ def _merged_dims(
 
 def describe(
     library: Library, x: Array, order: Sequence[int], lengths: Mapping[int, int], out_shape: Shape
-) -> tuple[Array, str, list[int]]:
-    """Words for the shape, batch, axes and strides of a transform of `x` into a packed array.
+) -> tuple[Array, Draft]:
+    """The shape, batch, axes and strides of a transform of `x` into a packed array.
 
     `order` lists the arrays' axes as the problem is to have them, and `lengths` has the full length of each
-    transformed one. Gives `x`, or a copy if no words can say its strides; the words; and the places of the
-    transformed axes in the problem, counted from its end.
+    transformed one. Also gives `x`, or a copy if no problem can say its strides.
     """
 
     def merged(strides: Shape) -> tuple[list[tuple[int, int, int]], list[int]]:
@@ -81,6 +86,4 @@ def describe(
         x = library.packed(x)
         dims, axes = merged(packed_strides(x.shape))
     (batch, *shape), istrides, ostrides = zip(*dims, strict=True)
-    words = f"{joined(shape)} axes={joined(axes, ',')} batch={batch}"
-    words += f" istrides={joined(istrides, ',')} ostrides={joined(ostrides, ',')}"
-    return x, words, [axis - len(shape) for axis in axes]
+    return x, Draft(tuple(shape), tuple(axes), batch, istrides, ostrides)

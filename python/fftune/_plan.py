@@ -2,16 +2,21 @@
 
 import dataclasses
 import functools
-import itertools
-import math
 import numbers
 import weakref
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
-from fftune import _core, _engines, _kept, _layout, _options, _types
-from fftune._arrays import Array, Layout, Library, Shape, adopt_beside, check_same_device, library_of
+import numpy as np
+
+from fftune import _core, _draft, _engines, _fitting, _kept, _layout, _options, _trace, _types
+from fftune._arrays import Array, Layout, Library, Shape
+from fftune._draft import Draft
 from fftune._errors import InputError
+from fftune._fitting import FILTER, INPUT, OUTPUT
+from fftune._libraries import adopt_beside, library_of
+
+Expression: TypeAlias = str | Callable[..., Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,100 +38,26 @@ class _Binding(NamedTuple):
     """A plan for arrays of certain layouts."""
 
     call: _engines.Call
-    copied: tuple[str, ...]  # the arrays that must be packed first
+    copied: dict[str, Shape]  # as in a Fit
     written: tuple[str, ...]
     extents: dict[str, tuple[int, int]]  # of each array, in bytes from its first element
 
 
-# No operand can have these names, since they are no identifiers.
-_INPUT, _FILTER, _OUTPUT = "the input", "the filter", "the output"
+def _parts(value: Any) -> tuple[float, ...]:
+    """Those of a number, as an engine takes them. Anything else has none."""
+    if isinstance(value, numbers.Real | np.bool_):
+        return (float(value),)
+    return (float(value.real), float(value.imag)) if isinstance(value, numbers.Complex) else ()
 
 
-def _leading(name: str, layout: Layout, wanted: list[int], word: str) -> Shape:
-    """The axes of an array that together are the first of `wanted`. Raises unless it fits."""
-    shape, _, given, _ = layout
-    if given != word:
-        raise TypeError(f"{name} holds {_types.name_of(given)}, but the plan takes {_types.name_of(word)}")
-    count = len(shape) - len(wanted) + 1
-    if count < 0 or list(shape[count:]) != wanted[1:] or math.prod(shape[:count]) != wanted[0]:
-        raise InputError(f"{name} has the shape {tuple(shape)}, but the plan takes {tuple(wanted)}")
-    return tuple(shape[:count])
+class DraftPlan:
+    """Runs a draft on whatever arrays fit it. It is cheap to make, since equal ones share their engines."""
 
-
-def _strides(layout: Layout, leading: int) -> list[int] | None:
-    """The batch's and each axis's, if a problem can say them."""
-    shape, strides, _, _ = layout
-    batch = _layout.common_stride(shape[:leading], strides[:leading])
-    rest = [stride if n > 1 else 1 for n, stride in zip(shape[leading:], strides[leading:], strict=True)]
-    return None if batch is None or min(batch, *rest) < 0 else [batch, *rest]
-
-
-def _significant(shape: Shape) -> Shape:
-    """Without the axes of length 1 at its start, which broadcasting would add."""
-    return tuple(itertools.dropwhile(lambda length: length == 1, shape))
-
-
-def _folded(name: str, shape: Shape, leading: Shape, rank: int) -> Shape:
-    """A named array's shape with the axes of the batch as one."""
-    count, batch = max(len(shape) - rank, 0), math.prod(leading)
-    own = _significant(shape[:count])
-    if own not in ((), (batch,), _significant(leading)):
-        raise InputError(
-            f"{name} has the leading axes {tuple(shape[:count])}, and so does not broadcast to the batch; "
-            f"it needs none, or all of the input's {leading}"
-        )
-    return (batch, *shape[count:]) if own else tuple(shape[count:])
-
-
-def _check_filter_axes(own: Shape, members: Shape) -> None:
-    """Member b takes filter b mod N. Filters on several axes must not look as if they broadcast otherwise."""
-    own = _significant(own)
-    if len(own) > 1 and own != members[-len(own) :] and sum(length > 1 for length in members) > 1:
-        raise InputError(
-            f"the filters lie along axes of {own}, which are not the last of the members' {members}; "
-            f"broadcast them to that shape and say filters={math.prod(members)}, or reorder the input's axes"
-        )
-
-
-class Plan:
-    """A problem or pipeline in words, with CUDA C++ expressions for what happens on the way.
-
-        power = fftune.Plan("r2c 1024 batch=500 real_output", load="x * window", store="norm(x)")
-        spectra = power(frames, window=window)
-
-    The first call makes the library's plan, and so does the first for arrays of other strides or on another
-    device. `options` are those of `fftune.configure`, for this plan alone.
-    """
-
-    def __init__(self, problem: str, *, load: str = "", spectrum: str = "", store: str = "", **options: Any):
-        _options.native(options)
-        self._problem, self._options = problem, options
-        self._expressions = load, spectrum, store
-        self._description = _core.Description(problem, load, spectrum, store, (), ())
-        canonical = self._description.text.split()
-        settings = dict(word.split("=") for word in canonical if "=" in word)
-        # The canonical text leaves out strides that are the default.
-        self._given_strides = settings.get("istrides", "" if "istrides" in problem.lower() else None)
-        self._is_inplace = "inplace" in canonical
-        self._writes_input = self._is_inplace or "overwrite" in canonical
-        if "ostrides" in settings and not self._is_inplace:
-            raise InputError("a Plan takes the output's strides from out=, not from ostrides=")
-        if self._is_inplace and self._description.input_type != self._description.output_type:
-            raise InputError("r2c and c2r cannot be inplace, since an array has one type")
-        # The arrays say these.
-        said = ("istrides=", "ostrides=", "data=", "in=", "out=", "expressions=")
-        self._words = " ".join(word for word in canonical if not word.startswith(said))
-        self._key = repr((self._words, self._given_strides, self._expressions, options))
+    def __init__(self, draft: Draft, workers: int = 0, options: Mapping[str, Any] | None = None) -> None:
+        self._draft, self._workers, self._options = draft, workers, options or {}
+        self._key = repr((draft, workers, options))  # text, which keeps its hash
         self._result: dict[str, Any] | None = None
         self._engine: Callable[[], _kept.Engine | None] = lambda: None
-
-    def __reduce__(self) -> tuple[Callable[[str], "Plan"], tuple[str]]:
-        named = dict(zip(("load", "spectrum", "store"), self._expressions, strict=True))
-        return functools.partial(Plan, **named, **self._options), (self._problem,)
-
-    def __repr__(self) -> str:
-        named = zip(("load", "spectrum", "store"), self._expressions, strict=True)
-        return f"Plan({self._words!r}{''.join(f', {name}={text!r}' for name, text in named if text)})"
 
     @property
     def result(self) -> Result | None:
@@ -141,11 +72,11 @@ class Plan:
         """Gives the result as a new array of the kind of `x`, or in `out`.
 
         The leading axes of `x` together are the batch, and the result keeps them. `filter` is for conv and
-        corr. `operands` are the arrays and real numbers that the expressions name.
+        corr. `operands` are the arrays and numbers that the expressions name.
         """
         library, shortcut = library_of(x), None
         if filter is not None:
-            operands[_FILTER] = filter
+            operands[FILTER] = filter
         if out is None and (seen := library.glance(x)):
             key, pointers, values = [self._key, library, seen[1]], [], []
             for name, value in operands.items():
@@ -155,6 +86,9 @@ class Plan:
                 elif operand := library.glance(value):
                     key += name, operand[1]
                     pointers.append(operand[0])
+                elif parts := _parts(value):
+                    key += name, len(parts)
+                    values += parts
                 else:
                     break
             else:
@@ -162,16 +96,8 @@ class Plan:
                     self._note(call.engine)
                     return call.run(x, seen[0], pointers, values)
 
-        given, scalars = {_INPUT: x}, {}
-        for name, value in operands.items():
-            if isinstance(value, numbers.Real) and name != _FILTER:
-                scalars[name] = float(value)
-            else:
-                given[name] = value
-        if out is not None:
-            given[_OUTPUT] = out
-        run = library.untraced(self._run, given.values())
-        return library.call_beside(x, lambda: run(library, given, scalars, shortcut))
+        run = functools.partial(self._run, library, x, operands, out, shortcut)
+        return library.call_beside(x, lambda: library.call_untraced(run, (x, out, *operands.values())))
 
     def _note(self, engine: _kept.Engine) -> None:
         if self._result is not engine.result:
@@ -179,10 +105,18 @@ class Plan:
             self._engine, self._result = weakref.ref(engine), engine.result
 
     def _run(
-        self, library: Library, given: dict[str, Array], scalars: dict[str, float], shortcut: Hashable
+        self, library: Library, x: Array, operands: dict[str, Any], out: Array | None, shortcut: Hashable
     ) -> Array:
         """A call that neither copies nor writes an array is remembered under `shortcut`."""
-        kind = type(given[_INPUT])
+        given, scalars = {INPUT: x}, {}
+        for name, value in operands.items():
+            if name != FILTER and (parts := _parts(value)):
+                scalars[name] = parts
+            else:
+                given[name] = value
+        if out is not None:
+            given[OUTPUT] = out
+        kind = type(x)
         arrays, pointers, layouts = [], [], []
         for name, value in given.items():
             array = library.adopt(value) if type(value) is kind else adopt_beside(library, value, name)
@@ -190,10 +124,16 @@ class Plan:
             arrays.append(array)
             pointers.append(pointer)
             layouts.append(layout)
-        key = (_Binding, self._key, library, library.wants_equal_bits(), *layouts, *given, *scalars)
+        declared = tuple((name, len(parts) == 2) for name, parts in scalars.items())
+        out = x if self._draft.inplace else out
+        key = (_Binding, self._key, library, library.wants_equal_bits(), declared, *layouts, *given)
         binding: _Binding | None = _kept.shortcuts.get(key)
         if binding is None:
-            binding = self._bind(library, dict(zip(given, layouts, strict=True)), tuple(scalars))
+            by_name = dict(zip(given, layouts, strict=True))
+            fit = _fitting.fit(self._draft._replace(scalars=declared), by_name)
+            if 0 in fit.shape:
+                return library.empty(arrays[0], fit.shape, fit.word) if out is None else out
+            binding = self._bind(library, fit, by_name)
             _kept.remember(key, binding.call.engine, binding)
         call, copied, written, extents = binding
 
@@ -202,112 +142,95 @@ class Plan:
             _refuse_overlap(name, dict(zip(given, pointers, strict=True)), extents)
         if copied:
             arrays = [
-                library.packed(x) if name in copied else x for name, x in zip(given, arrays, strict=True)
+                library.packed(library.xp.broadcast_to(one, copied[name])) if name in copied else one
+                for name, one in zip(given, arrays, strict=True)
             ]
             pointers = list(map(library.pointer, arrays))
 
         if shortcut and not written and not copied:
             _kept.remember(shortcut, call.engine, call)
         self._note(call.engine)
-        out = given[_INPUT] if self._is_inplace else given.get(_OUTPUT)
-        operands = pointers[1:-1] if _OUTPUT in given else pointers[1:]
-        return call.run(arrays[0], pointers[0], operands, (*scalars.values(),), out)
+        named = pointers[1:-1] if OUTPUT in given else pointers[1:]
+        return call.run(arrays[0], pointers[0], named, sum(scalars.values(), ()), out)
 
-    def _bind(self, library: Library, layouts: dict[str, Layout], scalars: tuple[str, ...]) -> _Binding:
-        """Checks the arrays, and finds or makes the engine."""
-        description, device = self._description, layouts[_INPUT][3]
-        for name, layout in layouts.items():
-            check_same_device(device, layout[3], name)
-        leading, strides = self._input_geometry(layouts[_INPUT])
-        self._check_filter(layouts.get(_FILTER), leading)
-        operands = {name: layout for name, layout in layouts.items() if name not in (_INPUT, _OUTPUT)}
-        copied = [name for name, layout in operands.items() if not _layout.is_packed(*layout[:2])]
-        words, out_shape = self._words, self._output_shape(leading)
-        if strides:
-            words += f" istrides={_layout.joined(strides, ',')}"
-        elif self._is_inplace:
-            raise InputError("the input of an inplace plan has strides that no problem can say")
-        else:
-            copied.append(_INPUT)
-        if _OUTPUT in layouts:
-            words += f" ostrides={_layout.joined(self._output_strides(layouts[_OUTPUT], out_shape), ',')}"
-        else:
-            library.dtype(description.output_type)  # raises before the sweep, if there is none
-
-        rank = len(description.input_shape) - 1
-        named = [
-            (name, word, shape if name == _FILTER else _folded(name, shape, leading, rank))
-            for name, (shape, _, word, _) in operands.items()
-        ]
-        arrays = tuple(array for array in named if array[0] != _FILTER)
-        _core.Description(words, *self._expressions, arrays, scalars)  # refuses a type that has no size
-        sizes = tuple(math.prod(shape) * _types.BYTES[word] for _, word, shape in named)
-        request = _engines.Request(words, device, *self._expressions, arrays, scalars, sizes)
-        engine = _engines.engine_for(library, request, self._options)
+    def _bind(self, library: Library, fit: _fitting.Fit, layouts: dict[str, Layout]) -> _Binding:
+        """Finds or makes the engine."""
+        draft, device = fit.draft, layouts[INPUT][3]
+        description = _core.describe(draft)
+        # A call might hope to set a function's parameter that has a default.
+        if any(map(callable, (draft.load, draft.spectrum, draft.store))):
+            for name, *_ in (*draft.arrays, *draft.scalars):
+                if name not in description.named:
+                    raise InputError(
+                        f"the plan takes no operand {name!r}; a parameter with a default is a constant"
+                    )
+        if OUTPUT not in layouts:
+            library.dtype(fit.word)  # raises before the sweep, if there is none
+        engine = _engines.engine_for(library, draft, device, self._workers, self._options)
 
         extents = {}
         for name, (shape, steps, word, _) in layouts.items():
             low, high = _layout.extent(shape, steps)
             extents[name] = low * _types.BYTES[word], high * _types.BYTES[word]
-        written = [name for name in layouts if name == _OUTPUT or (name == _INPUT and self._writes_input)]
-        call = _engines.Call(library, engine, out_shape, description.output_type, device)
-        return _Binding(call, tuple(copied), tuple(written), extents)
+        written = [
+            name for name in layouts if name == OUTPUT or (name == INPUT and not description.preserves_input)
+        ]
+        call = _engines.Call(library, engine, fit.shape, fit.word, device)
+        return _Binding(call, fit.copied, tuple(written), extents)
 
-    def _check_filter(self, layout: Layout | None, leading: Shape) -> None:
-        wanted, axes = self._description.filter_shape, self._description.axes
-        if wanted and layout:
-            others = [
-                n for axis, n in enumerate(self._description.input_shape[1:]) if axes and axis not in axes
-            ]
-            own = _leading(_FILTER, layout, wanted, self._description.filter_type)
-            _check_filter_axes(own, (*leading, *others))
-        elif wanted:
-            raise InputError(f"the plan needs a filter of the shape {tuple(wanted)} as its second argument")
-        elif layout:
-            raise InputError("the plan takes no filter")
 
-    def _input_geometry(self, layout: Layout) -> tuple[Shape, list[int] | None]:
-        """The axes that make the batch, and the strides to plan for."""
-        wanted, word = self._description.input_shape, self._description.input_type
-        if self._given_strides is None:
-            leading = _leading(_INPUT, layout, wanted, word)
-            return leading, _strides(layout, len(leading))
-        packed = list(_layout.packed_strides(wanted))
-        strides = list(map(int, self._given_strides.split(","))) if self._given_strides else packed
-        span = _layout.extent(tuple(wanted), tuple(strides))[1]
-        _leading(_INPUT, (tuple(wanted), *layout[1:]), wanted, word)
-        if not _layout.is_packed(*layout[:2]) or math.prod(layout[0]) < span:
-            raise InputError(f"with istrides=, the input must be a packed array of at least {span} elements")
-        return tuple(wanted[:1]), strides
+class Plan(DraftPlan):
+    """A problem or pipeline in words, with expressions for what happens on the way.
 
-    def _output_shape(self, leading: Shape) -> Shape:
-        """It has no axes that a reduction has used up."""
-        batch, *axes = self._description.output_shape
-        transformed = self._description.axes or range(len(axes))
-        before = self._description.input_shape[1:]
-        kept = [n for axis, n in enumerate(axes) if n > 1 or axis in transformed or before[axis] == 1]
-        for count in range(len(leading), -1, -1):
-            if math.prod(leading[:count]) == batch:
-                return (*leading[:count], *kept)
-        return (batch, *kept)
+        power = fftune.Plan("r2c 1024 real_output", load=lambda x, window: x * window, store="norm(x)")
+        spectra = power(frames, window=window)
 
-    def _output_strides(self, layout: Layout, shape: Shape) -> list[int]:
-        if self._is_inplace:
-            raise InputError("an inplace plan takes no out=")
-        if tuple(layout[0]) != shape:
-            raise InputError(f"{_OUTPUT} has the shape {tuple(layout[0])}, but the plan gives {shape}")
-        wanted = self._description.output_shape
-        # The axes that the result leaves out have length 1, and so any stride.
-        own = [(n, stride) for n, stride in zip(*layout[:2], strict=True) if n > 1]
-        axes = [own.pop() if n > 1 else (1, 1) for n in reversed(wanted[1:])][::-1]
-        lengths, steps = zip(*own, *axes, strict=True)
-        as_planned = (lengths, steps, *layout[2:])
-        strides = _strides(
-            as_planned, len(_leading(_OUTPUT, as_planned, wanted, self._description.output_type))
+    An expression is text as in CUDA C++, or a function that is traced once, here. Its first parameter is the
+    element. The others are operands of a call, or the member `b` and the indices `i0`, `i1` and so on.
+
+    The first call makes the library's plan, and so does the first for arrays of other shapes or strides or on
+    another device. `options` are those of `fftune.configure`, for this plan alone.
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        load: Expression = "",
+        spectrum: Expression = "",
+        store: Expression = "",
+        **options: Any,
+    ):
+        _options.native(options)
+        self._problem = problem
+        self._expressions: dict[str, Any] = {
+            place: given if isinstance(given, str | _trace.Trace) else _trace.trace(given, place)
+            for place, given in (("load", load), ("spectrum", spectrum), ("store", store))
+        }
+        draft = _draft.parse(problem)._replace(**self._expressions)
+        # Where the words give strides, the array has no axes that could say the batch.
+        has_strides = draft.istrides or (draft.inplace and draft.ostrides)
+        if has_strides and draft.batch is None:
+            draft = draft._replace(batch=1)
+        form = _fitting.outline(draft)
+        if not draft.inplace and not _layout.is_packed(*form.output[:2]):
+            raise InputError("a Plan takes the output's strides from out=, not from ostrides=")
+        if draft.inplace and form.input[2] != form.output[2]:
+            raise InputError("r2c and c2r cannot be inplace, since an array has one type")
+        super().__init__(
+            draft._replace(istrides=form.input[1] if has_strides else (), ostrides=()), 0, options
         )
-        if strides is None:
-            raise InputError(f"{_OUTPUT} has strides that no problem can say: {tuple(layout[1])}")
-        return strides
+
+    def __reduce__(self) -> tuple[Callable[[str], "Plan"], tuple[str]]:
+        return functools.partial(Plan, **self._expressions, **self._options), (self._problem,)
+
+    def __repr__(self) -> str:
+        said = [
+            f", {place}={one if callable(one) else repr(one)}"
+            for place, one in self._expressions.items()
+            if one
+        ]
+        return f"Plan({self._problem!r}{''.join(said)})"
 
 
 def _refuse_overlap(written: str, pointers: dict[str, int], extents: dict[str, tuple[int, int]]) -> None:

@@ -21,10 +21,14 @@ _is_deterministic = torch._C._get_deterministic_algorithms
 _is_tracing = torch._C._is_tracing
 _is_in_torch_func = torch._C._are_functorch_transforms_active
 _dispatch_modes = torch._C._len_torch_dispatch_stack
+# torch.compile runs a frame that it gives up on as it is, but still traces the frames that this one calls.
+_frame_hook = torch._C._dynamo.eval_frame.get_eval_frame_callback
 _empty_strided = torch._C._dynamo.guards._empty_strided_cuda
 
 
-class _Torch(Library):
+class Torch(Library):
+    """All but the operators, which are made of transforms that use this."""
+
     name = "PyTorch"
     xp = torch
 
@@ -60,7 +64,7 @@ class _Torch(Library):
             return None
         if _dispatch_modes() or _is_tracing() or forward_ad._current_level >= 0 or x.is_conj() or x.is_neg():
             return None
-        if x._is_zerotensor() or _is_in_torch_func():
+        if x._is_zerotensor() or _is_in_torch_func() or _frame_hook():
             return None
         try:
             pointer, shape = x.data_ptr(), x.shape
@@ -111,25 +115,20 @@ class _Torch(Library):
     def is_traced(self, x: Array) -> bool:
         if is_compiling() or type(x) not in _PLAIN_CLASSES or _dispatch_modes() or _is_in_torch_func():
             return True
-        return bool(x.requires_grad and torch.is_grad_enabled())
+        return bool(_frame_hook() or (x.requires_grad and torch.is_grad_enabled()))
 
-    def untraced(self, function: Callable[..., Array], arrays: Iterable[Array]) -> Callable[..., Array]:
+    def call_untraced(self, work: Callable[[], Array], arrays: Iterable[Array]) -> Array:
         for x in arrays:
             if getattr(x, "requires_grad", False) and torch.is_grad_enabled():
                 raise InputError(
                     "a Plan has no gradient, but a tensor requires one; "
                     "detach it, call under torch.no_grad(), or use fftune.fft or fftune.signal"
                 )
-        if is_compiling():
-            function = torch.compiler.disable(function)
-        elif _dispatch_modes() and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
+        if is_compiling() or _frame_hook():
+            return torch.compiler.disable(work)()
+        if _dispatch_modes() and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
             raise NotImplementedError("a Plan cannot be traced; use fftune.fft or fftune.signal")
-        return function
-
-    def operator(self, name: str) -> Callable[..., Array]:
-        import fftune._torch_operators
-
-        return fftune._torch_operators.OPERATORS[name]
+        return work()
 
     def cast(self, x: Array, word: str) -> Array:
         return x.to(_DTYPES.get(word) or self.dtype(word))
@@ -165,6 +164,3 @@ class _Torch(Library):
         ranked, count = x.sort(axis).values, x.shape[axis]
         middle = (ranked.select(axis, (count - 1) // 2) + ranked.select(axis, count // 2)) / 2
         return middle.masked_fill(ranked.select(axis, -1).isnan(), torch.nan)
-
-
-TORCH = _Torch()

@@ -11,8 +11,16 @@ import torch
 from fftune import _convolve, _cosine, _transform, _types
 from fftune._arrays import Array
 from fftune._convolve import Convolution
-from fftune._torch import TORCH
+from fftune._torch import Torch
 from fftune._transform import Transform
+
+
+class _WithOperators(Torch):
+    def operator(self, name: str) -> Callable[..., Array]:
+        return OPERATORS[name]
+
+
+TORCH = _WithOperators()
 
 
 def _run_transform(x: Array, window: Array | None, *what: Any) -> Array:

@@ -6,9 +6,14 @@ from typing import NamedTuple
 from fftune import _cosine, _engines, _kept, _layout, _types, _workers
 from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 from fftune._errors import OutOfMemory
+from fftune._trace import trace
 
 # The name that a norm has for the transform in the other direction.
 OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
+
+_CONJUGATE = trace(lambda x: x.conj())
+_WINDOWED = trace(lambda x, window: x * window)
+_WINDOWED_CONJUGATE = trace(lambda x, window: (x * window).conj())
 
 
 class Transform(NamedTuple):
@@ -93,6 +98,21 @@ def _order(what: Transform, rank: int) -> list[int]:
     return order
 
 
+def _in_bare_steps(library: Library, x: Array, what: Transform, window: Array | None) -> Array:
+    """The array library does all but the transform itself."""
+    full, word = what.shape_of("input", x.shape), library.type_of(x)
+    x = library.cast(cut(x, full), "f32" if word in _types.HALVES else word)
+    if window is not None:
+        x = x * along(window, what.axes[-1], x.ndim)
+    x = fit(library, x, full)
+    if what.kind != ("r2c" if what.inverse else "c2r"):
+        return compute(library, x, what)
+    opposite = what._replace(inverse=not what.inverse, norm=OPPOSITE_NORM[what.norm])
+    if what.kind == "c2r":
+        return compute(library, library.conj(x), opposite)
+    return library.conj(compute(library, x, opposite))
+
+
 def compute(
     library: Library, x: Array, what: Transform, window: Array | None = None, shortcut: Hashable = None
 ) -> Array:
@@ -103,65 +123,54 @@ def compute(
     out_type = what.output_type(library.type_of(x))
     if 0 in x.shape:
         return library.zeros(x, out_shape, out_type)
-    given, x, has_window = x, cut(x, full), window is not None
-    has_expressions = library.read(x)[1][3] != HOST
+    given, x = x, cut(x, full)
 
     # `from=` pads a spectrum in its middle, and SciPy at its end. Both agree on the halved axis. An inverse
     # c2c is also the conjugate of the forward one of the conjugate, whose input is a signal.
     inverse = what.kind == "c2r" or (what.kind == "c2c" and what.inverse)
     if what.kind in _cosine.KINDS:
         inverse = what.inverse
-    elif inverse and what.kind == "c2c" and has_expressions and tuple(x.shape) != full:
+    elif inverse and what.kind == "c2c" and tuple(x.shape) != full:
         inverse = False
     elif inverse:
         halved = what.axes[-1] if what.kind == "c2r" else None
         x = fit(library, x, [x.shape[axis] if axis == halved else n for axis, n in enumerate(full)])
     conjugates = inverse != what.inverse
 
-    if not has_expressions:
-        if window is not None:
-            x, window = x * along(window, what.axes[-1], x.ndim), None
-        if conjugates:
-            x = library.conj(x)
-
     order, lengths = _order(what, x.ndim), dict(zip(what.axes, what.lengths, strict=True))
-    x, words, places = _layout.describe(library, x, order, lengths, out_shape)
+    x, draft = _layout.describe(library, x, order, lengths, out_shape)
     pointer, (_, _, word, device) = library.read(x)
     transformed = [axis for axis in order if axis in lengths]
-    words += (
-        f" {what.kind} {_types.real_of(word)} norm={OPPOSITE_NORM[what.norm] if conjugates else what.norm}"
+    draft = draft._replace(
+        kind=what.kind,
+        precision=_types.real_of(word),
+        direction="inverse" if inverse else "forward",
+        norm=OPPOSITE_NORM[what.norm] if conjugates else what.norm,
+        from_sizes=tuple(x.shape[axis] for axis in transformed),
+        itype=word if word in _types.HALVES else None,
+        load=_CONJUGATE if conjugates and what.kind != "r2c" else "",
+        store=_CONJUGATE if conjugates and what.kind != "c2r" else "",
     )
-    words += f" from={_layout.joined(x.shape[axis] for axis in transformed)}"
-    words += " inverse" if inverse and what.kind != "c2r" else ""
-    words += f" itype={word}" if word in _types.HALVES else ""
-
-    workers = (what.workers or _workers.default.get()) if device == HOST else 0
-    request, operands = _engines.Request(words, device, workers=workers), []
+    operands = []
     if window is not None:
         window = library.packed(window)
         window_pointer, (shape, _, window_type, window_device) = library.read(window)
         check_same_device(device, window_device, "the window")
-        shape = (*shape, *[1] * (-1 - places[transformed.index(what.axes[-1])]))
-        request = request._replace(load="x * window", arrays=(("window", window_type, shape),))
+        later_axes = len(draft.shape) - 1 - draft.axes[transformed.index(what.axes[-1])]
+        declared = "window", window_type, (*shape, *[1] * later_axes)
+        draft = draft._replace(load=_WINDOWED_CONJUGATE if draft.load else _WINDOWED, arrays=(declared,))
         operands = [window_pointer]
-    if conjugates and has_expressions:
-        if what.kind != "r2c":
-            request = request._replace(load=f"conj({request.load or 'x'})")
-        if what.kind != "c2r":
-            request = request._replace(store="conj(x)")
 
     try:
-        call = _engines.Call(library, _engines.engine_for(library, request), out_shape, out_type, device)
+        engine = _engines.engine_for(library, draft, device, what.workers or _workers.default.get())
     except OutOfMemory:
-        is_bare = tuple(cut(given, full).shape) == full and word not in _types.HALVES
-        if device != HOST or is_bare or has_window:
+        is_whole = tuple(cut(given, full).shape) == full and not draft.itype
+        if device != HOST or (is_whole and not conjugates and window is None):
             raise
         # Only a bare problem can be split to fit.
-        whole = fit(library, library.cast(given, "f32") if word in _types.HALVES else given, full)
-        return compute(library, whole, what)
+        return _in_bare_steps(library, given, what, window)
+    call = _engines.Call(library, engine, out_shape, out_type, device)
     out = call.run(x, pointer, operands)
-    if conjugates and not has_expressions:
-        return library.conj(out)
     if shortcut is not None and library.pointer(given) == pointer:
         _kept.remember(shortcut, call.engine, call)
     return out

@@ -16,6 +16,8 @@ _TYPES = {
     "i16": ("int16", 2),
     "u16": ("uint16", 2),
     "i32": ("int32", 4),
+    "i64": ("int64", 8),
+    "bool": ("bool", 1),
 }
 NAMES = {word: name for word, (name, _) in _TYPES.items()}
 BYTES = {word: size for word, (_, size) in _TYPES.items()}

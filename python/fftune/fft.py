@@ -15,7 +15,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fftune import _cosine, _kept, _shapes, _types, _workers
-from fftune._arrays import NUMPY, Array, beside_input, library_of
+from fftune._arrays import NUMPY, Array
+from fftune._libraries import beside_input, library_of
 from fftune._transform import OPPOSITE_NORM, Transform, transform
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None

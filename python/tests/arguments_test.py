@@ -334,6 +334,8 @@ def test_workers_limit_the_threads(where: str) -> None:
     assert threads_of(lambda: fftune.fft.dct(x, workers=-(os.cpu_count() or 1), orthogonalize=True)) == {1}
     assert within(fftune.fft.set_workers(1), lambda: fftune.fft.rfft(x)) == {1}
     assert within(fftune.fft.set_workers(1), lambda: signal.causal_conv(x, x)) == {1}
+    assert within(fftune.fft.set_workers(1), lambda: signal.welch(x)) == {1}
+    assert within(fftune.fft.set_workers(1), lambda: signal.fourier_crop(x, 1000)) == {1}
     fftune.cache.clear_plans()
     with scipy.fft.set_backend(fftune.fft):
         assert threads_of(lambda: scipy.fft.rfft(x)) == {1}

@@ -1,15 +1,17 @@
 """fftune.Plan."""
 
+import itertools
 import pickle
 from typing import Any
 
 import numpy as np
 import pytest
 import scipy.fft
-from places import Place, needs_gpu, noise, place_named
+from places import Place, check_values, needs_gpu, noise, place_named
 
 import fftune
 from fftune import InputError, Plan
+from fftune._arrays import NUMPY
 
 
 def test_leading_axes_are_the_batch(place: Place) -> None:
@@ -27,6 +29,12 @@ def test_geometry(place: Place) -> None:
     full = scipy.fft.fftshift(scipy.fft.fft2(x, (8, 8), norm="ortho"), (2, 3))
     plan = Plan("c2c 8x8 batch=6 from=5x6 to=4x4 shift=out norm=ortho")
     place.check(plan(place.put(x)), full[..., 2:6, 2:6])
+
+
+def test_reflected_padding(place: Place) -> None:
+    x = noise(3, 10)
+    expected = scipy.fft.rfft(np.pad(x, ((0, 0), (4, 2)), "reflect"))
+    place.check(Plan("r2c 16 from=10+4 pad=reflect")(place.put(x)), expected)
 
 
 def test_cosine_kinds_and_many_axes(place: Place) -> None:
@@ -88,9 +96,91 @@ def test_filters_broadcast_as_written_or_are_refused(place: Place) -> None:
     place.check(actual, scipy.fft.ifft(scipy.fft.fft(x) * h[:, None]))
 
 
-@pytest.mark.parametrize("shape", [(4, 1, 16), (1, 4, 16), (4, 16), (2, 8, 16), (16, 1, 16)])
-def test_a_named_array_along_a_part_of_the_batch_is_refused(shape: tuple[int, ...]) -> None:
-    with pytest.raises(InputError, match=r"does not broadcast to the batch.*\(4, 4\)"):
+def test_filters_beside_a_batch_that_is_left_out(place: Place) -> None:
+    x, h = noise(4, 3, 16, dtype=np.complex64), noise(4, 3, 16, dtype=np.complex64)
+    for filters, meant in ((h[0], h[0]), (h, h), (h.reshape(12, 16), h)):
+        plan = Plan(f"conv 16 filter=spectrum filters={meant.size // 16}")
+        place.check(plan(place.put(x), place.put(filters)), scipy.fft.ifft(scipy.fft.fft(x) * meant))
+    for filters in (h[:, 0], h[:, :1]):
+        with pytest.raises(InputError, match=r"not the last of the members' \(4, 3\)"):
+            Plan("conv 16 filter=spectrum filters=4")(place.put(x), place.put(filters))
+
+
+def test_the_batch_may_be_left_to_the_array(place: Place) -> None:
+    plan = Plan("r2c 8")
+    for leading in ((), (5,), (2, 3), (1,), (2, 0)):
+        x = noise(*leading, 8)
+        place.check(plan(place.put(x)), scipy.fft.rfft(x))
+    with pytest.raises(InputError, match=r"shape \(8, 7\), but the plan takes \(..., 8\)"):
+        plan(place.put(noise(8, 7)))
+    x, summed = noise(2, 3, 8), Plan("r2c 8 reduce=sum:3")
+    with pytest.raises(InputError, match=r"but the plan takes \(1, 8\)"):
+        Plan("r2c 8 batch=1")(place.put(x))
+    place.check(summed(place.put(x)), scipy.fft.rfft(x).sum(1))
+    with pytest.raises(InputError, match="whole runs"):
+        summed(place.put(x[:, :2]))
+    with pytest.raises(InputError, match="no members"):
+        summed(place.put(x[:, :0]))
+
+
+@pytest.fixture
+def copies(monkeypatch: pytest.MonkeyPatch) -> list[Any]:
+    """The shapes of the NumPy arrays that are copied."""
+    shapes: list[Any] = []
+    monkeypatch.setattr(NUMPY, "packed", lambda x: shapes.append(x.shape) or x.copy())  # type: ignore[func-returns-value]
+    return shapes
+
+
+@pytest.mark.parametrize("batch", ["", "batch=27"])
+def test_operands_broadcast_as_in_numpy(batch: str, copies: list[Any]) -> None:
+    x, members = noise(3, 3, 3, 4), np.arange(27, dtype=np.float32).reshape(3, 3, 3, 1)
+    plan = Plan(f"r2c 4 {batch}", load="x * w + i0 * b", store=lambda x, v, i0: x * v + i0)
+    for shape in itertools.product((1, 3), (1, 3), (1, 3), (1, 4)):
+        w, v = noise(*shape), noise(*shape[1::-1], 3)
+        expected = scipy.fft.rfft(x * w + np.arange(4, dtype=np.float32) * members) * v
+        for given in (w, np.broadcast_to(w, (3, 3, 3, shape[-1]))):
+            check_values(plan(x, w=given, v=v), expected + np.arange(3, dtype=np.float32))
+    assert copies == []
+
+
+@pytest.mark.parametrize("run", [1, 2, 4, 6, 12])
+def test_a_partly_broadcast_operand_beside_filters_and_runs(place: Place, run: int) -> None:
+    x, h, w = noise(2, 3, 4, 8), noise(4, 3), noise(3, 1, 8)
+    plan = Plan(f"conv r2c 8 filter=3 filters=4 reduce=sum:{run}", load=lambda x, w: x * w)
+    expected = scipy.fft.irfft(scipy.fft.rfft(x * w) * scipy.fft.rfft(h, 8)).reshape(-1, run, 8).sum(1)
+    leading = {1: (2, 3, 4), 4: (2, 3), 12: (2,)}.get(run, (-1,))
+    place.check(plan(place.put(x), place.put(h), w=place.put(w)), expected.reshape(*leading, 8))
+
+
+def test_an_operand_is_copied_if_the_problem_has_too_few_axes(copies: list[Any]) -> None:
+    x, w = noise(2, 3, 2, *[2] * 7), noise(3, 1, *[1] * 6, 2)
+    actual = Plan("r2c 2x2x2x2x2x2x2", load="x * w")(x, w=w)
+    check_values(actual, scipy.fft.rfftn(x * w, axes=range(3, 10)))
+    assert copies == [(2, 3, 2, *[1] * 6, 2)]
+
+
+def test_views_need_no_copy_where_the_batch_is_left_out(copies: list[Any]) -> None:
+    frames = np.lib.stride_tricks.sliding_window_view(noise(3, 41), 8, 1)[:, ::4]
+    out, plan = np.zeros((3, 10, 5), np.complex64)[:, :9], Plan("r2c 8")
+    check_values(plan(frames), scipy.fft.rfft(frames))
+    check_values(plan(frames.copy(), out=out), scipy.fft.rfft(frames))
+    expected = scipy.fft.fft(out)
+    check_values(Plan("5 inplace")(out), expected)
+    assert copies == []
+    check_values(plan(frames[::-1]), scipy.fft.rfft(frames[::-1]))
+
+
+@pytest.mark.parametrize(("given", "own"), [((4, 3), (12,)), ((12,), (4, 3))])
+def test_a_flat_list_fits_a_batch_that_the_words_give(given: Any, own: Any) -> None:
+    x, w = noise(*given, 8), noise(*own, 8)
+    check_values(Plan("r2c 8 batch=12", load="x * w")(x, w=w), scipy.fft.rfft(x * w.reshape(x.shape)))
+    with pytest.raises(InputError, match="does not broadcast"):
+        Plan("r2c 8", load="x * w")(x, w=w)
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 16), (16, 1, 16), (2, 16), (2, 4, 4, 16)])
+def test_an_operand_that_does_not_broadcast_is_refused(shape: tuple[int, ...]) -> None:
+    with pytest.raises(InputError, match=r"does not broadcast to the input's \(4, 4\)"):
         Plan("r2c 16 batch=16", load="x * w")(noise(4, 4, 16), w=noise(*shape))
 
 
@@ -182,6 +272,8 @@ def test_mixed_devices(gpu: Place) -> None:
         ("c2c 0", {}, InputError, "at least 1"),
         ("c2c 8 to=9", {}, InputError, "outside the shape"),
         ("c2c 8", {"load": "x; x"}, InputError, "load expression"),
+        ("c2c 8 batch=0", {}, InputError, "at least 1"),
+        ("c2c 8", {"load": 2}, TypeError, "text or a function"),
         ("r2c 8 inplace", {}, InputError, "cannot be inplace"),
         ("c2c 8 ostrides=1,2", {}, InputError, "out="),
         ("c2c 8", {"mode": "fast"}, InputError, "fast"),
@@ -195,33 +287,12 @@ def test_bad_plans(problem: str, named: dict[str, Any], kind: type[Exception], m
         Plan(problem, **named)
 
 
-def test_the_host_refuses_expressions() -> None:
-    with pytest.raises(fftune.Error, match="GPU"):
-        Plan("c2c 8", load="x * w", device="host")(noise(8, dtype=np.complex64), w=noise(8))
-
-
 def test_operands_are_checked_before_planning() -> None:
     plan, x = Plan("r2c 8 batch=3", load="x * w"), noise(3, 8)
     with pytest.raises(InputError, match="does not broadcast"):
         plan(x, w=noise(7))
     with pytest.raises(InputError, match="no type of an array"):
-        plan(x, w=np.ones(8, np.int64))
-
-
-@needs_gpu
-def test_expressions(place: Place) -> None:
-    x, gate = noise(2, 3, 16), noise(2, 3, 16)
-    plan = Plan("r2c 16 batch=6 real_output", load="x * window * gate", store="norm(x) * scale", device=0)
-    for scale in (2, 0.5):
-        window = noise(16)
-        actual = plan(place.put(x), window=place.put(window), gate=place.put(gate), scale=scale)
-        place.check(actual, abs(scipy.fft.rfft(x * window * gate)) ** 2 * np.float32(scale))
-
-
-@needs_gpu
-def test_an_expression_that_does_not_compile() -> None:
-    with pytest.raises(InputError, match="window"):
-        Plan("r2c 16", load="x * window", device=0)(noise(16))
+        plan(x, w=np.ones(8, np.uint64))
 
 
 @pytest.mark.parametrize("device", [None, "host", pytest.param(0, marks=needs_gpu)])

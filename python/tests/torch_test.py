@@ -9,7 +9,7 @@ import pytest
 from places import Place, noise
 
 import fftune
-from fftune import fft, signal
+from fftune import _engines, fft, signal
 
 torch = pytest.importorskip("torch")
 REAL, COMPLEX = np.float64, np.complex128
@@ -283,11 +283,24 @@ def test_compiles_without_a_graph_break(tensors: Place, dynamic: bool) -> None:
         torch.testing.assert_close(*(torch.autograd.grad(loss, inputs) for loss in losses))
 
 
-def test_a_plan_runs_between_compiled_graphs(tensors: Place) -> None:
-    plan, x = fftune.Plan("r2c 8"), tensors.put(noise(8))
-    torch.testing.assert_close(
-        torch.compile(lambda x: plan(x + 1) * 2, backend="eager")(x), torch.fft.rfft(x + 1) * 2
-    )
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_plan_runs_between_compiled_graphs(tensors: Place, monkeypatch: pytest.MonkeyPatch) -> None:
+    plan, x, traced = fftune.Plan("r2c 8", load="x * w * gain"), tensors.put(noise(8)), []
+    run = _engines.Call.run
+
+    def watched(*arguments: Any) -> Any:
+        traced.append(torch.compiler.is_compiling())
+        return run(*arguments)
+
+    def step(x: Any) -> Any:
+        return plan(signal.fourier_crop(x + 1, 8), w=x, gain=2) * 2
+
+    monkeypatch.setattr(_engines.Call, "run", watched)
+    torch.compiler.reset()
+    compiled = torch.compile(step, backend="eager")
+    for _ in range(3):
+        torch.testing.assert_close(compiled(x), torch.fft.rfft((x + 1) * x) * 4)
+    assert traced == [False] * 9
 
 
 def test_work_is_ordered_on_the_current_stream(gpu: Place) -> None:

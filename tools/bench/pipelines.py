@@ -35,7 +35,7 @@ def gated_conv_bf16(signal: Any, filters: Any, before: Any, after: Any) -> Work:
 
 
 def spectrogram(audio: Any, hann: Any) -> Work:
-    plan = fftune.Plan("r2c 2580x1024 axes=1 batch=32 real_output", load="x * hann", store="norm(x)")
+    plan = fftune.Plan("r2c 1024 real_output", load=lambda x, hann: x * hann, store=lambda x: abs(x) ** 2)
     return lambda: plan(audio.unfold(1, 1024, 256), hann=hann).mT
 
 
@@ -71,7 +71,9 @@ def from_low_modes(modes: Any) -> Work:
 
 def far_field(patches: Any, probe: Any) -> Work:
     plan = fftune.Plan(
-        "c2c 256x256 batch=512 norm=ortho shift=out real_output", load="x * probe", store="norm(x)"
+        "c2c 256x256 norm=ortho shift=out real_output",
+        load=lambda x, probe: x * probe,
+        store=lambda x: abs(x) ** 2,
     )
     return lambda: plan(patches, probe=probe)
 

@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fftune import _layout, _shapes, _types, fft
-from fftune._arrays import NUMPY, Array, Library, adopt_beside, beside_input, library_of
+from fftune._arrays import NUMPY, Array, Library
 from fftune._convolve import Convolution, convolve
 from fftune._errors import InputError
+from fftune._libraries import adopt_beside, beside_input, library_of
 from fftune.signal import _direct
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
@@ -40,7 +41,7 @@ def _promoted(library: Library, x: Array, h: Array) -> str:
     word = _types.promoted(library.type_of(x), library.type_of(h))
     if library.widest() == "f64":
         return word
-    return {"f64": "f32", "c128": "c64", "int64": "i32"}.get(word, word)
+    return {"f64": "f32", "c128": "c64", "i64": "i32"}.get(word, word)
 
 
 def _product(library: Library, x: Array, h: Array) -> Array:
@@ -136,7 +137,7 @@ def _correlate_by_sums(library: Library, x: Array, h: Array, mode: Mode, wanted:
     elif wanted in (*_types.FLOATING, *_types.LONG_DOUBLE):
         word = wanted
     else:
-        word = "int64" if library.widest() == "f64" else "i32"
+        word = "i64" if library.widest() == "f64" else "i32"
     x, h = library.cast(x, word), _mirrored(library, library.cast(h, word))
     parts = [_part(mode, a, b) for a, b in zip(x.shape, h.shape, strict=True)]
     is_larger = math.prod(h.shape) > math.prod(x.shape)
@@ -164,7 +165,7 @@ def _correlate_by_ffts(library: Library, x: Array, h: Array, mode: Mode, wanted:
     size = math.prod(math.sqrt(float((array**2).sum())) for array in (x, h))
     if size > (2**20 if word == "f32" else 2**49):
         return None
-    return library.cast(library.xp.round(fftconvolve(x, h, mode)), "i32" if word == "f32" else "int64")
+    return library.cast(library.xp.round(fftconvolve(x, h, mode)), "i32" if word == "f32" else "i64")
 
 
 @beside_input

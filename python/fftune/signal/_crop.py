@@ -4,10 +4,24 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from fftune import _layout, _shapes, _types
-from fftune._arrays import Array, beside_input, library_of
-from fftune._plan import Plan
+from fftune import _layout, _shapes, _types, _workers
+from fftune._arrays import Array, Shape
+from fftune._draft import Draft
+from fftune._libraries import beside_input, library_of
+from fftune._plan import DraftPlan
 from fftune._transform import OPPOSITE_NORM
+
+
+def _cropped(x: Array, word: str, small: Shape, norm: str) -> Array:
+    large, batch = tuple(x.shape[-len(small) :]), math.prod(x.shape[: -len(small)])
+    precision = "f64" if word in ("f64", "c128") else "f32"
+    there = Draft(large, batch=batch, precision=precision, norm=norm, to_sizes=small)
+    back = there._replace(shape=small, direction="inverse", to_sizes=())
+    if word not in _types.COMPLEX:
+        there = there._replace(kind="r2c", itype=word, to_sizes=(*small[:-1], small[-1] // 2 + 1))
+        back = back._replace(kind="c2r")
+    workers = _workers.default.get()
+    return DraftPlan(back, workers)(DraftPlan(there, workers)(x))
 
 
 @beside_input
@@ -37,13 +51,6 @@ def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> A
     elif word not in (*_types.FLOATING, *_types.SMALL_INTEGERS):
         word = library.widest()
     x = library.cast(x, word)
-    precision = "f64" if word in ("f64", "c128") else "f32"
     if 0 in leading:
-        return library.empty(x, (*leading, *small), word if word in _types.COMPLEX else precision)
-    if word in _types.COMPLEX:
-        there, back, bins = "c2c", "c2c inverse", small
-    else:
-        there, back, bins = f"r2c itype={word}", "c2r", [*small[:-1], small[-1] // 2 + 1]
-    common = f"{precision} batch={math.prod(leading)} norm={norm}"
-    spectrum = Plan(f"{there} {_layout.joined(large)} to={_layout.joined(bins)} {common}")(x)
-    return Plan(f"{back} {_layout.joined(small)} {common}")(spectrum)
+        return library.empty(x, (*leading, *small), word if word in ("f64", *_types.COMPLEX) else "f32")
+    return library.call_untraced(lambda: _cropped(x, word, tuple(small), norm), (x,))

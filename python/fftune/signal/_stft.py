@@ -3,7 +3,8 @@
 from typing import Any
 
 from fftune import _shapes, _types
-from fftune._arrays import Array, Library, adopt_beside, beside_input, library_of
+from fftune._arrays import Array, Library
+from fftune._libraries import adopt_beside, beside_input, library_of
 from fftune._transform import Transform, fit, transform
 
 

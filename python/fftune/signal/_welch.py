@@ -8,13 +8,20 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fftune import _engines, _types
-from fftune._arrays import Array, Library, adopt_beside, beside_input, library_of
+from fftune import _types, _workers
+from fftune._arrays import Array, Library
+from fftune._draft import Draft
 from fftune._errors import InputError
-from fftune._plan import Plan
+from fftune._libraries import adopt_beside, beside_input, library_of
+from fftune._plan import DraftPlan
+from fftune._trace import trace
 from fftune._transform import Transform, transform
 
 Detrend: TypeAlias = Literal["constant", "c", "linear", "l", False] | None | Callable[[Array], Array]
+
+_WINDOWED = trace(lambda x, window: x * window)
+_LEVELLED = trace(lambda x, level, window: (x - level) * window)
+_POWER = trace(lambda x: abs(x) ** 2)
 
 
 def _window(window: Any, nperseg: int | None, samples: int) -> Array:
@@ -70,14 +77,25 @@ def _fused_sum(library: Library, frames: Array, window: Array, what: Transform, 
     """The sum of the frames' power spectra, in one pass over samples that stay in their own type."""
     signals, count, length = frames.shape
     word, precision = library.type_of(frames), _types.real_of(library.type_of(window))
-    words = f"{what.kind} {precision} {count}x{what.lengths[0]} axes=1 batch={signals} from={count}x{length}"
-    words += f" real_output reduce=sum:{count}" + ("" if word in _types.COMPLEX else f" itype={word}")
-    if not removes_mean:
-        return Plan(words, load="x * window", store="norm(x)")(frames, window=window)
-    levels = (
-        frames.sum(-1, dtype=library.dtype(word if word in _types.COMPLEX else precision))[..., None] / length
+    draft = Draft(
+        shape=(count, what.lengths[0]),
+        axes=(1,),
+        batch=signals,
+        kind=what.kind,
+        precision=precision,
+        from_sizes=(length,),
+        itype=None if word in _types.COMPLEX else word,
+        real_output=True,
+        reduce="sum",
+        run=count,
+        load=_LEVELLED if removes_mean else _WINDOWED,
+        store=_POWER,
     )
-    return Plan(words, load="(x - level) * window", store="norm(x)")(frames, window=window, level=levels)
+    plan = DraftPlan(draft, _workers.default.get())
+    if not removes_mean:
+        return plan(frames, window=window)
+    sums = frames.sum(-1, dtype=library.dtype(word if word in _types.COMPLEX else precision))
+    return plan(frames, window=window, level=sums[..., None] / length)
 
 
 @beside_input
@@ -140,7 +158,6 @@ def welch(
     )
     arithmetic = precision if onesided else _types.complex_of(precision)
     is_fused = average == "mean" and detrend in ("constant", "c", False, None) and not library.is_traced(x)
-    is_fused = is_fused and _engines.runs_on_gpu(library.read(x)[1][3])
     if callable(detrend):
         frames = _detrended_by(detrend, library, x, length, hop, arithmetic)
     else:

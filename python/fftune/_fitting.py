@@ -1,0 +1,210 @@
+"""Fits the draft of a plan to the arrays of a call: its batch, its strides and how operands broadcast."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fftune import _core, _layout, _types
+from fftune._arrays import Layout, Shape, check_same_device
+from fftune._draft import Draft
+from fftune._errors import InputError
+
+# No operand can have these names, since they are no identifiers.
+INPUT, FILTER, OUTPUT = "the input", "the filter", "the output"
+
+
+class Fit(NamedTuple):
+    draft: Draft
+    shape: Shape  # of the result
+    word: str
+    copied: dict[str, Shape]  # the arrays that must first be broadcast to this shape, and packed
+
+
+class _Operand(NamedTuple):
+    steps: Shape  # along the input's leading axes once it is packed; 0 where it is broadcast
+    rest: Shape  # its axes that lie along the plan's own
+    is_packed: bool
+
+
+def outline(draft: Draft) -> _core.Description:
+    """Where the batch is left out, for one that holds whole runs."""
+    return _core.outline(draft._replace(batch=max(draft.run, 1)) if draft.batch is None else draft)
+
+
+def _check_type(name: str, layout: Layout, word: str) -> None:
+    if layout[2] != word:
+        raise TypeError(
+            f"{name} holds {_types.name_of(layout[2])}, but the plan takes {_types.name_of(word)}"
+        )
+
+
+def _leading(name: str, layout: Layout, wanted: "_core.Tensor", is_any_batch: bool = False) -> Shape:
+    """The axes of an array that together are the first of `wanted`. Raises unless it fits."""
+    shape, ((batch, *axes), _, word) = tuple(layout[0]), wanted
+    _check_type(name, layout, word)
+    count = len(shape) - len(axes)
+    if count < 0 or list(shape[count:]) != axes or not (is_any_batch or math.prod(shape[:count]) == batch):
+        takes = f"(..., {', '.join(map(str, axes))})" if is_any_batch else (batch, *axes)
+        raise InputError(f"{name} has the shape {shape}, but the plan takes {takes}")
+    return shape[:count]
+
+
+def _check_span(layout: Layout, wanted: "_core.Tensor") -> None:
+    shape, strides, word = wanted
+    _check_type(INPUT, layout, word)
+    span = _layout.extent(shape, strides)[1]
+    if not _layout.is_packed(*layout[:2]) or math.prod(layout[0]) < span:
+        raise InputError(f"with istrides=, the input must be a packed array of at least {span} elements")
+
+
+def _significant(shape: Shape) -> Shape:
+    """Without the axes of length 1 at its start, which broadcasting would add."""
+    return tuple(itertools.dropwhile(lambda length: length == 1, shape))
+
+
+def _check_filter(said: Draft, form: _core.Description, layout: Layout | None, leading: Shape) -> None:
+    """Member b takes filter b mod N. The filters must not look as if they broadcast otherwise."""
+    wanted = form.filter
+    if not wanted:
+        if layout:
+            raise InputError("the plan takes no filter")
+        return
+    if not layout:
+        raise InputError(f"the plan needs a filter of the shape {wanted[0]} as its second argument")
+    own = _significant(_leading(FILTER, layout, wanted))
+    members = (*leading, *(n for axis, n in enumerate(said.shape) if said.axes and axis not in said.axes))
+    if not own or own == members[-len(own) :] or sum(length > 1 for length in members) <= 1:
+        return
+    # A flat list may span several axes. Where the words count the members, it may span anything.
+    spans = [math.prod(members[axis:]) for axis in range(len(members))]
+    if len(own) > 1 or (said.batch is None and math.prod(leading) > 1 and own[0] not in spans):
+        raise InputError(
+            f"the filters lie along axes of {own}, which are not the last of the members' {members}; "
+            f"broadcast them to that shape and say filters={math.prod(members)}, or reorder the input's axes"
+        )
+
+
+def _operand(said: Draft, name: str, layout: Layout, leading: Shape) -> _Operand:
+    shape, strides = tuple(layout[0]), layout[1]
+    count = max(len(shape) - len(said.shape), 0)
+    own, rest = _significant(shape[:count]), shape[count:]
+    is_packed = _layout.is_packed(shape, strides)
+    if len(own) <= len(leading) and all(n in (1, m) for n, m in zip(own[::-1], leading[::-1], strict=False)):
+        # A view that is already broadcast holds each of its values once.
+        held = tuple(n if stride else 1 for n, stride in zip(shape[:count], strides, strict=False))
+        if _layout.is_packed(held + rest, strides):
+            own, is_packed = _significant(held), True
+        own = (1,) * (len(leading) - len(own)) + own
+    elif math.prod(own) == said.batch and 1 in (len(own), len(_significant(leading))):
+        own = leading  # one of the two is a flat list
+    else:
+        raise InputError(
+            f"{name} has the leading axes {shape[:count]}, and so does not broadcast to the input's {leading}"
+        )
+    steps = tuple(step if n > 1 else 0 for n, step in zip(own, _layout.packed_strides(own), strict=True))
+    return _Operand(steps, rest, is_packed)
+
+
+def _merged(leading: Shape, walks: Sequence[Shape]) -> Shape:
+    """The leading axes, with neighbours as one wherever each of these lists of strides allows it."""
+    lengths: list[int] = []
+    axes = [axis for axis, length in enumerate(leading) if length > 1]
+    for outer, axis in zip([None, *axes], axes, strict=False):
+        if outer is not None and all(steps[outer] == leading[axis] * steps[axis] for steps in walks):
+            lengths[-1] *= leading[axis]
+        else:
+            lengths.append(leading[axis])
+    return tuple(lengths) or (1,)
+
+
+def _split(said: Draft, layouts: Mapping[str, Layout], leading: Shape, walks: list[Shape]) -> Draft:
+    """Leading axes that cannot be one become untransformed axes of the problem, as far as it has room."""
+    views = []
+    if said.batch is None and min(layouts[INPUT][1], default=0) >= 0:
+        views.append(layouts[INPUT][1])
+    if said.batch is None and OUTPUT in layouts and said.run == 1:
+        views.append(layouts[OUTPUT][1])
+    choices = (_merged(leading, some) for some in (walks + views, walks, []))
+    batch, *more = next(one for one in choices if len(one) - 1 + len(said.shape) <= _layout.MAX_AXES)
+    axes = tuple(len(more) + axis for axis in said.axes or range(len(said.shape)))
+    return said._replace(shape=(*more, *said.shape), axes=axes, batch=batch, hidden_axes=len(more))
+
+
+def _result_shape(said: Draft, leading: Shape) -> Shape:
+    """It has no axes that a reduction has used up."""
+    if 0 in leading and said.run > 1:
+        raise InputError(f"the input's leading axes {leading} hold no members to reduce")
+    batch, *axes = outline(said._replace(batch=math.prod(leading) or 1)).output[0]
+    if said.run == 1:
+        return (*leading, *axes)
+    kept = [
+        n for axis, n in enumerate(axes) if n > 1 or said.shape[axis] == 1 or axis in (said.axes or [axis])
+    ]
+    for count in range(len(leading), -1, -1):
+        if math.prod(leading[:count]) == batch:
+            return (*leading[:count], *kept)
+    return (batch, *kept)
+
+
+def _check_output(said: Draft, layout: Layout, shape: Shape, word: str) -> None:
+    if said.inplace:
+        raise InputError("an inplace plan takes no out=")
+    if tuple(layout[0]) != shape:
+        raise InputError(f"{OUTPUT} has the shape {tuple(layout[0])}, but the plan gives {shape}")
+    _check_type(OUTPUT, layout, word)
+
+
+def _with_strides(draft: Draft, layouts: Mapping[str, Layout], copied: dict[str, Shape]) -> Draft:
+    form = outline(draft)
+    if not draft.istrides:
+        strides = _layout.reshaped(*layouts[INPUT][:2], form.input[0])
+        if strides is None and draft.inplace:
+            raise InputError("the input of an inplace plan has strides that no problem can say")
+        if strides is None:
+            copied[INPUT] = layouts[INPUT][0]
+        draft = draft._replace(istrides=strides or ())
+    if OUTPUT in layouts:
+        strides = _layout.reshaped(*layouts[OUTPUT][:2], form.output[0])
+        if strides is None:
+            raise InputError(f"{OUTPUT} has strides that no problem can say: {tuple(layouts[OUTPUT][1])}")
+        draft = draft._replace(ostrides=strides)
+    return draft
+
+
+def fit(said: Draft, layouts: Mapping[str, Layout]) -> Fit:
+    """Raises unless the arrays suit the draft. If the result is empty, nothing is to be run."""
+    for name, layout in layouts.items():
+        check_same_device(layouts[INPUT][3], layout[3], name)
+    form = outline(said)
+    if said.istrides:
+        _check_span(layouts[INPUT], form.input)
+        leading = form.input[0][:1]
+    else:
+        leading = _leading(INPUT, layouts[INPUT], form.input, is_any_batch=said.batch is None)
+    _check_filter(said, form, layouts.get(FILTER), leading)
+    shape, word = _result_shape(said, leading), form.output[2]
+    if OUTPUT in layouts:
+        _check_output(said, layouts[OUTPUT], shape, word)
+    named = [name for name in layouts if name not in (INPUT, FILTER, OUTPUT)]
+    operands = {name: _operand(said, name, layouts[name], leading) for name in named}
+    if 0 in leading:
+        return Fit(said, shape, word, {})
+
+    draft = (
+        said if said.istrides else _split(said, layouts, leading, [one.steps for one in operands.values()])
+    )
+    outer = (draft.batch or 1, *draft.shape[: draft.hidden_axes])
+    arrays, copied = [], {}
+    for name, (steps, rest, is_packed) in operands.items():
+        given, _, own_word, _ = layouts[name]
+        along = _layout.reshaped(leading, steps, outer)
+        if along is None:
+            copied[name] = (*[1] * (len(given) - len(leading) - len(rest)), *leading, *rest)
+        elif not is_packed:
+            copied[name] = given
+        own = outer if along is None else [n if step else 1 for n, step in zip(outer, along, strict=True)]
+        arrays.append((name, own_word, (*own, *rest) if math.prod(own) > 1 else rest))
+    if FILTER in layouts and not _layout.is_packed(*layouts[FILTER][:2]):
+        copied[FILTER] = layouts[FILTER][0]
+    return Fit(_with_strides(draft, layouts, copied)._replace(arrays=tuple(arrays)), shape, word, copied)
