@@ -242,8 +242,7 @@ TEST_F(PipelinePlan, RefusesABatchThatEndsInsideARunAndAFilterThatItHasNoUseFor)
               ThrowsMessage<InputError>(HasSubstr("takes no filter")));
 }
 
-TEST_F(PipelinePlan, AnExpressionThatDoesNotCompileIsNeverTuned) {
-  if (is_simulated()) GTEST_SKIP() << "the simulator has no NVRTC";
+TEST_F(PipelinePlan, AMistakenExpressionIsNeverTuned) {
   Options options = sweep_options();
   options.progress = [](const Progress& progress) { ADD_FAILURE() << "tuned " << progress.problem; };
   const Pipeline pipeline = Pipeline::parse("conv 48 batch=2 filter=3").store("x * gian");
