@@ -98,15 +98,15 @@ def _order(what: Transform, rank: int) -> list[int]:
     return order
 
 
-def _in_bare_steps(library: Library, x: Array, what: Transform, window: Array | None) -> Array:
-    """The array library does all but the transform itself."""
-    full, word = what.shape_of("input", x.shape), library.type_of(x)
-    x = library.cast(cut(x, full), "f32" if word in _types.HALVES else word)
+def _is_hermitian(what: Transform) -> bool:
+    """As hfft and ihfft, whose sign is not that of their kind."""
+    return what.kind == ("r2c" if what.inverse else "c2r")
+
+
+def _unfused(library: Library, x: Array, what: Transform, window: Array | None) -> Array:
+    """The array library applies the window and the conjugates."""
     if window is not None:
-        x = x * along(window, what.axes[-1], x.ndim)
-    x = fit(library, x, full)
-    if what.kind != ("r2c" if what.inverse else "c2r"):
-        return compute(library, x, what)
+        return compute(library, x * along(window, what.axes[-1], x.ndim), what)
     opposite = what._replace(inverse=not what.inverse, norm=OPPOSITE_NORM[what.norm])
     if what.kind == "c2r":
         return compute(library, library.conj(x), opposite)
@@ -124,6 +124,9 @@ def compute(
     if 0 in x.shape:
         return library.zeros(x, out_shape, out_type)
     given, x = x, cut(x, full)
+    # For so little arithmetic, a pass of the array library beats the CPU's interpreter, most on short rows.
+    if (window is not None or _is_hermitian(what)) and library.read(x)[1][3] == HOST:
+        return _unfused(library, x, what, window)
 
     # `from=` pads a spectrum in its middle, and SciPy at its end. Both agree on the halved axis. An inverse
     # c2c is also the conjugate of the forward one of the conjugate, whose input is a signal.
@@ -164,11 +167,11 @@ def compute(
     try:
         engine = _engines.engine_for(library, draft, device, what.workers or _workers.default.get())
     except OutOfMemory:
-        is_whole = tuple(cut(given, full).shape) == full and not draft.itype
-        if device != HOST or (is_whole and not conjugates and window is None):
+        if device != HOST or (tuple(cut(given, full).shape) == full and not draft.itype):
             raise
         # Only a bare problem can be split to fit.
-        return _in_bare_steps(library, given, what, window)
+        whole = fit(library, library.cast(given, "f32") if draft.itype else given, full)
+        return compute(library, whole, what)
     call = _engines.Call(library, engine, out_shape, out_type, device)
     out = call.run(x, pointer, operands)
     if shortcut is not None and library.pointer(given) == pointer:

@@ -252,13 +252,8 @@ def test_a_padded_host_array_beyond_the_budget() -> None:
     place_named("numpy").check(fftune.fft.fft2(x, (1024, 1024)), scipy.fft.fft2(x, (1024, 1024)))
 
 
-@pytest.mark.parametrize("name", ["ifft2", "ihfft2", "hfft2"])
-def test_conjugates_on_the_cpu_beyond_the_budget(name: str) -> None:
-    x = noise(500, 300, dtype=np.float32 if name == "ihfft2" else np.complex64)
-    function = getattr(fftune.fft, name)
-    fftune.configure(mode="off")
-    function(x, (512, 512), workers=1)
-    fftune.configure(mode="off", memory=f"{fftune.cache.plans()[-1].workspace_bytes - 1}B")
-    expected = getattr(scipy.fft, name)(x, (512, 512))
-    place_named("numpy").check(function(x, (512, 512), workers=1), expected)
-    assert "expressions" not in fftune.cache.plans()[-1].problem
+def test_a_padded_inverse_on_the_cpu_beyond_the_budget() -> None:
+    fftune.configure(memory="1MiB")
+    x = noise(500, 300, dtype=np.complex64)
+    place_named("numpy").check(fftune.fft.ifft2(x, (512, 512)), scipy.fft.ifft2(x, (512, 512)))
+    assert fftune.cache.plans()[-1].problem == "c2c f32 512x512 inverse norm=backward"

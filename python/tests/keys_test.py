@@ -18,6 +18,8 @@ KEYS: dict[str, Callable[[], Any]] = {
     "c2r f32 10x6 batch=6 norm=backward istrides=10,1,60 ostrides=10,1,60": lambda: fft.irfftn(
         Z, axes=(2, 0)
     ),
+    "c2r f32 30 batch=24 from=10": lambda: fft.hfft(Z, 30),
+    "r2c f32 4 batch=96": lambda: signal.stft(X, 4, 2, center=False),
     "dct3 f32 8x7 inverse batch=4 istrides=60,10,1 from=6x7": lambda: fft.idctn(X, 3, (8, 7)),
     "r2c conv f32 12 batch=24 from=10 to=10 filter=3 filters=6": lambda: signal.causal_conv(X, X[0, :, :3]),
     "r2c conv f32 4x6x10 to=3x4x7+1,2,3 filter=2x3x4": lambda: signal.fftconvolve(X, X[:2, :3, :4], "valid"),
