@@ -95,6 +95,10 @@ std::size_t Executor::workspace_bytes(const Problem& problem, HostRecipe method)
   return schedule.scratch_bytes + schedule.buffer_bytes + schedule.spectrum_bytes;
 }
 
+std::size_t Executor::table_bytes(const Problem& problem, HostRecipe method) {
+  return Schedule(problem, method).fftw_tables;
+}
+
 void Executor::require_room_for(const Problem& problem, HostRecipe method) {
   const Schedule schedule(problem, method);
   require_room(schedule.fftw_tables + schedule.fftw_buffers, method.threads);

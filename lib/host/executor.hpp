@@ -15,8 +15,9 @@ class Executor final : public HostTransform {
  public:
   Executor(const Problem& problem, HostRecipe method);
 
-  /// What the constructor allocates. FFTW's own tables, a few lines' worth, are not counted.
+  /// What the constructor allocates. FFTW's own tables, of which the second gives a bound, are not counted.
   static std::size_t workspace_bytes(const Problem& problem, HostRecipe method);
+  static std::size_t table_bytes(const Problem& problem, HostRecipe method);
   /// Throws OutOfMemory if there is no room now for what FFTW allocates. The constructor and execute do so
   /// too.
   static void require_room_for(const Problem& problem, HostRecipe method);

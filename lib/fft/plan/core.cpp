@@ -5,7 +5,9 @@
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "device/nvtx.hpp"
+#include "device/stream_ordered.hpp"
 #include "fft/tuning/tunable.hpp"
+#include "runtime/config/log.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -20,8 +22,7 @@ bool is_shared(const std::shared_ptr<Workspace::State>& workspace) {
 PlanCore::PlanCore(const Description& problem, std::shared_ptr<Transform> root, const Options& options,
                    bool owns_scratch, std::shared_ptr<Transform> filter_transform, bool settles_late)
     : problem_(problem),
-      device_(options.device),
-      allocator_(options.allocator),
+      options_(options),
       text_(problem.text()),
       root_(std::move(root)),
       arrays_(problem),
@@ -67,7 +68,7 @@ Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Tra
   }
   const bool resizes = !workspace_ && !scratch_may_grow_ &&
                        (was_captured_ ? needs.scratch > scratch_.size() : needs.scratch != scratch_.size());
-  DeviceBuffer scratch(resizes ? needs.scratch : 0, allocator_);
+  DeviceBuffer scratch(resizes ? needs.scratch : 0, options_.allocator);
   root ? make_ready(*root, problem_.batch())
        : make_ready(*filter_transform, problem_.filter()->shape[kBatchDim]);
 
@@ -88,11 +89,17 @@ void PlanCore::let_scratch_grow() {
   scratch_may_grow_ = true;
 }
 
+std::size_t PlanCore::allocated_bytes() const {
+  std::size_t bytes = footprint_.tables + scratch_.size();
+  for (const auto& transform : retired_) bytes += transform->footprint().tables;
+  for (const DeviceBuffer& buffer : retired_scratch_) bytes += buffer.size();
+  for (const GraphScratch& scratch : graph_scratch_) bytes += scratch.memory.size();
+  return bytes;
+}
+
 PlanCore::Holdings PlanCore::holdings() {
   const std::unique_lock lock = order_.hold();
-  Holdings held{footprint_.tables + scratch_.size(), {}, {}};
-  for (const auto& transform : retired_) held.bytes += transform->footprint().tables;
-  for (const DeviceBuffer& buffer : retired_scratch_) held.bytes += buffer.size();
+  Holdings held{allocated_bytes(), {}, {}};
   if (workspace_ && !scratch_may_grow_) held.workspace_bytes = workspace_->bytes;
   if (filter_ && filter_->forward()) held.filter_transform = filter_->forward()->footprint();
   return held;
@@ -105,19 +112,45 @@ void PlanCore::count_memory() {
   held_bytes_ = bytes + (filter_ ? filter_->held_bytes() : 0);
 }
 
+void* PlanCore::scratch_for(const StreamState& state) {
+  void* const usual = workspace_ ? workspace_->data : scratch_.data();
+  const std::size_t bytes = footprint_.scratch;
+  if (!state.capturing || bytes == 0) return usual;
+  const auto find = [&](const auto& is_free) {
+    return std::ranges::find_if(
+        graph_scratch_, [&](const GraphScratch& one) { return one.memory.size() >= bytes && is_free(one); });
+  };
+  auto own = find([&](const GraphScratch& one) { return one.capture == state.id; });
+  if (own != graph_scratch_.end()) return own->memory.data();
+  own = find([](const GraphScratch& one) { return one.graph.expired(); });
+  if (own == graph_scratch_.end() && !workspace_ && allocated_bytes() + bytes <= budget_of(options_))
+    own = graph_scratch_.insert(own, {DeviceBuffer(bytes, options_.allocator)});
+  if (own == graph_scratch_.end()) {
+    if (!workspace_)
+      warn_once("the graphs of " + text_ + " share its scratch, since the budget holds no more");
+    is_scratch_captured_ = true;
+    return usual;
+  }
+  const auto share = std::make_shared<int>();
+  share_with_graph(state.stream, share);
+  own->capture = state.id;
+  own->graph = share;
+  return own->memory.data();
+}
+
 template <class Work>
 void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   static const bool has_one_gpu = gpu_count() == 1;
-  const DeviceGuard guard(has_one_gpu ? kCurrentDevice : device_);
+  const DeviceGuard guard(has_one_gpu ? kCurrentDevice : options_.device);
   // Building a graph or waiting for pageable memory would otherwise break a capture on another thread.
   const RelaxedCapture relaxed;
   const NvtxRange range(text_.c_str());
   const StreamState state(stream);
   const Order::Use use(order_, state, writes);
-  if (state.capturing) was_captured_ = is_scratch_captured_ = true;
+  was_captured_ = was_captured_ || state.capturing;
   std::optional<Order::Use> shared_use;
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);
-  Call call{nullptr, nullptr,        problem_.batch(), workspace_ ? workspace_->data : scratch_.data(),
+  Call call{nullptr, nullptr,        problem_.batch(), writes ? scratch_for(state) : nullptr,
             stream,  state.capturing};
   if (filter_) call.filter = filter_->spectrum();
   if (progress_) call.progress = &progress_;
@@ -199,7 +232,8 @@ void PlanCore::copy_filter_from(PlanCore& other) {
 }
 
 void PlanCore::set_workspace(std::shared_ptr<Workspace::State> workspace) {
-  if (workspace->device != device_) throw InputError("the workspace is on another device than the plan");
+  if (workspace->device != options_.device)
+    throw InputError("the workspace is on another device than the plan");
   const std::unique_lock lock = order_.hold();
   if (workspace->bytes < footprint_.scratch) {
     throw OutOfMemory("the workspace of " + text_, footprint_.scratch, workspace->bytes);

@@ -78,23 +78,32 @@ class PlanCore {
   Footprint footprint() const noexcept { return footprint_; }
 
  private:
+  /// A graph's launches are ordered with nothing else, so each graph has one. It passes to a later graph.
+  struct GraphScratch {
+    DeviceBuffer memory;
+    unsigned long long capture = 0;
+    std::weak_ptr<void> graph{};
+  };
+
   /// Runs `work` as one execution, with a call that has all but the arrays. Unless it `writes` the plan's own
   /// memory, it follows no other.
   template <class Work>
   void in_order(cudaStream_t stream, const Work& work, bool writes = true);
+  void* scratch_for(const StreamState& state);
   void require_scratch() const;
   void make_ready(Transform& transform, std::int64_t batch) const;
   void settle_for(const Call& call);
+  std::size_t allocated_bytes() const;
   void count_memory();
 
   Description problem_;
-  int device_;
-  std::shared_ptr<Allocator> allocator_;
+  Options options_;
   std::string text_;
   std::shared_ptr<Transform> root_;
   Footprint footprint_;
   DeviceBuffer scratch_;  ///< empty when the workspace supplies it
   std::shared_ptr<Workspace::State> workspace_;
+  std::vector<GraphScratch> graph_scratch_;
   std::optional<Filter> filter_;
   bool has_filter_ = false;
   std::function<void(double)> progress_;

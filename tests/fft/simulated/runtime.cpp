@@ -26,6 +26,7 @@ struct CUgraph_st {
   std::vector<Operation> operations{{{}, {}, true}};
   unsigned long long id = 0;
   std::vector<cudaStream_t> capturing;
+  std::vector<std::shared_ptr<void>> user_objects{};
 
   std::size_t add(std::function<void()> work, std::vector<std::size_t> after) {
     operations.push_back({std::move(work), std::move(after)});
@@ -46,6 +47,10 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st : CUgraph_st {};
+
+struct CUuserObject_st {
+  std::shared_ptr<void> object;
+};
 
 /// An operation of a capture or, without one, of the device.
 struct CUevent_st {
@@ -391,12 +396,14 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
 }
 
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                     unsigned long long* id, cudaGraph_t*, const cudaGraphNode_t**,
+                                     unsigned long long* id, cudaGraph_t* graph, const cudaGraphNode_t**,
 #if CUDART_VERSION >= 13000
                                      const cudaGraphEdgeData**,
 #endif
                                      std::size_t*) {
-  if (const CUgraph_st* capture = stream_of(stream).last.capture) *id = capture->id;
+  CUgraph_st* const capture = stream_of(stream).last.capture;
+  if (capture != nullptr && id != nullptr) *id = capture->id;
+  if (graph != nullptr) *graph = capture;
   return cudaStreamIsCapturing(stream, status);
 }
 
@@ -430,6 +437,16 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
   }
   // The capture was joined, so its last operation follows all the others.
   return enqueue(stream, {}, gpu.queue.operations.size() - 1);
+}
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* made, void* object, cudaHostFn_t destroy, unsigned,
+                                 unsigned) {
+  return give(made, new CUuserObject_st{{object, destroy}});
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t moved, unsigned, unsigned) {
+  graph->user_objects.push_back(std::move(moved->object));
+  return delete moved, cudaSuccess;
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return delete graph, cudaSuccess; }

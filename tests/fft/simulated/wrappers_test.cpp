@@ -286,6 +286,26 @@ TEST_P(Ordering, ACapturedCallRunsOnlyWithItsGraph) {
   }
 }
 
+TEST_P(Ordering, GraphsRunBesideEachOtherAndBesideCalls) {
+  const SimulatedPlan plan(problem, recipe);
+  const std::array rigs{Rig(problem, false, 1), Rig(problem, false, 2), Rig(problem, false, 3)};
+  const Stream third;
+  std::size_t memory = 0;
+  for (std::uint32_t seed = 0; seed < 8; ++seed) {
+    seed_order(seed);
+    for (const Rig& rig : rigs) rig.reset();
+    const detail::CudaGraph first(one.get(), [&] { plan.enqueue(rigs[0], one.get()); });
+    const detail::CudaGraph second(one.get(), [&] { plan.enqueue(rigs[1], one.get()); });
+    first.launch(one.get());
+    second.launch(other.get());
+    plan.enqueue(rigs[2], third.get());
+    cudaDeviceSynchronize();
+    for (const Rig& rig : rigs) EXPECT_TRUE(rig.holds_result());
+    if (seed == 0) memory = memory_in_use();
+    EXPECT_EQ(memory_in_use(), memory) << "dead graphs keep their scratch";
+  }
+}
+
 TEST_P(Ordering, AGraphOutlastsAChangeOfWorkspace) {
   const SimulatedPlan plan(problem, recipe);
   const Rig rig(problem);
