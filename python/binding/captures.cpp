@@ -5,38 +5,27 @@
 
 #include "bindings.hpp"
 #include "device/cuda.hpp"
+#include "device/stream_ordered.hpp"
 
 namespace fftune::python {
 namespace {
+
+std::atomic<std::int64_t> graphs_ended = 0;
 
 /// Of the graph that a stream is capturing into, and of every copy, instance and launch of it.
 class GraphLife {
  public:
   GraphLife(int device, Address stream) {
     const detail::DeviceGuard guard(device);
-    const detail::RelaxedCapture relaxed;
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    cudaGraph_t graph = nullptr;
-    detail::check(cudaStreamGetCaptureInfo(pointer_at<cudaStream_t>(stream), &status, nullptr, &graph),
-                  "cudaStreamGetCaptureInfo");
-    auto share = std::make_unique<Flag>(is_over_);
-    cudaUserObject_t object = nullptr;
-    detail::check(cudaUserObjectCreate(&object, share.get(), end, 1, cudaUserObjectNoDestructorSync),
-                  "cudaUserObjectCreate");
-    static_cast<void>(share.release());  // to end()
-    detail::check(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove),
-                  "cudaGraphRetainUserObject");
+    const std::shared_ptr<void> share(&graphs_ended, [](auto* count) { ++*count; });
+    detail::share_with_graph(pointer_at<cudaStream_t>(stream), share);
+    share_ = share;
   }
 
-  bool is_over() const { return *is_over_; }
+  bool is_over() const { return share_.expired(); }
 
  private:
-  using Flag = std::shared_ptr<std::atomic<bool>>;
-
-  /// Runs on a thread of CUDA's, which may call neither CUDA nor Python.
-  static void end(void* share) { **std::unique_ptr<Flag>(static_cast<Flag*>(share)) = true; }
-
-  Flag is_over_ = std::make_shared<std::atomic<bool>>(false);
+  std::weak_ptr<void> share_;
 };
 
 }  // namespace
@@ -53,6 +42,7 @@ std::int64_t capture_number(int device, Address stream) {
 
 void bind_captures(nb::module_& module) {
   module.def("capture_number", capture_number);
+  module.def("graphs_ended", [] { return graphs_ended.load(); });
   nb::class_<GraphLife>(module, "GraphLife")
       .def(nb::init<int, Address>())
       .def_prop_ro("is_over", &GraphLife::is_over);

@@ -63,6 +63,7 @@ class GpuPlan {
 
   Plan& plan() const { return *plan_; }
   std::size_t scratch_bytes() const { return plan_->scratch_bytes(); }
+  std::size_t held_bytes() const { return PlanAccess::held_bytes(*plan_); }
 
  private:
   Description description_;
@@ -102,6 +103,11 @@ class StreamedPlan {
 
   Plan& plan() const { return state_->plan; }
   static std::size_t scratch_bytes() { return 0; }
+  std::size_t held_bytes() const {
+    std::size_t bytes = PlanAccess::held_bytes(state_->plan);
+    for (const Workspace& copy : state_->copies) bytes += copy.size();
+    return bytes;
+  }
 
  private:
   struct State {
@@ -139,7 +145,7 @@ nb::class_<Bound> bind_plan(nb::module_& module, const char* name) {
   return nb::class_<Bound>(module, name)
       .def("execute", &Bound::execute)
       .def_prop_ro("result", [](const Bound& self) { return fields_of(self.plan().result()); })
-      .def_prop_ro("held_bytes", [](const Bound& self) { return PlanAccess::held_bytes(self.plan()); })
+      .def_prop_ro("held_bytes", &Bound::held_bytes)
       .def_prop_ro("scratch_bytes", [](const Bound& self) { return self.scratch_bytes(); });
 }
 

@@ -25,7 +25,7 @@ class _Loan:
         self._idle.append(self._block)
 
 
-def _graph_allocator(kept: dict[Hashable, Any], device: int, stream: int) -> Callable[[int], Any]:
+def _graph_allocator(kept: dict[Hashable, list[Any]], device: int, stream: int) -> Callable[[int], Any]:
     """CuPy's pool knows nothing of graphs, and would give the program what their launches still write."""
     allocate = cupy.cuda.get_allocator()
 
@@ -58,6 +58,7 @@ class _CuPy(Library):
     def glance(self, x: Any) -> tuple[int, Hashable] | None:
         if not isinstance(x, cupy.ndarray) or not _is_aligned(x):
             return None
+        _captures.release_blocks()
         device = x.data.device_id
         return None if _core.capture_number(device, self.stream(device)) else self.read(x)
 
@@ -78,7 +79,7 @@ class _CuPy(Library):
             number = _core.capture_number(device, stream)
             if not number:
                 return work()
-            kept = _captures.kept_by(number, device, stream)
+            kept = _captures.of(number, device, stream).blocks
             with cupy.cuda.using_allocator(_graph_allocator(kept, device, stream)):
                 return work()
 

@@ -39,7 +39,6 @@ class Call:
         """Nothing is checked here: the addresses must be those of arrays that fit the engine."""
         library, engine = self.library, self.engine
         engine.last_use = next(clock)
-        engine.calls += 1
         if out is None:
             out = self.make_result(x)
         result, stream = library.pointer(out), library.stream(self.device)
@@ -53,7 +52,7 @@ class Call:
             if not capture:
                 return out
             if capture != _core.WRONG_SCRATCH:
-                _captures.kept_by(capture, self.device, stream)[engine] = None
+                _captures.of(capture, self.device, stream).engines.add(engine)
                 return out
             self._size_scratch()  # another recipe has taken over
 
@@ -123,6 +122,9 @@ def engine_for(
     try:
         plan = _make_plan(library, draft, device, workers, own_options or {})
     except OutOfMemory:
+        # Other plans are not in the way of one that exceeds its limit.
+        if not _core.is_memory_short(_core.describe(draft), device):
+            raise
         _kept.clear()
         library.release_idle_memory()
         plan = _make_plan(library, draft, device, workers, own_options or {})

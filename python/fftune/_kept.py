@@ -22,14 +22,13 @@ clock = itertools.count()
 class Engine:
     """A plan of the library's."""
 
-    __slots__ = ("__weakref__", "calls", "earlier_use", "execute", "last_use", "plan", "result", "shortcuts")
+    __slots__ = ("__weakref__", "earlier_use", "execute", "last_use", "made", "plan", "result", "shortcuts")
 
     def __init__(self, plan: "_core.Plan") -> None:
         self.plan = plan
         self.execute = plan.execute
         self.result = plan.result
-        self.calls = 0
-        self.last_use = next(clock)
+        self.made = self.last_use = next(clock)
         self.earlier_use: int | None = None  # of an equal engine that was dropped
         self.shortcuts: list[Hashable] | None = []  # None once it is dropped
 
@@ -43,9 +42,11 @@ class Engine:
         """The lowest is dropped first.
 
         A loop over more shapes than fit would always find the least recently used one gone. So one that was
-        made again keeps its old place until its second call, and the others stay.
+        made again keeps its old place until the loop comes round to it, and the others stay.
         """
-        return self.earlier_use if self.earlier_use is not None and self.calls <= 1 else self.last_use
+        if self.earlier_use is None or 2 * (self.last_use - self.made) >= self.made - self.earlier_use:
+            return self.last_use
+        return self.earlier_use
 
 
 _lock = threading.RLock()

@@ -12,7 +12,7 @@ import scipy.signal
 from places import Place, needs_gpu, noise, place_named, run
 
 import fftune
-from fftune import _captures, fft, signal
+from fftune import fft, signal
 
 pytestmark = needs_gpu
 torch = pytest.importorskip("torch")
@@ -127,6 +127,7 @@ CUPY_STEPS: dict[str, Any] = {
 
 @pytest.mark.parametrize("name", CUPY_STEPS)
 def test_a_cupy_graph_writes_only_its_own_memory(cupy: Any, name: str) -> None:
+    other = cupy.array(noise(8))
     step, pool = CUPY_STEPS[name], cupy.cuda.MemoryPool()
     with cupy.cuda.Stream(non_blocking=True) as stream, cupy.cuda.using_allocator(pool.malloc):
         x = cupy.array(noise(64, 512))
@@ -141,7 +142,7 @@ def test_a_cupy_graph_writes_only_its_own_memory(cupy: Any, name: str) -> None:
         del x, y, later, graph
     for _ in range(1000):  # CUDA tells of a graph's end on a thread of its own
         cupy.cuda.Device().synchronize()
-        _captures.release_finished()
+        fft.fft(other)
         if pool.used_bytes() == 0:
             break
         time.sleep(0.005)

@@ -100,10 +100,13 @@ def test_a_loop_over_a_thousand_shapes_plans_each_once() -> None:
             fftune.fft.rfft(x[:batch])
         before = before or _kept.engines()
     assert _kept.engines() == before
-    assert [engine.calls for engine in before] == [2] * 1000
+    assert len(before) == 1000
 
 
-def test_a_loop_over_too_many_shapes_keeps_most_of_its_plans(monkeypatch: pytest.MonkeyPatch) -> None:
+@pytest.mark.parametrize("calls", [1, 3])
+def test_a_loop_over_too_many_shapes_keeps_most_of_its_plans(
+    monkeypatch: pytest.MonkeyPatch, calls: int
+) -> None:
     monkeypatch.setattr(_kept, "MAX_ENGINES", 64)
     x, add = noise(200, 4), mock.Mock(wraps=_kept.add)
     monkeypatch.setattr(_kept, "add", add)
@@ -111,7 +114,7 @@ def test_a_loop_over_too_many_shapes_keeps_most_of_its_plans(monkeypatch: pytest
     def plans_made(batches: range) -> int:
         for _ in range(4):
             add.reset_mock()
-            for batch in batches:
+            for batch in sorted([*batches] * calls):
                 fftune.fft.rfft(x[:batch])
         return add.call_count
 
@@ -119,6 +122,35 @@ def test_a_loop_over_too_many_shapes_keeps_most_of_its_plans(monkeypatch: pytest
     assert plans_made(range(101, 151)) == 0
     assert plans_made(range(1, 51)) == 0
     assert len(_kept.shortcuts) <= 64
+
+
+def test_the_bound_counts_fftws_tables(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(_kept, "MAX_HELD_BYTES", 4 << 20)
+    for length in range(40001, 40041, 2):
+        fftune.fft.fft(np.ones(length, complex))
+    assert len(fftune.cache.plans()) == _kept.MIN_ENGINES
+
+
+def test_a_plan_beyond_its_limit_drops_no_other() -> None:
+    fftune.fft.rfft(noise(8))
+    with pytest.raises(fftune.OutOfMemory):
+        fftune.Plan("r2c 65536 from=100", memory="1KiB")(noise(100))
+    assert len(fftune.cache.plans()) == 1
+
+
+def test_equal_calls_on_the_cpu_run_side_by_side() -> None:
+    x, h = noise(4, 8, 30011, dtype=np.float64), noise(4, 30011, dtype=np.float64)
+    plan, expected = (
+        fftune.Plan("conv r2c f64 30011", mode="off"),
+        scipy.fft.rfft(x) * scipy.fft.rfft(h)[:, None],
+    )
+    plan(x[0], h[0])
+    (engine,), deadline = _kept.engines(), time.monotonic() + 60
+    alone = engine.plan.held_bytes
+    with ThreadPoolExecutor(4) as pool:
+        while engine.plan.held_bytes == alone:  # until a call has found the plan busy, and not waited
+            assert time.monotonic() < deadline
+            place_named("numpy").check(np.stack(list(pool.map(plan, x, h))), scipy.fft.irfft(expected, 30011))
 
 
 def test_plans_share_their_threads() -> None:
