@@ -126,7 +126,7 @@ CufftSteps steps_of(const Problem& problem, const Recipe& recipe) {
 }
 
 /// Only for rows that cuFFT may take in one kernel, since asking is as slow as planning.
-std::optional<CufftSteps> shortcut_of(const FullProblem& problem, const Recipe& recipe) {
+std::optional<CufftSteps> shortcut_of(const Problem& problem, const Recipe& recipe) {
   std::int64_t rest = transformed_shape(problem).back();
   if (!has_real_signal(problem) || rest % 2 == 0 || rest > 4096 || recipe.has("jit")) return std::nullopt;
   for (int factor = 3; factor <= 127; factor += 2) {
