@@ -123,12 +123,13 @@ class Interpreter final : public HostTransform {
       }
       // The members of a run go through one thread in their order, so that sums repeat.
       const std::int64_t together = write_.run > 1 ? count : 1;
-      each_row(count / together, [&](ThreadValues& thread, std::int64_t start, std::int64_t row) {
-        for (std::int64_t member = start; member < start + together; ++member) {
-          write(thread.written, inputs, first + member, row, row_at(member, row),
-                static_cast<std::byte*>(out));
-        }
-      });
+      each_row(count / together, chunks_.rows,
+               [&](ThreadValues& thread, std::int64_t start, std::int64_t row) {
+                 for (std::int64_t member = start; member < start + together; ++member) {
+                   write(thread.written, inputs, first + member, row, row_at(member, row),
+                         static_cast<std::byte*>(out));
+                 }
+               });
     }
   }
 
@@ -140,8 +141,7 @@ class Interpreter final : public HostTransform {
   }
 
   template <class Visit>
-  void each_row(std::int64_t members, const Visit& visit) {
-    const std::int64_t rows = chunks_.rows;
+  void each_row(std::int64_t members, std::int64_t rows, const Visit& visit) {
     workers_.run(members * rows, [&](int worker, std::int64_t first, std::int64_t last) {
       for (std::int64_t member = first / rows, row = first % rows; first < last; ++first) {
         visit(threads_[worker], member, row);
@@ -151,8 +151,9 @@ class Interpreter final : public HostTransform {
   }
 
   void fill(std::size_t stage, const Inputs& inputs, std::int64_t first, std::int64_t count) {
-    each_row(count, [&](ThreadValues& thread, std::int64_t member, std::int64_t row) {
-      thread.stages[stage].fill(inputs, first + member, row, row_at(member, row));
+    const std::int64_t joined = threads_[0].stages[stage].joined_rows();
+    each_row(count, chunks_.rows / joined, [&](ThreadValues& thread, std::int64_t member, std::int64_t row) {
+      thread.stages[stage].fill(inputs, first + member, row, row_at(member, row * joined));
     });
   }
 
@@ -161,8 +162,7 @@ class Interpreter final : public HostTransform {
              std::byte* result, std::byte* out) const {
     if (!values.seek(member, row)) return;
     const std::int64_t parts = output_.type.complex ? 2 : 1;
-    values.each_block(inputs, result, false, [&](const RowValues::Block& block) {
-      const std::byte* from = block.values;
+    values.each_block(inputs, result, [&](RowValues::Block block, const std::byte* from) {
       std::int64_t offset = values.offset_in(strides_);
       if (write_.run > 1) {
         double* totals = reinterpret_cast<double*>(totals_.data()) +

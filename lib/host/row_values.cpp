@@ -1,7 +1,7 @@
 #include "host/row_values.hpp"
 
 #include <cstring>
-#include <numeric>
+#include <utility>
 
 #include "graph/members.hpp"
 
@@ -10,7 +10,6 @@ namespace fftune::detail::host {
 RowValues::RowValues(const Description& problem, NodeId value, const IndexMap& map, const Problem& fft,
                      Side side)
     : evaluator_(problem.graph, value),
-      is_leaf_(problem.graph[value].is_leaf()),
       value_bytes_(static_cast<std::int64_t>(graph::bytes_of(problem.graph[value].type))) {
   std::vector<std::int64_t> lengths = lengths_of(fft);
   if (is_halved(fft, side)) lengths[halved_dim(fft)] = spectrum_shape(fft).back();
@@ -36,39 +35,35 @@ RowValues::RowValues(const Description& problem, NodeId value, const IndexMap& m
     source.filters = tensor.shape[kBatchDim];
     source.filter_bytes = std::exchange(source.strides[kBatchDim], 0);
   }
-  // A plain copy goes straight to or from the row, so it needs no room.
-  if (is_leaf_ && (side == Side::input || sources_[0].read.of == Read::Of::result))
-    longest_block_ = kMaxElements;
+  line_ = transformed_.front();
+  transformed_.erase(transformed_.begin());
+  const int leaf = problem.graph[value].leaf;
+  is_result_ = side == Side::output && leaf >= 0 && Read::at(leaf).of == Read::Of::result;
+  is_input_ = side == Side::input && leaf == Read{Read::Of::tensor, Description::kInput}.leaf();
+  if (is_result_ || is_input_) longest_block_ = kMaxElements;
 }
 
-bool RowValues::seek(std::int64_t member, std::int64_t row) {
-  if (std::exchange(member_, member) != member) {
-    member_in_whole_ = 0;
-    for (const Axis& axis : untransformed_) {
-      index_[axis.dim] = member < axis.length ? member : member % axis.length;
-      member = member < axis.length ? 0 : member / axis.length;
-      member_in_whole_ += index_[axis.dim] * axis.member_stride;
-    }
+void RowValues::join_rows() {
+  const auto is_whole = [](const Axis& axis) {
+    const Segment& first = axis.segments.front();
+    return first.first == 0 && first.end == axis.length && first.start == 0 && first.step == 1;
+  };
+  while (!transformed_.empty() && line_.length < std::int64_t{graph::Evaluator::kBlock}) {
+    const Axis& next = transformed_.front();
+    const auto goes_on = [&](const Source& source) {
+      if (source.read.of != Read::Of::tensor) return source.read.of != Read::Of::index;
+      return source.strides[next.dim] == source.strides[line_.dim] * line_.length;
+    };
+    if (!is_whole(line_) || !is_whole(next) || !std::ranges::all_of(sources_, goes_on)) return;
+    joined_rows_ *= next.length;
+    line_.segments[0].end = line_.length *= next.length;
+    transformed_.erase(transformed_.begin());
   }
-  for (const Axis& axis : std::span(transformed_).subspan(1)) {
-    const std::int64_t position = row < axis.length ? row : row % axis.length;
-    row = row < axis.length ? 0 : row / axis.length;
-    const auto segment =
-        std::ranges::find_if(axis.segments, [&](const Segment& one) { return position < one.end; });
-    if (segment == axis.segments.end() || position < segment->first) return false;
-    index_[axis.dim] = segment->start + segment->step * position;
-  }
-  return true;
 }
 
-std::int64_t RowValues::offset_in(const std::vector<std::int64_t>& strides) const {
-  return std::inner_product(strides.begin(), strides.end(), index_.begin(), std::int64_t{0});
-}
-
-const void* RowValues::read(const Inputs& inputs, const Source& source, const Block& block,
-                            void* room) const {
+const void* RowValues::read(const Inputs& inputs, const Source& source, Block block, void* room) const {
   const auto [of, which] = source.read;
-  const int line = transformed_.front().dim;
+  const int line = line_.dim;
   if (of == Read::Of::index || of == Read::Of::member) {
     const std::int64_t first = of == Read::Of::member ? member_in_whole_ : index_[which];
     const std::int64_t step = of == Read::Of::index && which == line ? block.step : 0;
@@ -88,16 +83,15 @@ const void* RowValues::read(const Inputs& inputs, const Source& source, const Bl
   return room;
 }
 
-const std::byte* RowValues::compute(const Inputs& inputs, const Block& block, const std::byte* result,
+const std::byte* RowValues::compute(const Inputs& inputs, Block block, const std::byte* result,
                                     std::byte* to) {
   const Source* source = sources_.data();
   for (graph::Evaluator::Leaf& leaf : evaluator_.leaves()) {
-    leaf.values = source->read.of == Read::Of::result
-                      ? result + block.position * source->bytes
-                      : read(inputs, *source, block, is_leaf_ && to != nullptr ? to : leaf.room);
+    leaf.values = source->read.of == Read::Of::result ? result + block.position * source->bytes
+                                                      : read(inputs, *source, block, leaf.room);
     ++source;
   }
-  const void* values = is_leaf_ ? evaluator_.leaves()[0].values : evaluator_.run(block.count, to);
+  const void* values = evaluator_.run(block.count, to);
   if (to != nullptr && values != to) values = std::memcpy(to, values, block.count * value_bytes_);
   return static_cast<const std::byte*>(values);
 }
@@ -107,13 +101,24 @@ void RowValues::fill(const Inputs& inputs, std::int64_t member, std::int64_t row
   const auto zero_until = [&](std::int64_t end) {
     if (end > done) std::memset(result + done * value_bytes_, 0, (end - done) * value_bytes_);
   };
-  if (seek(member, row)) {
-    each_block(inputs, result, true, [&](const Block& block) {
-      zero_until(block.position);
-      done = block.position + block.count;
-    });
+  if (!seek(member, row)) return zero_until(line_.length);
+  for (const Segment& segment : line_.segments) {
+    zero_until(segment.first);
+    for (std::int64_t position = segment.first; position < segment.end; position += longest_block_) {
+      const Block block = block_at(segment, position);
+      std::byte* to = result + position * value_bytes_;
+      if (is_input_) {
+        const Source& input = sources_[0];
+        input.convert(
+            static_cast<const std::byte*>(inputs.tensors[Description::kInput]) + offset_in(input.strides),
+            input.strides[line_.dim] * block.step, to, value_bytes_, block.count);
+      } else {
+        compute(inputs, block, result, to);
+      }
+    }
+    done = segment.end;
   }
-  zero_until(transformed_.front().length);
+  zero_until(line_.length);
 }
 
 }  // namespace fftune::detail::host

@@ -4,6 +4,8 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "graph/description.hpp"
@@ -24,7 +26,10 @@ class RowValues {
  public:
   /// Those of a stage's input, and those that a write takes.
   RowValues(const Description& problem, const Stage& stage)
-      : RowValues(problem, stage.input, stage.map, stage.fft, Side::input) {}
+      : RowValues(problem, stage.input, stage.map, stage.fft, Side::input) {
+    // The rows of a real signal have room at their ends for its spectrum.
+    if (stage.fft.kind != Kind::r2c) join_rows();
+  }
   RowValues(const Description& problem, const Write& write)
       : RowValues(problem, write.value, write.map, problem.fft(Side::output), Side::output) {}
 
@@ -33,39 +38,40 @@ class RowValues {
     std::int64_t position;
     std::int64_t count;
     int step;  ///< from the element of one to that of the next
-    const std::byte* values;
   };
 
   /// Goes to a row. False if the map leaves it out.
   bool seek(std::int64_t member, std::int64_t row);
 
-  /// Calls `use` for each block that the map holds. `result` is the row of the stage before. The values go
-  /// there too if `overwrite` is set.
+  /// Calls `use` for each block that the map holds. `result` is the row of the stage before.
   template <class Use>
-  void each_block(const Inputs& inputs, std::byte* result, bool overwrite, const Use& use) {
-    for (const Segment& segment : transformed_.front().segments) {
+  void each_block(const Inputs& inputs, const std::byte* result, const Use& use) {
+    for (const Segment& segment : line_.segments) {
       for (std::int64_t position = segment.first; position < segment.end; position += longest_block_) {
-        Block block{position, std::min<std::int64_t>(longest_block_, segment.end - position), segment.step,
-                    nullptr};
-        index_[transformed_.front().dim] = segment.start + segment.step * position;
-        block.values = compute(inputs, block, result, overwrite ? result + position * value_bytes_ : nullptr);
-        use(block);
+        const Block block = block_at(segment, position);
+        use(block, is_result_ ? result + position * value_bytes_ : compute(inputs, block, result, nullptr));
       }
     }
   }
 
+  /// How many rows fill() takes as one, where they are short and lie end to end in everything that it reads.
+  std::int64_t joined_rows() const { return joined_rows_; }
   /// Replaces the row by its values, with zeros where the map has none.
   void fill(const Inputs& inputs, std::int64_t member, std::int64_t row, std::byte* result);
 
   /// Where the block's first element lies in a tensor that has these strides.
-  std::int64_t offset_in(const std::vector<std::int64_t>& strides) const;
+  std::int64_t offset_in(std::span<const std::int64_t> strides) const {
+    std::int64_t offset = 0;
+    for (std::size_t d = 0; d < strides.size(); ++d) offset += strides[d] * index_[d];
+    return offset;
+  }
   std::size_t bytes() const { return evaluator_.bytes(); }
 
  private:
   struct Axis {
-    int dim;
-    std::int64_t length;
-    std::int64_t member_stride;
+    int dim = 0;
+    std::int64_t length = 1;
+    std::int64_t member_stride = 0;
     AxisMap segments;
   };
   struct Source {
@@ -79,15 +85,25 @@ class RowValues {
   };
 
   RowValues(const Description& problem, NodeId value, const IndexMap& map, const Problem& fft, Side side);
-  const void* read(const Inputs& inputs, const Source& source, const Block& block, void* room) const;
-  const std::byte* compute(const Inputs& inputs, const Block& block, const std::byte* result, std::byte* to);
+  void join_rows();
+  Block block_at(const Segment& segment, std::int64_t position) {
+    index_[line_.dim] = segment.start + segment.step * position;
+    return {position, std::min<std::int64_t>(longest_block_, segment.end - position), segment.step};
+  }
+  const void* read(const Inputs& inputs, const Source& source, Block block, void* room) const;
+  /// The values lie at `to`, if that is given.
+  const std::byte* compute(const Inputs& inputs, Block block, const std::byte* result, std::byte* to);
 
   graph::Evaluator evaluator_;
   std::vector<Source> sources_;  ///< for each of its leaves
-  bool is_leaf_;
   std::int64_t value_bytes_;
+  // Where the value is just that, it goes straight from or to the row.
+  bool is_result_ = false;
+  bool is_input_ = false;
   std::int64_t longest_block_ = graph::Evaluator::kBlock;
-  // Both have the fastest first.
+  std::int64_t joined_rows_ = 1;
+  Axis line_;
+  // The other dimensions, fastest first.
   std::vector<Axis> transformed_;
   std::vector<Axis> untransformed_;
 
@@ -95,5 +111,26 @@ class RowValues {
   std::int64_t member_in_whole_ = 0;
   std::array<std::int64_t, kMaxRank + 1> index_ = {};
 };
+
+// Inline, since a row may be only a few elements.
+inline bool RowValues::seek(std::int64_t member, std::int64_t row) {
+  if (std::exchange(member_, member) != member) {
+    member_in_whole_ = 0;
+    for (const Axis& axis : untransformed_) {
+      index_[axis.dim] = member < axis.length ? member : member % axis.length;
+      member = member < axis.length ? 0 : member / axis.length;
+      member_in_whole_ += index_[axis.dim] * axis.member_stride;
+    }
+  }
+  for (const Axis& axis : transformed_) {
+    const std::int64_t position = row < axis.length ? row : row % axis.length;
+    row = row < axis.length ? 0 : row / axis.length;
+    const auto segment =
+        std::ranges::find_if(axis.segments, [&](const Segment& one) { return position < one.end; });
+    if (segment == axis.segments.end() || position < segment->first) return false;
+    index_[axis.dim] = segment->start + segment->step * position;
+  }
+  return true;
+}
 
 }  // namespace fftune::detail::host
