@@ -49,10 +49,10 @@ std::uint64_t current_context_id() noexcept {
   return get_id != nullptr && get_id(nullptr, &id) == CUDA_SUCCESS ? id + 1 : 0;
 }
 
-bool is_in_green_context() noexcept {
+bool is_in_green_context(CUstream_st* stream) noexcept {
   static auto* const get = driver_function<decltype(cuStreamGetGreenCtx)>("cuStreamGetGreenCtx", 12040);
   CUgreenCtx green = nullptr;
-  return get != nullptr && get(nullptr, &green) == CUDA_SUCCESS && green != nullptr;
+  return get != nullptr && get(stream, &green) == CUDA_SUCCESS && green != nullptr;
 }
 
 }  // namespace fftune::detail

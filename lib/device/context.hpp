@@ -3,6 +3,7 @@
 #include <cstdint>
 
 struct CUctx_st;
+struct CUstream_st;
 
 namespace fftune::detail {
 
@@ -24,7 +25,7 @@ class CudaContext {
 /// Of the thread's context, or 0 if it has none. No later context has the same, even after cudaDeviceReset.
 std::uint64_t current_context_id() noexcept;
 
-/// Whether the thread's context is a share of the SMs of its device's primary one.
-bool is_in_green_context() noexcept;
+/// Whether the stream, or else the thread, has only a share of the SMs of its device's primary context.
+bool is_in_green_context(CUstream_st* stream = nullptr) noexcept;
 
 }  // namespace fftune::detail

@@ -12,7 +12,9 @@ StreamBuffer::StreamBuffer(std::size_t bytes, cudaStream_t stream) : stream_(str
 }
 
 StreamBuffer::~StreamBuffer() {
-  if (data_ != nullptr) cudaFreeAsync(data_, stream_);
+  if (data_ == nullptr) return;
+  const RelaxedCapture relaxed;
+  cudaFreeAsync(data_, stream_);
 }
 
 void share_with_graph(cudaStream_t stream, std::shared_ptr<void> share) {

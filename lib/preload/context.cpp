@@ -5,25 +5,47 @@
 
 namespace fftune::detail::preload {
 
-Workload* Context::workload(const Problem& problem) {
+std::shared_ptr<Workload> Context::workload(const Problem& problem) {
   const std::string text = problem.text();
+  std::vector<std::shared_ptr<Workload>> doomed;
   std::unique_lock lock(mutex_);
   const auto [entry, is_new] = workloads_.try_emplace(text);
-  if (entry->second) return entry->second.get();
+  entry->second.used_at = ++lookups_;
+  if (entry->second.workload) return entry->second.workload;
+  if (workloads_.size() > kMostWorkloads) doomed = forget_unused();
   const bool may_wait = is_new && misses_in_a_row_ >= kMissesToWait;
   lock.unlock();  // the lookup reads the disk
+  doomed.clear();
   if (may_wait && !backend_.may_be_cached(problem, text)) return nullptr;
-  auto made = std::make_unique<Workload>(backend_, problem, held_bytes_);
+  const auto made = std::make_shared<Workload>(backend_, problem, held_bytes_);
   lock.lock();
   misses_in_a_row_ = made->is_adaptive_miss() ? misses_in_a_row_ + 1 : 0;
-  if (!entry->second) entry->second = std::move(made);
-  return entry->second.get();
+  std::shared_ptr<Workload>& kept = workloads_[text].workload;
+  return kept ? kept : kept = made;
+}
+
+std::vector<std::shared_ptr<Workload>> Context::forget_unused() {
+  std::vector<std::shared_ptr<Workload>> doomed;
+  std::erase_if(workloads_, [&](const auto& named) {
+    const auto& [workload, used_at] = named.second;
+    if (workload.use_count() > 1 || used_at + kMostWorkloads / 2 > lookups_) return false;
+    if (workload) doomed.push_back(workload);
+    return true;
+  });
+  for (const auto& workload : doomed) {
+    workload->save_usage();
+    const Tally own = workload->tally();
+    const Tally sum = forgotten_.value_or(Tally{});
+    forgotten_ = {sum.served_calls + own.served_calls, sum.saved_ms + own.saved_ms,
+                  sum.tuning_ms + own.tuning_ms};
+  }
+  return doomed;
 }
 
 Lease Context::take(Workload& workload) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find_if(idle_, [&](const Lease& lease) {
-    return lease.workload == &workload && lease.edition == workload.edition();
+    return lease.workload.get() == &workload && lease.edition == workload.edition();
   });
   if (found == idle_.end()) return {};
   Lease lease = std::move(*found);
@@ -87,15 +109,16 @@ std::list<Lease> Context::surplus(std::size_t most_bytes) {
 
 void Context::save_usage() noexcept {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [text, workload] : workloads_) {
-    if (workload) workload->save_usage();
+  for (const auto& [text, entry] : workloads_) {
+    if (entry.workload) entry.workload->save_usage();
   }
 }
 
 std::map<std::string, Tally> Context::tallies() {
   const std::scoped_lock lock(mutex_);
   std::map<std::string, Tally> all;
-  for (const auto& [text, workload] : workloads_) all[text] = workload ? workload->tally() : Tally{};
+  for (const auto& [text, entry] : workloads_) all[text] = entry.workload ? entry.workload->tally() : Tally{};
+  if (forgotten_) all["earlier problems"] = *forgotten_;
   return all;
 }
 

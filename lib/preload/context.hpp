@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "preload/workload.hpp"
 
@@ -20,7 +21,7 @@ struct Refund {
 struct Lease {
   std::unique_ptr<std::atomic<std::size_t>, Refund> charge;
   std::unique_ptr<TunedPlan> plan;
-  Workload* workload = nullptr;
+  std::shared_ptr<Workload> workload;
   int edition = 0;
   std::shared_ptr<int> graphs{};  ///< each that has captured the plan holds a share
 
@@ -35,6 +36,8 @@ class Context {
  public:
   static constexpr std::size_t kMostIdlePlans = 32;
   static constexpr std::size_t kMostIdleBytes = std::size_t{128} << 20;
+  /// Beyond so many problems, those that were not used lately are forgotten.
+  static constexpr std::size_t kMostWorkloads = 4096;
   /// In the mode `adaptive`, after so many misses in a row a likely miss is looked up only at its second
   /// call.
   static constexpr int kMissesToWait = 16;
@@ -43,8 +46,8 @@ class Context {
 
   bool is_current() const noexcept { return backend_.context() == id_; }
 
-  /// It lasts as long as the context. Null at a problem's first call, if it is not worth looking up for one.
-  Workload* workload(const Problem& problem);
+  /// Null at a problem's first call, if it is not worth looking up for one.
+  std::shared_ptr<Workload> workload(const Problem& problem);
   /// An idle plan of the workload's choice in force, or an empty lease.
   Lease take(Workload& workload);
   void give_back(Lease lease);
@@ -53,10 +56,17 @@ class Context {
   /// Whether a plan of so many bytes would fit in the place of the lease's.
   bool has_room_instead(const Lease& lease, std::size_t bytes);
   void save_usage() noexcept;
-  /// By the text of each problem.
+  /// By the text of each problem. Those that were forgotten share one entry.
   std::map<std::string, Tally> tallies();
 
  private:
+  struct Entry {
+    std::shared_ptr<Workload> workload;  ///< null while it waits
+    std::uint64_t used_at = 0;           ///< by `lookups_`
+  };
+
+  /// Gives them, to be destroyed outside the lock.
+  std::vector<std::shared_ptr<Workload>> forget_unused();
   std::size_t allowance();
   std::list<Lease> surplus(std::size_t most_bytes);
 
@@ -65,7 +75,9 @@ class Context {
   std::atomic<std::size_t> held_bytes_ = 0;
   std::mutex mutex_;
   std::optional<std::size_t> allowance_;
-  std::map<std::string, std::unique_ptr<Workload>> workloads_;  ///< null for those that wait
+  std::map<std::string, Entry> workloads_;
+  std::uint64_t lookups_ = 0;
+  std::optional<Tally> forgotten_;
   int misses_in_a_row_ = 0;
   std::list<Lease> idle_;  ///< most recently used first
 };

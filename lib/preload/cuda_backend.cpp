@@ -31,9 +31,7 @@ class CudaPlan final : public TunedPlan {
   explicit CudaPlan(Plan plan) : plan_(std::move(plan)) {}
 
   const TuneResult& result() const override { return plan_.result(); }
-  Footprint footprint() const override {
-    return {result().workspace_bytes - plan_.scratch_bytes(), plan_.scratch_bytes()};
-  }
+  Footprint footprint() const override { return {held_bytes_, plan_.scratch_bytes()}; }
 
   std::size_t choose_scratch(WorkArea area, cudaStream_t stream) override {
     const Footprint needs = footprint();
@@ -65,6 +63,7 @@ class CudaPlan final : public TunedPlan {
  private:
   std::vector<DeviceBuffer> scratch_;  ///< by lane. It outlasts the plan, which waits for its work.
   Plan plan_;
+  std::size_t held_bytes_ = PlanAccess::held_bytes(plan_);  ///< tables, cuFFT's included
   Lanes lanes_;
   // Of the next call.
   WorkArea area_;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <thread>
 
-#include "device/buffer.hpp"
 #include "device/cuda.hpp"
 #include "device/stream_ordered.hpp"
 #include "device/timer.hpp"
@@ -39,8 +38,40 @@ probe::Shape planes_of(const Problem& problem) {
 /// compared with its results for the same noise, made Hermitian in each way that we know.
 class CudaHabitTest final : public HabitTest {
  public:
-  CudaHabitTest(const Problem& problem, PreloadCall call, cudaStream_t stream)
-      : is_timed_(has_odd_rows(problem)) {
+  CudaHabitTest() { own_.synchronize(); }
+  ~CudaHabitTest() override {
+    const RelaxedCapture relaxed;
+    cudaStreamWaitEvent(own_.get(), timer_.stop.get());
+  }
+
+  /// Whether or not it fails, the sums are freed only after its work.
+  void start(const Problem& problem, const PreloadCall& call, cudaStream_t stream) {
+    try {
+      enqueue(problem, call, stream);
+    } catch (...) {
+      cudaEventRecord(timer_.stop.get(), stream);
+      throw;
+    }
+  }
+
+  std::optional<Habits> read(double seconds) override {
+    const RelaxedCapture relaxed;
+    const double deadline = steady_seconds() + seconds;
+    while (!timer_.elapsed_ms()) {
+      if (steady_seconds() >= deadline) return std::nullopt;
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+    AllTotals totals{};
+    timer_.stop.block(own_.get());
+    check(cudaMemcpyAsync(totals.data(), totals_.data(), sizeof totals, cudaMemcpyDeviceToHost, own_.get()),
+          "reading a check");
+    own_.synchronize();
+    return Habits{excess_in(totals), is_timed_ ? timer_.elapsed_ms() : std::nullopt};
+  }
+
+ private:
+  void enqueue(const Problem& problem, PreloadCall call, cudaStream_t stream) {
+    is_timed_ = has_odd_rows(problem);
     const StreamBuffer input(problem.input_bytes(), stream);
     if (problem.inplace) call.out = input.data();
     call.in = input.data();
@@ -64,23 +95,6 @@ class CudaHabitTest final : public HabitTest {
     timer_.stop.record(stream);
   }
 
-  std::optional<Habits> read(double seconds) override {
-    const RelaxedCapture relaxed;
-    const double deadline = steady_seconds() + seconds;
-    while (!timer_.elapsed_ms()) {
-      if (steady_seconds() >= deadline) return std::nullopt;
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    }
-    AllTotals totals{};
-    const Stream own;
-    timer_.stop.block(own.get());
-    check(cudaMemcpyAsync(totals.data(), totals_.data(), sizeof totals, cudaMemcpyDeviceToHost, own.get()),
-          "reading a check");
-    own.synchronize();
-    return Habits{excess_in(totals), is_timed_ ? timer_.elapsed_ms() : std::nullopt};
-  }
-
- private:
   /// By the way that the input was made Hermitian. That of `other` was left as it was.
   using AllTotals = std::array<probe::Totals, 3>;
 
@@ -96,8 +110,9 @@ class CudaHabitTest final : public HabitTest {
     return Excess::other;
   }
 
-  bool is_timed_;
-  DeviceBuffer totals_{sizeof(AllTotals)};
+  bool is_timed_ = false;
+  Stream own_;
+  StreamBuffer totals_{sizeof(AllTotals), own_.get()};  ///< cudaFree would wait for the device
   TimingEvents timer_;
 };
 
@@ -106,7 +121,9 @@ class CudaHabitTest final : public HabitTest {
 bool has_habits(const Problem& problem) { return problem.kind == Kind::c2r || has_odd_rows(problem); }
 
 std::unique_ptr<HabitTest> start_habit_test(const Problem& problem, PreloadCall call, cudaStream_t stream) {
-  return std::make_unique<CudaHabitTest>(problem, call, stream);
+  auto test = std::make_unique<CudaHabitTest>();
+  test->start(problem, call, stream);
+  return test;
 }
 
 void cross_excess(const Problem& problem, void* in, cudaStream_t stream) {

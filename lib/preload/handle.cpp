@@ -124,7 +124,7 @@ const char* Handle::bind(const PreloadCall& call, Use& use) {
     if (context_ == nullptr) throw DeviceError("there is no usable GPU");
     if (backend_.has_pending_error()) return "a CUDA error is pending";
     level = LogLevel::warn;
-    Workload* const workload = context_->workload(*problem);
+    const std::shared_ptr<Workload> workload = context_->workload(*problem);
     if (workload == nullptr)
       return "after many problems that were not tuned, a likely miss is not looked up at once";
     use.input_bytes = problem->input_bytes();
@@ -192,7 +192,7 @@ const char* Handle::build(Use& use, int edition, WorkArea area) {
   if (backend_.has_pending_error()) return "a CUDA error is pending";
   if (!workload.repays_build(++use.calls_without_plan))
     return "its calls so far would not repay building our plan";
-  Lease lease{{}, {}, &workload, edition, std::make_shared<int>()};
+  Lease lease{{}, {}, use.workload, edition, std::make_shared<int>()};
   if (!context_->charge(lease, area.leaves(workload.footprint()))) return kNoRoom;
   lease.plan = workload.build(area, stream_);
   if (!lease.plan) return kNotServed;

@@ -37,7 +37,7 @@ class Handle {
  private:
   /// The plan in one placement and direction.
   struct Use {
-    Workload* workload = nullptr;
+    std::shared_ptr<Workload> workload;
     bool is_declined = false;
     std::size_t input_bytes = 0;
     std::size_t output_bytes = 0;

@@ -106,9 +106,11 @@ std::optional<Habits> Workload::habits(Variant variant, const PreloadCall& call,
                                        bool may_test) {
   const std::scoped_lock lock(inquiries_mutex_);
   Inquiry& inquiry = inquiries_[variant];
+  if (inquiry.habits) return inquiry.habits;
   const bool starts = !inquiry.test && may_test;
   if (starts) inquiry.test = subject_->test_habits(call, stream);
-  if (inquiry.test && !inquiry.habits) inquiry.habits = inquiry.test->read(starts ? kSecondsForHabits : 0);
+  if (inquiry.test) inquiry.habits = inquiry.test->read(starts ? kSecondsForHabits : 0);
+  if (inquiry.habits) inquiry.test.reset();
   return inquiry.habits;
 }
 

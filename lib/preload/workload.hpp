@@ -114,7 +114,7 @@ class Workload {
   std::atomic<double> tuning_ms_ = 0;
 
   struct Inquiry {
-    std::unique_ptr<HabitTest> test;  ///< it is kept, since freeing its memory would wait for the device
+    std::unique_ptr<HabitTest> test;  ///< while it is under way
     std::optional<Habits> habits;
   };
   std::mutex inquiries_mutex_;

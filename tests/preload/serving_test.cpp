@@ -457,6 +457,26 @@ TEST_F(Serving, CufftRunsEveryCallWhilePyTorchIsDeterministic) {
   }
 }
 
+TEST_F(Serving, ProblemsThatAreNoLongerUsedAreForgotten) {
+  cache_a_winner();
+  const auto lasting = plan();
+  EXPECT_EQ(run(*lasting), kByUs);
+  constexpr std::size_t kProblems = 2 * Context::kMostWorkloads;
+  for (std::size_t i = 0; i < kProblems; ++i) {
+    Handle handle(gpu, 2);
+    PreloadGeometry own = geometry();
+    own.batch = 2 + static_cast<long long>(i);
+    handle.planned(own, &*context);
+    ASSERT_EQ(run(handle, 0), kByUs);
+  }
+  const auto tallies = context->tallies();
+  EXPECT_LE(tallies.size(), Context::kMostWorkloads + 1);
+  EXPECT_TRUE(tallies.contains("c2c f32 32"));
+  std::uint64_t calls = 0;
+  for (const auto& [text, tally] : tallies) calls += tally.served_calls;
+  EXPECT_EQ(calls, kProblems + 1);
+}
+
 TEST_F(Serving, OverlappingArraysGoToCufft) {
   cache_a_winner();
   EXPECT_EQ(run(*plan(), 248), kByCufft);

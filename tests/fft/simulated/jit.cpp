@@ -26,12 +26,10 @@ struct CUlib_st {
 namespace fftune::test::simulated {
 namespace {
 
-unsigned largest_cluster = 16;
-
 /// A cluster's size is the first attribute.
 bool fits(const cudaLaunchConfig_t& config) {
   return config.numAttrs == 0 || config.attrs->id != cudaLaunchAttributeClusterDimension ||
-         config.attrs->val.clusterDim.x <= largest_cluster;
+         config.attrs->val.clusterDim.x <= largest_cluster();
 }
 
 /// As in kernel_entry.hpp.
@@ -80,8 +78,6 @@ cudaError_t launch_entry(const void* function, dim3 grid, dim3 block, void** par
 }
 
 }  // namespace
-
-void limit_clusters(unsigned blocks) { largest_cluster = blocks; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {

@@ -87,6 +87,7 @@ struct Gpu {
   std::size_t in_use = 0;
   std::size_t limit = SIZE_MAX / 2;
   bool refuses_pinning = false;
+  unsigned largest_cluster = 16;
   float operation_ms = 1;
   std::set<std::thread::id> threads;
 } gpu;
@@ -169,6 +170,9 @@ cudaError_t give(Value* place, Value value) {
   return cudaSuccess;
 }
 
+CUresult get_green(CUstream /*stream*/, CUgreenCtx* green) {
+  return *green = gpu.largest_cluster < 16 ? reinterpret_cast<CUgreenCtx>(&gpu) : nullptr, CUDA_SUCCESS;
+}
 CUresult get_context(CUcontext* current) { return *current = context(), CUDA_SUCCESS; }
 CUresult set_context(CUcontext current) { return context() = current, CUDA_SUCCESS; }
 
@@ -190,6 +194,8 @@ bool is_mapped(const void* data, std::size_t bytes) {
 void limit_memory(std::size_t bytes) { gpu.limit = gpu.in_use + bytes; }
 std::size_t memory_in_use() { return gpu.in_use; }
 void refuse_pinning(bool refuses) { gpu.refuses_pinning = refuses; }
+void limit_clusters(unsigned blocks) { gpu.largest_cluster = blocks; }
+unsigned largest_cluster() { return gpu.largest_cluster; }
 int graph_launches() { return gpu.graph_launches; }
 void set_operation_ms(float ms) { gpu.operation_ms = ms; }
 
@@ -249,6 +255,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
                                              cudaDriverEntryPointQueryResult*) {
   const std::string_view wanted = name;
   if (wanted == "cuCtxGetCurrent") return give(function, reinterpret_cast<void*>(get_context));
+  if (wanted == "cuStreamGetGreenCtx") return give(function, reinterpret_cast<void*>(get_green));
   if (wanted == "cuCtxSetCurrent") return give(function, reinterpret_cast<void*>(set_context));
   return cudaErrorSymbolNotFound;
 }

@@ -34,8 +34,9 @@ void limit_memory(std::size_t bytes = SIZE_MAX / 2);
 std::size_t memory_in_use();
 /// cudaHostRegister fails while this is set.
 void refuse_pinning(bool refuses);
-/// No stream has room for a cluster of more blocks.
+/// No stream has room for a cluster of more blocks. Below 16, all are of a green context.
 void limit_clusters(unsigned blocks = 16);
+unsigned largest_cluster();
 int graph_launches();
 /// What events measure: each operation takes this long, and a call of cuFFT has so many more for its batch.
 void set_operation_ms(float ms);

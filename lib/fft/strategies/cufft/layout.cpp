@@ -136,6 +136,13 @@ std::size_t CufftLayout::bounce_bytes() const {
   return may_bounce() ? span_in_bytes(real_box(bounce_repeats())) : 0;
 }
 
+bool has_large_prime_factor(std::int64_t length) {
+  for (int factor = 2; factor <= 127; ++factor) {
+    while (length % factor == 0) length /= factor;
+  }
+  return length > 1;
+}
+
 std::optional<CufftLayout> cufft_layout(const StridedFft& fft) {
   CufftLayout layout;
   layout.fft = fft;

@@ -55,6 +55,9 @@ struct CufftLayout {
 /// Above this, a bounce buffer holds one transform.
 inline constexpr std::size_t kBounceBytes = std::size_t{4} << 20;
 
+/// cuFFT then needs large tables, and planning it breaks any capture that is under way.
+bool has_large_prime_factor(std::int64_t length);
+
 /// Nothing when cuFFT cannot address the arrays in a few calls.
 std::optional<CufftLayout> cufft_layout(const StridedFft& fft);
 

@@ -173,11 +173,7 @@ std::size_t CufftRunner::table_bytes() const {
   const std::size_t numbers = layout_.fft.kind == Kind::c2c ? 5 : 10;
   std::size_t bytes = std::size_t{64} << 10;
   for (const long long length : layout_.n) {
-    long long rest = length;
-    for (int factor = 2; factor <= 127; ++factor) {
-      while (rest % factor == 0) rest /= factor;
-    }
-    if (rest > 1)
+    if (has_large_prime_factor(length))
       bytes += numbers * 2 * scalar_bytes(layout_.fft.precision) * static_cast<std::size_t>(length);
   }
   return bytes * pieces_.size();

@@ -11,6 +11,7 @@
 #include "device/stream_ordered.hpp"
 #include "fft/kernels/lower/kernel_files.hpp"
 #include "fft/kernels/lower/source.hpp"
+#include "fft/strategies/cufft/layout.hpp"
 #include "fft/strategies/table.hpp"
 #include "fftune/error.hpp"
 #include "runtime/config/log.hpp"
@@ -60,6 +61,12 @@ void configure(const void* function, Specs specs) {
   if (specs.front().variant.cluster == 1) return;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
         "allowing large clusters");
+}
+
+/// Whether planning it with cuFFT would. Some cosine kinds transform a length that is not their own.
+bool breaks_captures(const Description& problem) {
+  return is_capturing(cudaStreamLegacy) || is_cosine(problem.fft()) ||
+         std::ranges::any_of(transformed_shape(problem.fft()), has_large_prime_factor);
 }
 
 }  // namespace
@@ -177,22 +184,28 @@ void KernelTransform::keep_code() {
   }
 }
 
-bool KernelTransform::has_room_on(cudaStream_t stream) const {
+bool KernelTransform::has_room_on(cudaStream_t stream) {
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const int cluster = specs_of(i).front().variant.cluster;
     if (cluster == 1) continue;
+    if (fits_the_gpu_ && !is_in_green_context(stream)) return true;
     int clusters = 0;
     check(cudaOccupancyMaxActiveClusters(&clusters, kernels_[i].function(),
                                          LaunchConfig(specs_of(i), cluster, stream, false).get()),
           "sizing a cluster");
     if (clusters == 0) return false;
   }
-  return true;
+  return fits_the_gpu_ = true;
 }
 
 void KernelTransform::run_stand_in(Call call) {
   if (!is_chosen_) throw DeviceError("the GPU has no room for this cluster");
   if (!stand_in_) {
+    if (call.capturing && breaks_captures(problem_)) {
+      throw InputError(problem_.text() +
+                       " needs another recipe in this green context, which cannot be made during a capture; "
+                       "run it there once beforehand");
+    }
     Planner planner(all_strategies(), limits_, store_, allocator_);
     const Recipe recipe = planner.plain({problem_});
     log(LogLevel::info, problem_.text() + ": where its clusters do not fit, it runs as " + recipe.text());

@@ -45,7 +45,7 @@ class KernelTransform final : public Transform {
   /// The kernel of a launch for arrays that are not aligned to pairs. A sweep does without these.
   const LoadedKernel& spare_kernel(std::size_t launch);
   /// A green context holds smaller clusters than the whole GPU, and any stream may belong to one.
-  bool has_room_on(cudaStream_t stream) const;
+  bool has_room_on(cudaStream_t stream);
   /// For such a stream: the plain recipe, which needs no verifying.
   void run_stand_in(Call call);
 
@@ -61,7 +61,8 @@ class KernelTransform final : public Transform {
   std::vector<LoadedKernel> kernels_;
   std::map<std::size_t, LoadedKernel> spare_kernels_;
   DeviceBuffer tables_;
-  bool is_chosen_ = false;  ///< by a plan. A sweep must not time or verify the stand-in under its name.
+  bool fits_the_gpu_ = false;  ///< its clusters are known to, outside green contexts
+  bool is_chosen_ = false;     ///< by a plan. A sweep must not time or verify the stand-in under its name.
   std::shared_ptr<Transform> stand_in_;
   std::size_t stand_in_scratch_ = 0;
 };
