@@ -1,6 +1,7 @@
 add_library(mock_torch SHARED mock_torch.cpp)
 fftune_configure(mock_torch)
-set_target_properties(mock_torch PROPERTIES OUTPUT_NAME torch_cpu)
+# In a folder of its own, or its users would also find the mock of cuFFT.
+set_target_properties(mock_torch PROPERTIES OUTPUT_NAME torch_cpu LIBRARY_OUTPUT_DIRECTORY torch)
 fftune_tests(preload_tests LABEL cpu-threads SOURCES serving_test.cpp LINK fftune_serving mock_torch)
 
 if(NOT TARGET libfftune_preload OR NOT TARGET fftune_command)
