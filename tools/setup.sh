@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by tools/run, tools/test and .ci/run. Messages go to stderr, so that stdout holds only results.
+# Sourced by the scripts in tools and by .ci/run. Messages go to stderr, so that stdout holds only results.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -31,13 +31,19 @@ require_cuda_toolkit() {
   fail "fftune needs the CUDA Toolkit $oldest or later (found: $found). Building needs no GPU and no driver.
 Add NVIDIA's package repository as https://developer.nvidia.com/cuda-downloads describes, then run
   sudo apt-get install cuda-toolkit-13-0
-If the toolkit is installed outside /usr/local/cuda, put its bin folder on PATH."
+If the toolkit is installed outside /usr/local/cuda, put its bin folder on PATH.
+Without root, this gives the toolkit and all else that the build needs:
+  conda env create --file environment.yml && conda activate fftune"
 }
 
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
+# Whether the environment of environment.yml is active.
+has_conda_compiler() { [[ ${CXX:-} == *-conda-* ]]; }
+
 # install_packages NAME...: installs those that are missing.
 install_packages() {
+  ! has_conda_compiler || return 0
   if ! command -v apt-get >/dev/null; then
     say "This is not Debian or Ubuntu. Assuming that the equivalents of these are installed: $*"
     return
