@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 
 from fftune import _layout, _types
 from fftune._arrays import HOST, Array, Layout, Library, Shape
@@ -60,24 +60,17 @@ class Torch(Library):
         return x.data_ptr(), (x.shape, x.stride(), _WORDS.get(x.dtype) or self.type_of(x), device)
 
     def glance(self, x: Any) -> tuple[int, Hashable] | None:
-        if is_compiling() or type(x) not in _PLAIN_CLASSES or (x.requires_grad and torch.is_grad_enabled()):
+        # Each question costs about 1% of a small call.
+        if is_dynamo_compiling() or type(x) not in _PLAIN_CLASSES or _frame_hook() or _is_in_torch_func():
             return None
         if _dispatch_modes() or _is_tracing() or forward_ad._current_level >= 0 or x.is_conj() or x.is_neg():
             return None
-        if x._is_zerotensor() or _is_in_torch_func() or _frame_hook():
+        if (x.requires_grad and torch.is_grad_enabled()) or x._is_zerotensor():
             return None
         try:
-            pointer, shape = x.data_ptr(), x.shape
+            return x.data_ptr(), (x.shape, x.stride(), x.dtype, x.device, _is_deterministic())
         except RuntimeError:
             return None  # it is not dense, and `adopt` says so
-        return pointer, (
-            shape,
-            x.stride(),
-            x.dtype,
-            x.get_device(),
-            x.is_cuda or x.device,
-            _is_deterministic(),
-        )
 
     pointer = staticmethod(torch.Tensor.data_ptr)
 

@@ -146,7 +146,9 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   const RelaxedCapture relaxed;
   const NvtxRange range(text_.c_str());
   const StreamState state(stream);
-  const Order::Use use(order_, state, writes);
+  Order::Use use(order_, state, writes);
+  // CUDA itself waits before it frees a kernel or a cuFFT plan.
+  if (!writes && footprint_.tables == 0) use.leave_unrecorded();
   was_captured_ = was_captured_ || state.capturing;
   std::optional<Order::Use> shared_use;
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);

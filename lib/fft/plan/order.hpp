@@ -21,6 +21,9 @@ class Order {
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
 
+    /// Nothing will wait for it, which saves the time to record an event.
+    void leave_unrecorded() noexcept { end_ = nullptr; }
+
    private:
     std::lock_guard<std::mutex> lock_;
     cudaStream_t stream_;
