@@ -230,7 +230,9 @@ bool are_problem_words(std::string_view text) {
 }
 
 std::string words_of_line(std::string_view line) {
-  line = take_until(line, "#");
+  std::string unquoted(take_until(line, "#"));
+  std::erase(unquoted, '"');  // a spreadsheet may put each cell in quotes
+  line = unquoted;
   std::string words(take_until(line, "\t"));
   for (bool is_comment = false; !line.empty();) {
     const std::string_view column = take_until(line, "\t");

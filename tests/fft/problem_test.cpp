@@ -168,6 +168,7 @@ TEST(ProblemList, ColumnsAreReadAsMeantOrRefused) {
            {"64\tmy label\t12\tf64", "c2c f64 64"},
            {"64\t1.5\tthe inverse step", "c2c f32 64"},
            {"64\t3 runs", "c2c f32 64"},
+           {"\"64\"\t\"f64\"", "c2c f64 64"},
            {"64\t# 768\tf64", "c2c f32 64"},
        }) {
     EXPECT_EQ(Problem::parse_list(line).at(0).text(), canonical);
