@@ -81,8 +81,8 @@ Access access_for_reading(const std::string& file) {
 
 std::int64_t schema_version() { return std::ssize(migrations()); }
 
-Database::Database(std::string path, Access access, std::chrono::duration<double> lock_wait)
-    : path_(std::move(path)), waits_(lock_wait != kNoWait), connection_(connect(path_, access, !waits_)) {
+Database::Database(std::string path, Access access, std::chrono::duration<double> lock_wait, bool may_peek)
+    : path_(std::move(path)), may_peek_(may_peek), connection_(connect(path_, access, may_peek)) {
   connection_->set_lock_wait(lock_wait);
   if (access == Access::salvage) connection_->run_script("PRAGMA writable_schema = ON");
   std::int64_t version = 0;
@@ -103,8 +103,8 @@ Database::Database(std::string path, Access access, std::chrono::duration<double
 void Database::read(const std::function<void(Rows&)>& body) { transact("BEGIN", body); }
 
 void Database::write(const std::function<void(Rows&)>& body) {
-  // One that cannot wait learns before its work whether readers will let it commit.
-  transact(waits_ ? "BEGIN IMMEDIATE" : "BEGIN EXCLUSIVE", body);
+  // Among those that peek, this shuts no one out, and no work is done before readers have made way.
+  transact(may_peek_ ? "BEGIN EXCLUSIVE" : "BEGIN IMMEDIATE", body);
 }
 
 void Database::compact() { connection_->run_script("VACUUM"); }

@@ -23,15 +23,14 @@ enum class Access {
 /// message leaves out the path.
 class Database {
  public:
-  /// Such a database reads past others' locks where it can, and a read may fail as locked when half done.
-  static constexpr std::chrono::seconds kNoWait{0};
-
+  /// With `may_peek` it reads past others' locks, but a read may then fail as locked when it is half done.
   Database(std::string path, Access access,
-           std::chrono::duration<double> lock_wait = std::chrono::seconds(10));
+           std::chrono::duration<double> lock_wait = std::chrono::seconds(10), bool may_peek = false);
 
   const std::string& path() const noexcept { return path_; }
   /// True if this is an upgraded copy of an older or empty file, which will not see later writes.
   bool is_snapshot() const noexcept { return is_snapshot_; }
+  void set_lock_wait(std::chrono::duration<double> wait) { connection_->set_lock_wait(wait); }
   /// Told of each row that a read leaves out.
   void on_bad_row(BadRowHandler handler) { on_bad_row_ = std::move(handler); }
 
@@ -46,7 +45,7 @@ class Database {
   void transact(std::string_view begin, const std::function<void(Rows&)>& body);
 
   std::string path_;
-  bool waits_;
+  bool may_peek_;
   std::unique_ptr<Connection> connection_;
   BadRowHandler on_bad_row_;
   bool is_snapshot_ = false;

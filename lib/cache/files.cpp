@@ -1,5 +1,6 @@
 #include "cache/files.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -132,27 +133,30 @@ std::vector<CacheFile> Files::other_sources(Tier furthest) {
   return found;
 }
 
-Database& Files::open(const std::string& file, Access access) {
+Database& Files::open(const std::string& file, Access access, Seconds wait) {
   const ino_t inode = inode_of(file);
   Open& slot = open_[file];
   // A file that was deleted or replaced has another inode: ours is still in use.
   if (!slot.database || slot.inode != inode || slot.access < access) {
     slot.database.reset();
-    slot = {std::make_unique<Database>(file, access, Database::kNoWait), access, inode_of(file)};
+    slot = {std::make_unique<Database>(file, access, wait, true), access, inode_of(file)};
     slot.database->on_bad_row([this, file](const std::string& row) {
       warn_once(file, "ignoring " + row + " (see 'fftune cache check')");
     });
   }
+  slot.database->set_lock_wait(wait);
   return *slot.database;
 }
 
-/// Commits keep changing a file and its journal. An open editor or a stopped job does not.
 bool Files::is_worth_waiting(const std::string& file, Time start) const {
   const Seconds waited = std::chrono::steady_clock::now() - start;
   if (waited < options_.lock_wait / 100) return true;
+  // Another program, too, may be in the middle of a commit.
   const Seconds longest_commit = options_.lock_wait / 3;
+  const bool is_changing =
+      age_of(file + "-journal") < longest_commit || age_of(file) < std::min(waited, longest_commit);
   return waited < options_.lock_wait &&
-         (age_of(file + "-journal") < longest_commit || age_of(file) < std::min(waited, longest_commit));
+         (is_changing || !LockedFile(file.c_str(), O_RDONLY).may_stay_locked());
 }
 
 void Files::read_source(const CacheFile& source, const Body& body) {
@@ -183,12 +187,12 @@ void Files::write_memory(const Body& body) {
 }
 
 /// False if it was not written. Only a lock leaves it for another try.
-bool Files::write_backlog() {
+bool Files::write_backlog(Seconds wait) {
   std::vector<Body> due = std::exchange(backlog_, {});
   for (CacheFile source; !own_file_.empty() && source.file != own_file_;) {
     source.file = own_file_;
     try {
-      open(source.file, Access::write).write([&](Rows& rows) {
+      open(source.file, Access::write, wait).write([&](Rows& rows) {
         for (const Body& body : due) body(rows, source);
       });
       is_shut_to_writing_ = false;
@@ -222,7 +226,7 @@ void Files::retry_later() {
     on_exit(finish, new std::weak_ptr(weak_from_this()));
   }
   if (is_retrying_) return;
-  std::thread([weak = weak_from_this()] {
+  std::thread([weak = weak_from_this(), start = std::chrono::steady_clock::now()] {
     // The program's signals are for its own threads.
     sigset_t signals;
     sigfillset(&signals);
@@ -234,6 +238,8 @@ void Files::retry_later() {
       files->guarded([&] {
         if (!files->backlog_.empty()) files->write_backlog();
         goes_on = files->is_retrying_ = !files->backlog_.empty();
+        if (goes_on && std::chrono::steady_clock::now() - start > files->options_.lock_wait)
+          files->warn_once(files->own_file_, "is locked; results will be stored when it is free");
       });
     }
   }).detach();
@@ -245,10 +251,12 @@ void Files::wait_for_backlog() noexcept {
   for (const Time start = std::chrono::steady_clock::now();; pause_for_lock()) {
     bool goes_on = false;
     guarded([&] {
-      if (backlog_.empty() || write_backlog() || backlog_.empty() || is_shut_to_writing_) return;
+      // On busy cores, readers take longer to leave.
+      const Seconds wait =
+          std::min<Seconds>(std::chrono::steady_clock::now() - start, options_.lock_wait / 30);
+      if (backlog_.empty() || write_backlog(wait) || backlog_.empty() || is_shut_to_writing_) return;
       goes_on = is_worth_waiting(own_file_, start);
       is_shut_to_writing_ = !goes_on;
-      if (!goes_on) warn_once(own_file_, "is locked; results will be stored when it is free");
     });
     if (!goes_on) return;
   }
@@ -260,6 +268,7 @@ void Files::spill_backlog() {
   const std::vector<Body> due = std::exchange(backlog_, {});
   memory_is_only_copy_ = true;
   const CacheFile spare{machine_file(options_.path, options_.host + ".spare"), Tier::sibling};
+  warn_once(own_file_, "is locked; new results go to " + spare.file);
   Database(spare.file, Access::write, options_.lock_wait).write([&](Rows& rows) {
     for (const Body& body : due) body(rows, spare);
   });

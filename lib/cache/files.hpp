@@ -61,11 +61,12 @@ class Files : public std::enable_shared_from_this<Files> {
 
   void guarded(const std::function<void()>& work) noexcept;
   std::vector<CacheFile> other_sources(Tier furthest);
-  Database& open(const std::string& file, Access access);
+  Database& open(const std::string& file, Access access, Seconds wait = {});
   bool is_worth_waiting(const std::string& file, Time start) const;
   void read_source(const CacheFile& source, const Body& body);
   void write_memory(const Body& body);
-  bool write_backlog();
+  /// Readers leave within moments, and a writer that never waited for them might never commit.
+  bool write_backlog(Seconds wait = std::chrono::milliseconds(1));
   void retry_later();
   void wait_for_backlog() noexcept;
   void spill_backlog();

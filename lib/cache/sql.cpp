@@ -132,11 +132,9 @@ Connection::~Connection() {
   sqlite3_close(handle_);
 }
 
-int Connection::wait_for_lock(void* self, int attempts) {
+int Connection::wait_for_lock(void* self, int /*attempts*/) {
   auto& connection = *static_cast<Connection*>(self);
-  // Readers leave within moments, and a writer that never waited for them might never have its turn.
-  const bool is_writers_first = attempts == 0 && connection.is_writing_;
-  if (connection.waited_ >= connection.lock_wait_ && !is_writers_first) return 0;
+  if (connection.waited_ >= connection.lock_wait_) return 0;
   const auto start = std::chrono::steady_clock::now();
   pause_for_lock();
   connection.waited_ += std::chrono::steady_clock::now() - start;
@@ -160,7 +158,6 @@ std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(hand
 
 void Connection::transact(std::string_view begin, const std::function<void()>& body) {
   waited_ = {};
-  is_writing_ = begin != "BEGIN";
   run(begin);
   try {
     body();

@@ -130,7 +130,6 @@ class Connection {
   std::map<std::string, sqlite3_stmt*, std::less<>> idle_statements_;
   std::chrono::duration<double> lock_wait_{0};
   std::chrono::duration<double> waited_{0};
-  bool is_writing_ = false;
 };
 
 }  // namespace fftune::detail::cache

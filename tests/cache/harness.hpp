@@ -75,6 +75,20 @@ inline void run_sql(const std::string& file, const std::string& sql) {
   Connection(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE).run_script(sql);
 }
 
+/// SQLite as any other program has it, and as release 0.1 did.
+class PlainSqlite {
+ public:
+  explicit PlainSqlite(const std::string& file) { sqlite3_open(file.c_str(), &handle_); }
+  PlainSqlite(const PlainSqlite&) = delete;
+  PlainSqlite& operator=(const PlainSqlite&) = delete;
+  ~PlainSqlite() { sqlite3_close(handle_); }
+
+  int run(const char* sql) { return sqlite3_exec(handle_, sql, nullptr, nullptr, nullptr); }
+
+ private:
+  sqlite3* handle_ = nullptr;
+};
+
 inline double seconds_for(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();

@@ -13,20 +13,6 @@
 namespace fftune::detail::cache {
 namespace {
 
-/// SQLite as any other program has it, and as release 0.1 did.
-class PlainSqlite {
- public:
-  explicit PlainSqlite(const std::string& file) { sqlite3_open(file.c_str(), &handle_); }
-  PlainSqlite(const PlainSqlite&) = delete;
-  PlainSqlite& operator=(const PlainSqlite&) = delete;
-  ~PlainSqlite() { sqlite3_close(handle_); }
-
-  int run(const char* sql) { return sqlite3_exec(handle_, sql, nullptr, nullptr, nullptr); }
-
- private:
-  sqlite3* handle_ = nullptr;
-};
-
 /// From now on, every lock of this process fails as on a mount that has none.
 bool refuse_locks(int error) {
   constexpr std::uint32_t kCommand = offsetof(seccomp_data, args) + sizeof(std::uint64_t);
@@ -54,7 +40,18 @@ class LockTest : public CacheTest {
 
   /// Adds to a count that only mutual exclusion keeps right.
   void count_up() {
-    Database(file, Access::write, 60s).write([](Rows& rows) {
+    wait_until([&] {
+      try {
+        add_one();
+        return true;
+      } catch (const FileError& error) {
+        EXPECT_EQ(error.trouble(), Trouble::locked) << error.what();
+        return false;
+      }
+    });
+  }
+  void add_one() {
+    Database(file, Access::write, 1s).write([](Rows& rows) {
       const std::int64_t count = rows.entry(key_of(1), Trials::omit).miss.value_or(Miss{}).count;
       rows.put(key_of(1), Miss{"counted", count + 1, 0});
     });
@@ -150,7 +147,49 @@ TEST_F(LockTest, ARunStoresItsResultsOnAFilesystemWithoutLocks) {
   }
 }
 
-TEST_F(LockTest, WritersTakeTurnsOnAFilesystemWithoutLocks) {
+TEST_F(LockTest, ProcessesWithAndWithoutLocksExcludeEachOther) {
+  if (!Child([] { ASSERT_TRUE(refuse_locks(ENOSYS)); }).succeeds()) GTEST_SKIP() << "needs seccomp";
+  const auto one_without_locks_can = [&](const char* sql) {
+    const auto can = shared_with_children<std::atomic<bool>>();
+    Child([&] {
+      refuse_locks(ENOLCK);
+      try {
+        run_sql(file, sql);
+        *can = true;
+      } catch (const FileError&) {
+        return;
+      }
+    }).succeeds();
+    return can->load();
+  };
+  Connection ours(file, SQLITE_OPEN_READWRITE);
+  ours.run_script("BEGIN IMMEDIATE");
+  EXPECT_FALSE(one_without_locks_can("DELETE FROM trials"));
+  ours.run_script("COMMIT; BEGIN; SELECT * FROM keys");
+  EXPECT_TRUE(one_without_locks_can("DELETE FROM trials"));
+  EXPECT_THROW(ours.run_script("DELETE FROM keys"), FileError);
+  ours.run_script("ROLLBACK");
+
+  const auto is_writing = shared_with_children<std::atomic<bool>>();
+  const Child writer([&] {
+    refuse_locks(ENOLCK);
+    Connection theirs(file, SQLITE_OPEN_READWRITE);
+    theirs.run_script("PRAGMA cache_size = 1; BEGIN; INSERT INTO cubins VALUES ('', 0, 0, zeroblob(1e6))");
+    *is_writing = true;
+    pause();
+  });
+  wait_until([&] { return is_writing->load(); });
+  EXPECT_THROW(ours.run_script("SELECT * FROM keys"), FileError);
+  EXPECT_TRUE(std::filesystem::exists(file + "-journal"));
+}
+
+TEST_F(LockTest, TheLinkOfAWriterThatWasKilledInAnotherContainerHoldsNoOneUp) {
+  std::filesystem::create_symlink("+1 1 elsewhere", file + ".lock");
+  add_one();
+  EXPECT_EQ(counted(), 1);
+}
+
+TEST_F(LockTest, WritersTakeTurnsWhereOnlySomeHaveLocks) {
   if (!Child([] { ASSERT_TRUE(refuse_locks(ENOSYS)); }).succeeds()) GTEST_SKIP() << "needs seccomp";
   Child([&] {
     refuse_locks(ENOLCK);
@@ -162,9 +201,9 @@ TEST_F(LockTest, WritersTakeTurnsOnAFilesystemWithoutLocks) {
   }).succeeds();
   ASSERT_TRUE(std::filesystem::is_symlink(file + ".lock"));
   std::vector<Child> writers;
-  for (const int error : {ENOSYS, ENOLCK, ENOSYS, ENOLCK}) {
+  for (const int error : {ENOSYS, 0, ENOLCK, 0}) {
     writers.emplace_back([&] {
-      refuse_locks(error);
+      if (error != 0) refuse_locks(error);
       for (int i = 0; i < 10; ++i) count_up();
     });
   }

@@ -47,8 +47,8 @@ class TroubleTest : public CacheTest {
   Child lock_holder(const char* begin) {
     const auto has_lock = shared_with_children<std::atomic<bool>>();
     Child holder([&] {
-      Connection connection(file, SQLITE_OPEN_READWRITE);
-      connection.run_script(begin);
+      PlainSqlite editor(file);
+      ASSERT_EQ(editor.run(begin), SQLITE_OK);
       *has_lock = true;
       std::this_thread::sleep_for(60s);
     });
@@ -163,15 +163,34 @@ TEST_F(TroubleTest, AHeldLockHidesNoWinnerMakesNoCallWaitAndLosesNoResult) {
     Store later(options());
     EXPECT_EQ(later.find_cubin("kernel"), "code");
     EXPECT_TRUE(later.claim_key(key_of(2), {}).held());
-    EXPECT_THAT(std::exchange(warnings, {}), ElementsAre(HasSubstr("locked")));
+    EXPECT_THAT(warnings, IsEmpty());  // a lock that soon ends is no trouble
     EXPECT_THAT(files_of(file), ElementsAre(file));
   }
 }
 
+TEST_F(TroubleTest, ALockThatLastsIsToldOf) {
+  fill(1);
+  const Child holder = lock_holder("BEGIN IMMEDIATE");
+  StoreOptions impatient = options();
+  impatient.lock_wait = 10ms;
+  std::atomic<bool> is_told{false};
+  impatient.warn = [&](const std::string& message) { is_told = message.find("locked") != std::string::npos; };
+  Store store(impatient);
+  store.add_miss(key_of(2), "absent");
+  wait_until([&] { return is_told.load(); });
+}
+
 TEST_F(TroubleTest, AJobThatStoppedInMidWriteIsNotWaitedFor) {
   fill(1);
-  const Child holder =
-      lock_holder("PRAGMA cache_size = 1; BEGIN; INSERT INTO cubins VALUES ('', 0, 0, zeroblob(1e6))");
+  const auto is_writing = shared_with_children<std::atomic<bool>>();
+  const Child job([&] {
+    Connection connection(file, SQLITE_OPEN_READWRITE);
+    connection.run_script(
+        "PRAGMA cache_size = 1; BEGIN; INSERT INTO cubins VALUES ('', 0, 0, zeroblob(1e6))");
+    *is_writing = true;
+    std::raise(SIGSTOP);
+  });
+  wait_until([&] { return is_writing->load(); });
   std::filesystem::last_write_time(file + "-journal", std::chrono::file_clock::now() - 1h);
   StoreOptions patient = options();
   patient.lock_wait = 100s;

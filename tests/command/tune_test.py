@@ -88,6 +88,9 @@ class Tune(CommandTest):
         self.assertEqual((process.returncode, row["interrupted"]), (1, True))
         self.assertGreater(row["trials"], 0)
         self.assertIn(row["recipe"], self.call("cache show 1021 batch=200 --cache t.db")[0])
+        # The limit is the same, so it is not the reason to go on. An adaptive search pauses in the same way.
+        (why,) = self.rows(f"cache explain 1021 batch=200 --time-limit 60 --tile {tiles} --cache t.db")
+        self.assertIn("its search is unfinished", why["reason"])
 
 
 class Devices(CommandTest):
