@@ -39,6 +39,7 @@ namespace {
     static constexpr auto execute_c2r = prefix##execute_dft_c2r;               \
     static constexpr auto execute_r2r = prefix##execute_r2r;                   \
     static constexpr auto destroy = prefix##destroy_plan;                      \
+    static constexpr auto forget_wisdom = prefix##forget_wisdom;               \
   }
 
 FFTUNE_FFTW_API(SingleApi, float, fftwf_);
@@ -117,6 +118,9 @@ std::shared_ptr<void> make_fftw_plan(const Step& step, Precision precision, Fftw
   if (use.threads > 1 && Api::init_threads() != 0) Api::set_threads(use.threads);
   const typename Api::Handle plan = plan_on_placeholders<Api>(step, use);
   if (use.threads > 1) Api::set_threads(1);
+  // FFTW remembers every problem that it has planned, and a program may meet a new one in every call.
+  static unsigned plans = 0;
+  if (++plans % 512 == 0) Api::forget_wisdom();
   if (plan == nullptr) throw Error("FFTW has no plan for this layout");
   return {plan, [](typename Api::Handle doomed) {
             const std::scoped_lock destroying(planner_mutex);
