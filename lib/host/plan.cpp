@@ -72,7 +72,8 @@ class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable>
 }  // namespace
 
 struct HostPlan::State {
-  State(const Description& problem, const Options& given) : tunable(problem), options(on_host(given)) {
+  State(const Pipeline& wanted, const Options& given)
+      : pipeline(wanted), tunable(PipelineAccess::problem(wanted)), options(on_host(given)) {
     detail::WithoutSweeps at_once;
     const detail::DelegateScope scope(detail::starts_at_once(options) ? &at_once : detail::tune_delegate);
     set_result(tune(tunable, options));
@@ -133,6 +134,7 @@ struct HostPlan::State {
     return spare = detail::host::Buffer(bytes);
   }
 
+  Pipeline pipeline;
   detail::host::HostTunable tunable;
   detail::CallChecks checks{tunable.problem()};
   /// A problem whose input overlaps is still the problem that was given.
@@ -148,7 +150,7 @@ struct HostPlan::State {
 };
 
 HostPlan::HostPlan(const Pipeline& pipeline, const Options& options)
-    : state_(std::make_unique<State>(PipelineAccess::problem(pipeline), options)) {}
+    : state_(std::make_unique<State>(pipeline, options)) {}
 HostPlan::HostPlan(HostPlan&&) noexcept = default;
 HostPlan& HostPlan::operator=(HostPlan&&) noexcept = default;
 HostPlan::~HostPlan() = default;
@@ -176,7 +178,7 @@ void HostPlan::execute(const void* in, void* out, const Operands& operands,
 
 const Problem& HostPlan::problem() const noexcept { return state_->bare; }
 
-Pipeline HostPlan::pipeline() const { return PipelineAccess::pipeline(state_->tunable.problem()); }
+Pipeline HostPlan::pipeline() const { return state_->pipeline; }
 
 const TuneResult& HostPlan::result() const noexcept { return state_->result(); }
 

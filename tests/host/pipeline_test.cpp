@@ -150,6 +150,17 @@ TEST(HostPipeline, WithExpressionsIsTunedAndMeasured) {
   EXPECT_EQ(detail::host::measure(run.problem, options).fault, std::nullopt);
 }
 
+TEST(HostPipeline, ThatOfAPlanCanBeAddedTo) {
+  const HostPlan first(Pipeline::parse("2").load("x + 1"), untuned());
+  HostPlan second(first.pipeline().scalar("s").store("x * s"), untuned());
+  const std::array<std::complex<float>, 2> in{3, 1};
+  std::array<std::complex<float>, 2> out{};
+  second.execute(in.data(), out.data(), Operands().scalar("s", 10));
+  EXPECT_THAT(out, testing::ElementsAre(60.0F, 20.0F));
+  EXPECT_EQ(HostPlan(Problem::parse("2"), untuned()).pipeline().load("x + 1").text(),
+            first.pipeline().text());
+}
+
 TEST(HostPipeline, APartialBatchHoldsWholeRuns) {
   const PipelineCase run = case_of("r2c 3x16 axes=1 batch=6 to=5 reduce=sum:2");
   HostPlan plan(run.pipeline(), untuned());
