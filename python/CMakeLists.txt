@@ -3,10 +3,10 @@
 
 find_package(nanobind CONFIG REQUIRED)
 
-# fftune_package(FOLDER RPATH TARGET...): installs the targets in that folder of the package.
+# fftune_package(FOLDER RPATH TARGET...): installs the targets as part of the package.
 function(fftune_package folder rpath)
   set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH ${rpath} INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${ARGN} DESTINATION fftune/${folder} COMPONENT python EXCLUDE_FROM_ALL)
+  install(TARGETS ${ARGN} DESTINATION ${folder} COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
 nanobind_add_module(_core STABLE_ABI NB_DOMAIN fftune NB_SUPPRESS_WARNINGS NOMINSIZE
@@ -22,14 +22,14 @@ if(TARGET fftune_fftw)
   target_compile_definitions(_core PRIVATE FFTUNE_HAS_HOST)
   target_link_libraries(_core PRIVATE fftune_host)
 endif()
-fftune_package(. $ORIGIN/lib _core)
+fftune_package(fftune $ORIGIN/lib _core)
 
 if(TARGET fftune_command)
   fftune_library(fftune_package_engine MODULE EXPORTS ../lib/preload/engine.map LAYERS serving LINK fftune_fft)
   set_target_properties(fftune_package_engine PROPERTIES
     OUTPUT_NAME libfftune_preload_engine LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  fftune_package(lib $ORIGIN libfftune_preload fftune_package_engine)
-  fftune_package(bin $ORIGIN/../lib fftune_command)
+  fftune_package(fftune/lib $ORIGIN libfftune_preload fftune_package_engine)
+  fftune_package(fftune/bin $ORIGIN/../lib fftune_command)
 endif()
 
 get_property(renamed GLOBAL PROPERTY FFTUNE_RENAMED_LIBRARIES)
