@@ -237,8 +237,8 @@ void add_functions(Table& row) {
     int sign = 0;  // lgamma() would put it in a global
     return ::lgamma_r(a, &sign);
   });
-  row("jn", kFloats, "", []<class T>(int32_t n, T a) -> T { return n < 0 ? NAN : ::jn(n, a); });
-  row("yn", kFloats, "", []<class T>(int32_t n, T a) -> T { return n < 0 ? NAN : ::yn(n, a); });
+  row("jn", kFloats, "", []<class T>(int32_t n, T a) -> T { return special::jn(n, a); });
+  row("yn", kFloats, "", []<class T>(int32_t n, T a) -> T { return special::yn(n, a); });
   row("ldexp", kFloats, "", [](auto a, int32_t n) { return std::ldexp(a, n); });
   row("rhypot", kFloats, "", []<class T>(T a, T b) { return 1 / std::hypot(a, b); });
   using std::hypot;

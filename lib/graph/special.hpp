@@ -48,4 +48,13 @@ inline double bessel_i(int order, double x) {
   return sum;
 }
 
+/// The C library's jn and yn take a step for each order, and so seconds for the largest. Long before that,
+/// they leave the range of a double where x is under half the order.
+inline bool is_out_of_range(int order, double x) { return order > 2000 && std::abs(x) < order / 2.0; }
+inline bool is_refused(int order) { return order < 0 || order > 1 << 20; }
+inline double jn(int n, double x) { return is_out_of_range(n, x) ? 0 : is_refused(n) ? NAN : ::jn(n, x); }
+inline double yn(int n, double x) {
+  return is_out_of_range(n, x) && x >= 0 ? -HUGE_VAL : is_refused(n) ? NAN : ::yn(n, x);
+}
+
 }  // namespace fftune::graph::special

@@ -1,7 +1,6 @@
 #include "host/arrays.hpp"
 
 #include "host/check.hpp"
-#include "host/steps.hpp"
 
 namespace fftune::detail::host {
 namespace {
@@ -24,8 +23,10 @@ Arrays::Arrays(const Description& problem)
     arrays_.emplace_back(bytes_of(array)).fill(0);
     operands_.arrays.at(arrays_.size() - 1) = arrays_.back().data();
   }
-  if (!convolves(problem) || needs_pipeline(problem)) return;
-  const probe::Shape taps = probe::shape_of(factors_problem(problem_of(problem)));
+  if (!has_signal_filter(problem)) return;
+  Problem signals = filter_problem(problem).fft();
+  signals.shape = problem.filter()->taps;
+  const probe::Shape taps = probe::shape_of(signals);
   write_signal(taps, filter_signal(taps), filter_.data());
 }
 

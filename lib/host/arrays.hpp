@@ -22,7 +22,7 @@ class Arrays {
   const Buffer& out() const { return problem_.inplace ? in_ : out_; }
   /// Zeros for each of the problem's arrays.
   const OperandValues& operands() const { return operands_; }
-  /// That of probe::filter_signal(), or zeros for a pipeline; empty for a plain transform.
+  /// That of probe::filter_signal(), or zeros if it is a spectrum; empty for a plain transform.
   const Buffer& filter() const { return filter_; }
 
  private:

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "host/buffer.hpp"
+#include "host/fftw_memory.hpp"
 #include "host/pass.hpp"
 #include "host/transform.hpp"
 
@@ -13,34 +13,37 @@ namespace fftune::detail::host {
 /// A recipe built for a bare problem.
 class Executor final : public HostTransform {
  public:
+  /// All that can be known without allocating.
+  struct Schedule {
+    Schedule(const Problem& problem, HostRecipe method);
+    /// Throws OutOfMemory if there is no room now for what FFTW allocates. An executor checks that too.
+    void require_room_for_fftw(int threads) const { require_room(fftw_tables + fftw_buffers, threads); }
+    /// What an executor allocates, besides the filter's factors.
+    std::size_t bytes() const { return scratch_bytes + buffer_bytes; }
+
+    std::vector<PassSpec> specs;
+    std::int64_t round_members;
+    std::size_t scratch_bytes;
+    std::size_t buffer_bytes = 0;
+    std::size_t fftw_tables = 0;  ///< this and the next are bounds on what FFTW allocates
+    std::size_t fftw_buffers = 0;
+  };
+
   Executor(const Problem& problem, HostRecipe method);
 
-  /// What the constructor allocates. FFTW's own tables, of which the second gives a bound, are not counted.
-  static std::size_t workspace_bytes(const Problem& problem, HostRecipe method);
-  static std::size_t table_bytes(const Problem& problem, HostRecipe method);
-  /// Throws OutOfMemory if there is no room now for what FFTW allocates. The constructor and execute do so
-  /// too.
-  static void require_room_for(const Problem& problem, HostRecipe method);
-
-  void set_filter(const void* filter) override;
-  void execute(const void* in, void* out, std::int64_t batch, const OperandValues& operands = {}) override;
-  Buffer& factors() override { return spectrum_; }
-
  private:
-  struct Schedule;
-  Executor(Problem problem, HostRecipe method, const Schedule& schedule);
+  void transform_filters(const void* signals, std::byte* factors) override;
+  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands,
+           const std::byte* factors) override;
 
   Problem problem_;
+  Problem filter_fft_;
   HostRecipe method_;
-  std::vector<Step> steps_;
+  Schedule schedule_;
   std::vector<std::unique_ptr<HostPass>> passes_;
-  std::int64_t round_members_;
-  std::size_t fftw_buffers_;
   bool has_run_ = false;
   Buffer scratch_;
   Buffer tile_buffers_;
-  Buffer spectrum_;
-  Workers workers_;
 };
 
 }  // namespace fftune::detail::host

@@ -9,7 +9,6 @@
 
 #include "fftune/error.hpp"
 #include "host/fftw_memory.hpp"
-#include "host/forks.hpp"
 
 using FftwJob = void* (*)(char*);
 using FftwLoop = void (*)(FftwJob job, char* data, std::size_t data_bytes, int jobs, void* unused);
@@ -49,10 +48,12 @@ FFTUNE_FFTW_API(DoubleApi, double, fftw_);
 /// Guards FFTW's thread count, which is global. A fork waits for it, so that no child finds the planner
 /// locked.
 std::mutex planner_mutex;
+bool is_forked = false;  // written only while a child has a single thread
 
-[[gnu::constructor(101)]] void lock_planner_for_forks() {
+[[gnu::constructor(101)]] void watch_for_forks() {
   const auto unlock = [] { planner_mutex.unlock(); };
   pthread_atfork([] { planner_mutex.lock(); }, unlock, unlock);
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
 }
 
 void run_on_new_threads(FftwJob job, char* data, std::size_t data_bytes, int jobs, void* /*unused*/) {
@@ -66,7 +67,7 @@ void run_on_new_threads(FftwJob job, char* data, std::size_t data_bytes, int job
 
 /// In a forked child, FFTW would wait for ever for the threads that it started in the parent.
 void replace_fftws_lost_threads() {
-  if (fork_depth() == 0) return;
+  if (!is_forked) return;
   if (&fftw_threads_set_callback == nullptr)
     throw Error("after fork, FFTW's threads need FFTW 3.3.9 or later");
   [[maybe_unused]] static const bool replaced =
@@ -81,10 +82,10 @@ fftw_r2r_kind r2r_kind_of(Kind kind) {
 }
 
 template <typename Api>
-typename Api::Handle plan_on_placeholders(const Step& step, FftwPlan::Use use) {
+typename Api::Handle plan_on_placeholders(const PassSpec& spec, FftwPlan::Use use) {
   std::vector<fftw_iodim64> axes;
   std::vector<fftw_iodim64> loops;
-  for (const Dim& dim : step.dims)
+  for (const Dim& dim : spec.dims)
     (dim.transformed ? axes : loops).push_back({dim.length, dim.istride, dim.ostride});
   const auto rank = static_cast<int>(axes.size());
   const auto loop_rank = static_cast<int>(loops.size());
@@ -98,25 +99,25 @@ typename Api::Handle plan_on_placeholders(const Step& step, FftwPlan::Use use) {
   const bool preserves = !use.inplace && !use.overwrites;
   const unsigned flags =
       FFTW_ESTIMATE | (use.aligned ? 0 : FFTW_UNALIGNED) | (preserves ? FFTW_PRESERVE_INPUT : 0);
-  if (step.is_cosine()) {
-    const std::vector<fftw_r2r_kind> kinds(axes.size(), r2r_kind_of(step.kind));
+  if (spec.is_cosine()) {
+    const std::vector<fftw_r2r_kind> kinds(axes.size(), r2r_kind_of(spec.kind));
     return Api::plan_r2r(rank, axes.data(), loop_rank, loops.data(), in, out, kinds.data(), flags);
   }
-  if (step.kind == Kind::r2c)
+  if (spec.kind == Kind::r2c)
     return Api::plan_r2c(rank, axes.data(), loop_rank, loops.data(), in, complex_out, flags);
-  if (step.kind == Kind::c2r)
+  if (spec.kind == Kind::c2r)
     return Api::plan_c2r(rank, axes.data(), loop_rank, loops.data(), complex_in, out, flags);
-  const int sign = step.inverse ? FFTW_BACKWARD : FFTW_FORWARD;
+  const int sign = spec.inverse ? FFTW_BACKWARD : FFTW_FORWARD;
   return Api::plan_c2c(rank, axes.data(), loop_rank, loops.data(), complex_in, complex_out, sign, flags);
 }
 
 template <typename Api>
-std::shared_ptr<void> make_fftw_plan(const Step& step, Precision precision, FftwPlan::Use use) {
+std::shared_ptr<void> make_fftw_plan(const PassSpec& spec, Precision precision, FftwPlan::Use use) {
   const std::scoped_lock lock(planner_mutex);
   [[maybe_unused]] static const bool is_safe = (Api::make_thread_safe(), true);
-  require_room(fftw_table_bytes(step, precision, use.inplace, use.threads), 1);
+  require_room(fftw_table_bytes(spec, precision, use.inplace, use.threads), 1);
   if (use.threads > 1 && Api::init_threads() != 0) Api::set_threads(use.threads);
-  const typename Api::Handle plan = plan_on_placeholders<Api>(step, use);
+  const typename Api::Handle plan = plan_on_placeholders<Api>(spec, use);
   if (use.threads > 1) Api::set_threads(1);
   // FFTW remembers every problem that it has planned, and a program may meet a new one in every call.
   static unsigned plans = 0;
@@ -141,12 +142,12 @@ void execute_fftw_plan(void* plan, Kind kind, void* in, void* out) {
 
 }  // namespace
 
-FftwPlan::FftwPlan(const Step& step, Precision precision, Use use)
-    : kind_(step.kind),
+FftwPlan::FftwPlan(const PassSpec& spec, Precision precision, Use use)
+    : kind_(spec.kind),
       precision_(precision),
       has_threads_(use.threads > 1),
-      plan_(precision == Precision::f32 ? make_fftw_plan<SingleApi>(step, precision, use)
-                                        : make_fftw_plan<DoubleApi>(step, precision, use)) {}
+      plan_(precision == Precision::f32 ? make_fftw_plan<SingleApi>(spec, precision, use)
+                                        : make_fftw_plan<DoubleApi>(spec, precision, use)) {}
 
 void FftwPlan::execute(const void* in, void* out) const {
   if (has_threads_) replace_fftws_lost_threads();

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "host/steps.hpp"
+#include "host/pass_specs.hpp"
 
 namespace fftune::detail::host {
 
@@ -17,9 +17,9 @@ class FftwPlan {
     bool overwrites = false;  ///< the input may be destroyed
   };
 
-  /// For the kind, direction and dims of `step`. Throws Error if FFTW has no plan for them, and
+  /// For the kind, direction and dims of `spec`. Throws Error if FFTW has no plan for them, and
   /// OutOfMemory if there is no room for its tables.
-  FftwPlan(const Step& step, Precision precision, Use use);
+  FftwPlan(const PassSpec& spec, Precision precision, Use use);
 
   /// Out of place, the input is preserved unless the plan overwrites. Safe to call from several threads at
   /// once.

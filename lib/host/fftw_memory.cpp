@@ -29,19 +29,19 @@ std::int64_t inner_length(Kind kind, std::int64_t length) {
   return Cosine{.type = 1, .sine = kind == Kind::dst1}.period(length);
 }
 
-FftwNeeds fftw_needs(const Step& step, bool inplace, int threads) {
+FftwNeeds fftw_needs(const PassSpec& spec, bool inplace, int threads) {
   double points = 1;
-  for (const Dim& dim : step.dims) points *= static_cast<double>(dim.length);
+  for (const Dim& dim : spec.dims) points *= static_cast<double>(dim.length);
   const auto side_by_side = [&](double length) { return std::clamp<double>(points / length, 1, threads); };
-  const bool is_real = step.kind != Kind::c2c;
+  const bool is_real = spec.kind != Kind::c2c;
   // A cosine kind has twiddles and a copy of the line around its real transform.
-  const double around = step.is_cosine() ? 1 : 0;
+  const double around = spec.is_cosine() ? 1 : 0;
   FftwNeeds needs;
-  const Dim* last = &step.dims.back();
-  for (const Dim& dim : step.dims) {
+  const Dim* last = &spec.dims.back();
+  for (const Dim& dim : spec.dims) {
     if (!dim.transformed) continue;
     last = &dim;
-    const std::int64_t inner = inner_length(step.kind, dim.length);
+    const std::int64_t inner = inner_length(spec.kind, dim.length);
     const auto length = static_cast<double>(inner);
     const auto prime = static_cast<double>(largest_prime_in(inner));
     const bool is_smooth = prime <= 13;
@@ -53,7 +53,7 @@ FftwNeeds fftw_needs(const Step& step, bool inplace, int threads) {
         needs.buffers, (copied + around) * length * side_by_side(length) + 2.5 * prime * side_by_side(prime));
   }
   // Real lines that are not contiguous are transposed in place, with the help of a copy of them all.
-  if (is_real && !step.is_cosine() && inplace && (last->istride != 1 || last->ostride != 1)) {
+  if (is_real && !spec.is_cosine() && inplace && (last->istride != 1 || last->ostride != 1)) {
     needs.tables += 0.55 * points;
     needs.buffers += 0.55 * points;
   }
@@ -75,12 +75,12 @@ std::size_t thread_stack_bytes() {
 
 }  // namespace
 
-std::size_t fftw_table_bytes(const Step& step, Precision precision, bool inplace, int threads) {
-  return complex_bytes(fftw_needs(step, inplace, threads).tables, precision);
+std::size_t fftw_table_bytes(const PassSpec& spec, Precision precision, bool inplace, int threads) {
+  return complex_bytes(fftw_needs(spec, inplace, threads).tables, precision);
 }
 
-std::size_t fftw_buffer_bytes(const Step& step, Precision precision, bool inplace, int threads) {
-  return complex_bytes(fftw_needs(step, inplace, threads).buffers, precision);
+std::size_t fftw_buffer_bytes(const PassSpec& spec, Precision precision, bool inplace, int threads) {
+  return complex_bytes(fftw_needs(spec, inplace, threads).buffers, precision);
 }
 
 void require_room(std::size_t bytes, int threads) {

@@ -5,15 +5,15 @@
 
 #include <cstddef>
 
-#include "host/steps.hpp"
+#include "host/pass_specs.hpp"
 
 namespace fftune::detail::host {
 
-/// What planning an fft step allocates.
-std::size_t fftw_table_bytes(const Step& step, Precision precision, bool inplace, int threads);
+/// What planning an fft pass allocates.
+std::size_t fftw_table_bytes(const PassSpec& spec, Precision precision, bool inplace, int threads);
 
 /// What each execution of it allocates, and frees again.
-std::size_t fftw_buffer_bytes(const Step& step, Precision precision, bool inplace, int threads);
+std::size_t fftw_buffer_bytes(const PassSpec& spec, Precision precision, bool inplace, int threads);
 
 /// Throws OutOfMemory unless FFTW can allocate `bytes` and work on that many threads.
 void require_room(std::size_t bytes, int threads);

@@ -8,9 +8,9 @@ namespace {
 
 class FftwPass final : public HostPass {
  public:
-  FftwPass(Step step, Precision precision, FftwPlan::Use use)
-      : step_(std::move(step)), precision_(precision), use_(use) {
-    plan_for(step_.dims.front().length, true);
+  FftwPass(PassSpec spec, Precision precision, FftwPlan::Use use)
+      : spec_(std::move(spec)), precision_(precision), use_(use) {
+    plan_for(spec_.dims.front().length, true);
   }
 
   void run(const PassArguments& arguments) override {
@@ -22,15 +22,15 @@ class FftwPass final : public HostPass {
   /// An FFTW plan fixes the batch and the alignment. Another is cheap, since its tables are shared.
   const FftwPlan& plan_for(std::int64_t members, bool aligned) {
     if (const auto found = plans_.find({members, aligned}); found != plans_.end()) return found->second;
-    step_.dims.front().length = members;
+    spec_.dims.front().length = members;
     use_.aligned = aligned;
-    FftwPlan plan(step_, precision_, use_);
+    FftwPlan plan(spec_, precision_, use_);
     constexpr std::size_t kMaxPlans = 8;
     if (plans_.size() == kMaxPlans) plans_.erase(plans_.begin());
     return plans_.emplace(std::pair(members, aligned), std::move(plan)).first->second;
   }
 
-  Step step_;
+  PassSpec spec_;
   Precision precision_;
   FftwPlan::Use use_;
   std::map<std::pair<std::int64_t, bool>, FftwPlan> plans_;
@@ -38,8 +38,9 @@ class FftwPass final : public HostPass {
 
 }  // namespace
 
-std::unique_ptr<HostPass> make_fftw_pass(const Step& step, Precision precision, bool inplace, int threads) {
-  return std::make_unique<FftwPass>(step, precision, FftwPlan::Use{.inplace = inplace, .threads = threads});
+std::unique_ptr<HostPass> make_fftw_pass(const PassSpec& spec, Precision precision, bool inplace,
+                                         int threads) {
+  return std::make_unique<FftwPass>(spec, precision, FftwPlan::Use{.inplace = inplace, .threads = threads});
 }
 
 }  // namespace fftune::detail::host

@@ -33,14 +33,12 @@ struct Chunks {
     row_bytes = member_bytes / rows;
     if (problem.write().run > 1)
       total_bytes = member_bytes / scalar_bytes(problem.precision()) * sizeof(double);
-    if (problem.filter() != nullptr) filter_bytes = bytes_of(*problem.filter());
   }
 
-  /// Where the spectrum is only multiplied, the filter can hold the inverse's scale and corr's conjugation.
+  /// Where the spectrum is only multiplied, the filter's factors hold the inverse's scale and corr's
+  /// conjugation.
   void fold_into_filter() {
     Stage& inverse = problem.stages.back();
-    const auto scale = static_cast<double>(scale_of(inverse.fft));
-    filter_scales = {scale, problem.said.corr && problem.filter()->type.complex ? -scale : scale};
     const Read filter{Read::Of::tensor, static_cast<int>(problem.tensors.size()) - 1};
     inverse.input = problem.graph.apply("*", {problem.read({Read::Of::result, 0}), problem.read(filter)});
     inverse.fft.norm = Norm::none;
@@ -52,8 +50,6 @@ struct Chunks {
   std::int64_t rows = 0;      ///< in a member
   std::size_t row_bytes = 0;
   std::size_t total_bytes = 0;
-  std::size_t filter_bytes = 0;
-  std::array<double, 2> filter_scales = {1, 1};  ///< of its even and its odd numbers
 };
 
 /// What one thread computes with.
@@ -72,17 +68,16 @@ struct ThreadValues {
 template <class Real>
 class Interpreter final : public HostTransform {
  public:
-  Interpreter(Chunks chunks, HostRecipe method)
-      : chunks_(std::move(chunks)),
+  Interpreter(const Description& problem, HostRecipe method)
+      : HostTransform(problem, method.threads),
+        chunks_(problem, method),
         write_(chunks_.problem.write()),
         output_(chunks_.problem.tensors[write_.tensor]),
         store_(converter(write_.run > 1 ? Storage::f64 : storage_for(chunks_.problem.precision()),
                          output_.type.storage, output_.type.complex)),
         element_bytes_(static_cast<std::int64_t>(bytes_of(output_.type))),
         work_(chunks_.members * chunks_.rows * chunks_.row_bytes),
-        totals_(chunks_.total_bytes),
-        filter_(chunks_.filter_bytes),
-        workers_(method.threads) {
+        totals_(chunks_.total_bytes) {
     for (const Problem& fft : chunks_.ffts) ffts_.push_back(std::make_unique<Executor>(fft, method));
     for (int thread = 0; thread < method.threads; ++thread) threads_.emplace_back(chunks_.problem);
     for (const Dim& dim : dims_of(chunks_.problem)) {
@@ -92,28 +87,24 @@ class Interpreter final : public HostTransform {
     }
   }
 
-  void set_filter(const void* filter) override {
-    const auto keep = [scales = chunks_.filter_scales](const void* from, std::size_t bytes, std::byte* to) {
-      for (std::size_t i = 0; i < bytes / sizeof(Real); ++i) {
-        reinterpret_cast<Real*>(to)[i] = static_cast<Real>(static_cast<const Real*>(from)[i] * scales[i % 2]);
-      }
-    };
-    if (!has_signal_filter(chunks_.problem)) return keep(filter, filter_.size(), filter_.data());
+ private:
+  void transform_filters(const void* signals, std::byte* factors) override {
     const std::int64_t filters = chunks_.problem.filter()->shape[kBatchDim];
     const std::size_t bytes = chunks_.rows * chunks_.row_bytes;
     for (std::int64_t first = 0; first < filters; first += chunks_.members) {
       const std::int64_t count = std::min(chunks_.members, filters - first);
-      fill(ffts_.size(), {.tensors = {filter}}, first, count);
+      fill(ffts_.size(), {.tensors = {signals}}, first, count);
       ffts_[0]->execute(work_.data(), work_.data(), count);
-      keep(work_.data(), count * bytes, filter_.data() + first * bytes);
+      fold(work_.data(), count * bytes, factors + first * bytes);
     }
   }
 
-  void execute(const void* in, void* out, std::int64_t batch, const OperandValues& operands) override {
+  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands,
+           const std::byte* factors) override {
     const Description& problem = chunks_.problem;
     Inputs inputs{{in}, operands.scalars.data()};
     std::ranges::copy(operands.arrays, &inputs.tensors[Description::kFirstOperand]);
-    if (problem.filter() != nullptr) inputs.tensors[problem.tensors.size() - 1] = filter_.data();
+    if (problem.filter() != nullptr) inputs.tensors[problem.tensors.size() - 1] = factors;
     const std::int64_t members = member_count(problem.fft()) / problem.batch() * batch;
     for (std::int64_t first = 0; first < members; first += chunks_.members) {
       const std::int64_t count = std::min(chunks_.members, members - first);
@@ -133,9 +124,6 @@ class Interpreter final : public HostTransform {
     }
   }
 
-  Buffer& factors() override { return filter_; }
-
- private:
   std::byte* row_at(std::int64_t member, std::int64_t row) const {
     return work_.data() + (member * chunks_.rows + row) * chunks_.row_bytes;
   }
@@ -199,28 +187,24 @@ class Interpreter final : public HostTransform {
   std::vector<Dim> runs_;              ///< those dimensions, fastest first
   Buffer work_;
   Buffer totals_;
-  Buffer filter_;
   std::vector<std::unique_ptr<Executor>> ffts_;
   std::vector<ThreadValues> threads_;
-  Workers workers_;
 };
 
 }  // namespace
 
 std::unique_ptr<HostTransform> make_interpreter(const Description& problem, HostRecipe method) {
-  Chunks chunks(problem, method);
-  if (problem.precision() == Precision::f32)
-    return std::make_unique<Interpreter<float>>(std::move(chunks), method);
-  return std::make_unique<Interpreter<double>>(std::move(chunks), method);
+  if (problem.precision() == Precision::f32) return std::make_unique<Interpreter<float>>(problem, method);
+  return std::make_unique<Interpreter<double>>(problem, method);
 }
 
 std::size_t interpreter_bytes(const Description& problem, HostRecipe method) {
   const Chunks chunks(problem, method);
   const ThreadValues thread(chunks.problem);
   std::size_t bytes = chunks.members * chunks.rows * chunks.row_bytes + chunks.total_bytes +
-                      chunks.filter_bytes + method.threads * thread.written.bytes();
+                      method.threads * thread.written.bytes();
   for (const RowValues& stage : thread.stages) bytes += method.threads * stage.bytes();
-  for (const Problem& fft : chunks.ffts) bytes += Executor::workspace_bytes(fft, method);
+  for (const Problem& fft : chunks.ffts) bytes += Executor::Schedule(fft, method).bytes();
   return bytes;
 }
 

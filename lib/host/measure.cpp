@@ -40,8 +40,12 @@ Job job_of(HostPlan& plan, const Arrays& arrays) {
   return [&, operands] { plan.execute(arrays.in().data(), arrays.out().data(), operands); };
 }
 
+/// At its whole size, unless that takes more memory than the problem's own arrays.
 CheckResult check_core(const HostTunable& tunable, HostRecipe method) {
-  const Arrays arrays(sample_of(tunable.core(), free_memory(kHostDevice).value_or(SIZE_MAX), method.threads));
+  const Problem& core = tunable.core();
+  const bool fits = Arrays::bytes_for(core) <= Arrays::bytes_for(tunable.problem());
+  const Arrays arrays(fits ? core
+                           : sample_of(core, free_memory(kHostDevice).value_or(SIZE_MAX), method.threads));
   const auto transform = tunable.build(arrays.problem(), method);
   if (convolves(tunable.core())) transform->set_filter(arrays.filter().data());
   return check_results(
@@ -63,6 +67,7 @@ Measurement measure(const Description& problem, const Options& options) {
     throw OutOfMemory("measuring " + tunable.problem().text(), needed, *free);
   }
   HostPlan plan(PipelineAccess::pipeline(problem), options);
+  const CheckResult findings = check_core(tunable, method_of(plan.result().recipe));
   const auto plain = tunable.build(tunable.problem(), plain_method);
   const Arrays arrays(problem);
   if (problem.filter() != nullptr) plain->set_filter(arrays.filter().data());
@@ -70,9 +75,6 @@ Measurement measure(const Description& problem, const Options& options) {
   const Job run_plain = [&] {
     plain->execute(arrays.in().data(), arrays.out().data(), problem.batch(), arrays.operands());
   };
-  const CheckResult findings = is_bare(tunable.problem())
-                                   ? check_results(arrays, run_plan)
-                                   : check_core(tunable, method_of(plan.result().recipe));
 
   const Buffer copy(std::min(bytes_moved(problem) / 2, std::max(arrays.in().size(), arrays.out().size())));
   const Buffer& larger = arrays.in().size() > arrays.out().size() ? arrays.in() : arrays.out();

@@ -17,9 +17,8 @@ struct Measurement {
   std::optional<std::string> fault;
 };
 
-/// Makes the plan, checks it on arrays of the whole size, and times it in turn with the baseline and the
-/// floor. The memory limit binds the plan alone. Throws OutOfMemory if the arrays do not fit. Of a pipeline,
-/// what is checked is its recipe on the bare problem.
+/// Makes the plan, checks its recipe on the transform at the core, and times it in turn with the baseline and
+/// the floor. The memory limit binds the plan alone. Throws OutOfMemory if the arrays do not fit.
 Measurement measure(const Description& problem, const Options& options);
 
 /// The median time of a plan on arrays of its own. Replaces the filter of a conv or corr.

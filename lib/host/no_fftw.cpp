@@ -12,7 +12,7 @@ namespace {
 
 }  // namespace
 
-FftwPlan::FftwPlan(const Step& /*step*/, Precision /*precision*/, Use /*use*/) { refuse_without_fftw(); }
+FftwPlan::FftwPlan(const PassSpec& /*spec*/, Precision /*precision*/, Use /*use*/) { refuse_without_fftw(); }
 void FftwPlan::execute(const void* /*in*/, void* /*out*/) const { refuse_without_fftw(); }
 bool is_simd_aligned(const void* /*pointer*/) { refuse_without_fftw(); }
 std::string fftw_version_text() { refuse_without_fftw(); }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "host/steps.hpp"
+#include "host/pass_specs.hpp"
 #include "host/workers.hpp"
 
 namespace fftune::detail::host {
@@ -18,21 +18,22 @@ struct PassArguments {
   std::byte* buffers = nullptr;  ///< tile_buffer_bytes() for each worker, aligned to 64
 };
 
-/// A step, built.
+/// A PassSpec, built.
 class HostPass {
  public:
   virtual ~HostPass() = default;
   virtual void run(const PassArguments& arguments) = 0;
 };
 
-/// Leaves a whole fft step to one FFTW plan, on FFTW's own threads.
-std::unique_ptr<HostPass> make_fftw_pass(const Step& step, Precision precision, bool inplace, int threads);
+/// Leaves a whole fft pass to one FFTW plan, on FFTW's own threads.
+std::unique_ptr<HostPass> make_fftw_pass(const PassSpec& spec, Precision precision, bool inplace,
+                                         int threads);
 
 /// Transforms one axis, `width` lines at a time, through a buffer that stays in the CPU's cache.
-std::unique_ptr<HostPass> make_tiled_pass(const Step& step, Precision precision, std::int64_t width);
-std::size_t tile_buffer_bytes(const Step& step, Precision precision, std::int64_t width);
+std::unique_ptr<HostPass> make_tiled_pass(const PassSpec& spec, Precision precision, std::int64_t width);
+std::size_t tile_buffer_bytes(const PassSpec& spec, Precision precision, std::int64_t width);
 
-/// A scale or multiply step.
-std::unique_ptr<HostPass> make_pointwise_pass(const Step& step, Precision precision);
+/// A scale or multiply pass.
+std::unique_ptr<HostPass> make_pointwise_pass(const PassSpec& spec, Precision precision);
 
 }  // namespace fftune::detail::host

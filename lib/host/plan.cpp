@@ -23,22 +23,6 @@ Options on_host(Options options) {
   return options;
 }
 
-/// Sets aside the filter that a transform has, for as long as this lives.
-class FilterAside {
- public:
-  FilterAside(detail::host::HostTransform& transform, detail::host::Buffer& spare)
-      : factors_(transform.factors()), spare_(spare) {
-    std::swap(factors_, spare_);
-  }
-  ~FilterAside() { std::swap(factors_, spare_); }
-  FilterAside(const FilterAside&) = delete;
-  FilterAside& operator=(const FilterAside&) = delete;
-
- private:
-  detail::host::Buffer& factors_;
-  detail::host::Buffer& spare_;
-};
-
 class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable> {
  public:
   using TakeOver = std::function<void(const TuneResult&)>;
@@ -113,14 +97,11 @@ struct HostPlan::State {
     checks.batch(batch);
     const detail::OperandValues values = checks.operands(operands);
     checks.arrays(in, out, batch, values);
-    const void* filter = values.filter;
-    checks.filter(has_filter || filter != nullptr);
-    std::optional<FilterAside> aside;
-    if (filter != nullptr && has_filter) aside.emplace(tunable.executor(), room_for_a_second_filter());
-    if (filter != nullptr) tunable.executor().set_filter(filter);
+    const bool brings_filter = values.filter != nullptr;
+    checks.filter(has_filter || brings_filter);
+    const detail::host::Buffer* room = brings_filter && has_filter ? &room_for_a_second_filter() : nullptr;
     const double start = improver ? detail::steady_seconds() : 0;
-    tunable.executor().execute(in, out, batch, values);
-    aside.reset();
+    tunable.executor().execute(in, out, batch, values, room);
     results.latest().calls.count();
     if (improver) count_use(detail::steady_seconds() - start, batch);
   }
@@ -137,8 +118,7 @@ struct HostPlan::State {
   Pipeline pipeline;
   detail::host::HostTunable tunable;
   detail::CallChecks checks{tunable.problem()};
-  /// A problem whose input overlaps is still the problem that was given.
-  Problem bare = needs_pipeline(tunable.problem()) ? tunable.core() : problem_of(tunable.problem());
+  Problem bare = PipelineAccess::bare(tunable.problem());
   Options options;
   detail::Results<TuneResult> results;
   std::mutex mutex;

@@ -7,11 +7,11 @@ namespace {
 template <typename Real>
 class PointwisePass final : public HostPass {
  public:
-  explicit PointwisePass(const Step& step)
-      : lines_(step.dims, 1),
-        multiplies_(step.action == Step::Action::multiply),
-        parts_(static_cast<std::int64_t>(step.to_parts())),
-        scale_(static_cast<Real>(step.scale)) {}
+  explicit PointwisePass(const PassSpec& spec)
+      : lines_(spec.dims, 1),
+        multiplies_(spec.action == PassSpec::Action::multiply),
+        parts_(static_cast<std::int64_t>(spec.to_parts())),
+        scale_(static_cast<Real>(spec.scale)) {}
 
   void run(const PassArguments& arguments) override {
     const auto run_lines = [this, &arguments](int /*worker*/, std::int64_t first, std::int64_t last) {
@@ -59,9 +59,9 @@ class PointwisePass final : public HostPass {
 
 }  // namespace
 
-std::unique_ptr<HostPass> make_pointwise_pass(const Step& step, Precision precision) {
-  if (precision == Precision::f32) return std::make_unique<PointwisePass<float>>(step);
-  return std::make_unique<PointwisePass<double>>(step);
+std::unique_ptr<HostPass> make_pointwise_pass(const PassSpec& spec, Precision precision) {
+  if (precision == Precision::f32) return std::make_unique<PointwisePass<float>>(spec);
+  return std::make_unique<PointwisePass<double>>(spec);
 }
 
 }  // namespace fftune::detail::host

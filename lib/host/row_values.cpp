@@ -15,7 +15,7 @@ RowValues::RowValues(const Description& problem, NodeId value, const IndexMap& m
   if (is_halved(fft, side)) lengths[halved_dim(fft)] = spectrum_shape(fft).back();
   const std::vector<std::int64_t> steps = member_strides(problem);
   for (auto d = static_cast<int>(lengths.size()); d-- > 0;) {
-    const Axis axis{d, lengths[d], steps[d], map[d].empty() ? AxisMap{{0, lengths[d]}} : map[d]};
+    const MappedAxis axis{d, lengths[d], steps[d], map[d].empty() ? AxisMap{{0, lengths[d]}} : map[d]};
     (is_transformed(fft, d) ? transformed_ : untransformed_).push_back(axis);
   }
   const Storage real = storage_for(fft.precision);
@@ -44,12 +44,12 @@ RowValues::RowValues(const Description& problem, NodeId value, const IndexMap& m
 }
 
 void RowValues::join_rows() {
-  const auto is_whole = [](const Axis& axis) {
+  const auto is_whole = [](const MappedAxis& axis) {
     const Segment& first = axis.segments.front();
     return first.first == 0 && first.end == axis.length && first.start == 0 && first.step == 1;
   };
   while (!transformed_.empty() && line_.length < std::int64_t{graph::Evaluator::kBlock}) {
-    const Axis& next = transformed_.front();
+    const MappedAxis& next = transformed_.front();
     const auto goes_on = [&](const Source& source) {
       if (source.read.of != Read::Of::tensor) return source.read.of != Read::Of::index;
       return source.strides[next.dim] == source.strides[line_.dim] * line_.length;

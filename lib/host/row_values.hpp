@@ -68,7 +68,7 @@ class RowValues {
   std::size_t bytes() const { return evaluator_.bytes(); }
 
  private:
-  struct Axis {
+  struct MappedAxis {
     int dim = 0;
     std::int64_t length = 1;
     std::int64_t member_stride = 0;
@@ -102,10 +102,10 @@ class RowValues {
   bool is_input_ = false;
   std::int64_t longest_block_ = graph::Evaluator::kBlock;
   std::int64_t joined_rows_ = 1;
-  Axis line_;
+  MappedAxis line_;
   // The other dimensions, fastest first.
-  std::vector<Axis> transformed_;
-  std::vector<Axis> untransformed_;
+  std::vector<MappedAxis> transformed_;
+  std::vector<MappedAxis> untransformed_;
 
   std::int64_t member_ = -1;
   std::int64_t member_in_whole_ = 0;
@@ -116,13 +116,13 @@ class RowValues {
 inline bool RowValues::seek(std::int64_t member, std::int64_t row) {
   if (std::exchange(member_, member) != member) {
     member_in_whole_ = 0;
-    for (const Axis& axis : untransformed_) {
+    for (const MappedAxis& axis : untransformed_) {
       index_[axis.dim] = member < axis.length ? member : member % axis.length;
       member = member < axis.length ? 0 : member / axis.length;
       member_in_whole_ += index_[axis.dim] * axis.member_stride;
     }
   }
-  for (const Axis& axis : transformed_) {
+  for (const MappedAxis& axis : transformed_) {
     const std::int64_t position = row < axis.length ? row : row % axis.length;
     row = row < axis.length ? 0 : row / axis.length;
     const auto segment =

@@ -54,29 +54,29 @@ auto copier_for(std::int64_t element_bytes) {
 }
 
 /// Bytes between the lines of a buffer: an odd number of cache lines, so that columns spread over the sets.
-std::int64_t buffer_pitch(const Step& step, const Dim& along, Precision precision) {
+std::int64_t buffer_pitch(const PassSpec& spec, const Dim& along, Precision precision) {
   const std::int64_t bytes =
       std::min(along.ilength, along.olength) *
-      static_cast<std::int64_t>(std::max(step.from_parts(), step.to_parts()) * scalar_bytes(precision));
+      static_cast<std::int64_t>(std::max(spec.from_parts(), spec.to_parts()) * scalar_bytes(precision));
   return ((bytes + kCacheLine - 1) / kCacheLine | 1) * kCacheLine;
 }
 
-Step one_packed_line(const Step& step, Dim along) {
+PassSpec one_packed_line(const PassSpec& spec, Dim along) {
   along.istride = along.ostride = 1;
-  return {.kind = step.kind, .inverse = step.inverse, .dims = {along}};
+  return {.kind = spec.kind, .inverse = spec.inverse, .dims = {along}};
 }
 
 template <typename Real>
 class TiledPass final : public HostPass {
  public:
-  TiledPass(const Step& step, Precision precision, std::int64_t width)
-      : lines_(step.dims, width),
-        overwrites_(step.kind == Kind::c2r),
-        plan_(one_packed_line(step, lines_.along()), precision, {.overwrites = overwrites_}),
-        from_bytes_(static_cast<std::int64_t>(step.from_parts() * sizeof(Real))),
-        to_bytes_(static_cast<std::int64_t>(step.to_parts() * sizeof(Real))),
-        pitch_(buffer_pitch(step, lines_.along(), precision)),
-        scale_(static_cast<Real>(step.scale)) {}
+  TiledPass(const PassSpec& spec, Precision precision, std::int64_t width)
+      : lines_(spec.dims, width),
+        overwrites_(spec.kind == Kind::c2r),
+        plan_(one_packed_line(spec, lines_.along()), precision, {.overwrites = overwrites_}),
+        from_bytes_(static_cast<std::int64_t>(spec.from_parts() * sizeof(Real))),
+        to_bytes_(static_cast<std::int64_t>(spec.to_parts() * sizeof(Real))),
+        pitch_(buffer_pitch(spec, lines_.along(), precision)),
+        scale_(static_cast<Real>(spec.scale)) {}
 
   void run(const PassArguments& arguments) override {
     const auto run_tiles = [this, &arguments](int worker, std::int64_t first, std::int64_t last) {
@@ -133,14 +133,14 @@ class TiledPass final : public HostPass {
 
 }  // namespace
 
-std::unique_ptr<HostPass> make_tiled_pass(const Step& step, Precision precision, std::int64_t width) {
-  if (precision == Precision::f32) return std::make_unique<TiledPass<float>>(step, precision, width);
-  return std::make_unique<TiledPass<double>>(step, precision, width);
+std::unique_ptr<HostPass> make_tiled_pass(const PassSpec& spec, Precision precision, std::int64_t width) {
+  if (precision == Precision::f32) return std::make_unique<TiledPass<float>>(spec, precision, width);
+  return std::make_unique<TiledPass<double>>(spec, precision, width);
 }
 
-std::size_t tile_buffer_bytes(const Step& step, Precision precision, std::int64_t width) {
-  const Lines lines(step.dims, width);
-  return static_cast<std::size_t>(2 * lines.width() * buffer_pitch(step, lines.along(), precision));
+std::size_t tile_buffer_bytes(const PassSpec& spec, Precision precision, std::int64_t width) {
+  const Lines lines(spec.dims, width);
+  return static_cast<std::size_t>(2 * lines.width() * buffer_pitch(spec, lines.along(), precision));
 }
 
 }  // namespace fftune::detail::host

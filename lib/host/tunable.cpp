@@ -56,8 +56,8 @@ std::unique_ptr<HostTransform> HostTunable::build(const Description& part, HostR
 }
 
 std::size_t HostTunable::workspace_bytes(const Description& part, HostRecipe method) const {
-  return is_bare(problem_) ? Executor::workspace_bytes(problem_of(part), method)
-                           : interpreter_bytes(part, method);
+  return factor_bytes(part) + (is_bare(problem_) ? Executor::Schedule(problem_of(part), method).bytes()
+                                                 : interpreter_bytes(part, method));
 }
 
 Key HostTunable::key() const {
@@ -141,7 +141,7 @@ void HostTunable::apply(const Recipe& /*recipe*/, cudaStream_t /*stream*/) {
 }
 
 void HostTunable::before_tuning() {
-  Executor::require_room_for(core_, HostRecipe{});  // or the winner could never run
+  Executor::Schedule(core_, {}).require_room_for_fftw(1);  // or the winner could never run
   const Problem part = sample_of(core_, conditions_.memory_budget, usable_threads());
   const std::size_t needed = Arrays::bytes_for(part) + workspace_bytes(part, HostRecipe{});
   if (needed > conditions_.memory_budget) {

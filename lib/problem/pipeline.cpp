@@ -155,6 +155,10 @@ Description PipelineAccess::problem(const Pipeline& pipeline) {
   return draft != nullptr ? describe(*draft) : pipeline.state_->outline();
 }
 
+Problem PipelineAccess::bare(const Description& problem) {
+  return needs_pipeline(problem) ? core_of(problem) : problem_of(problem);
+}
+
 Draft PipelineAccess::draft(const Pipeline& pipeline) { return pipeline.state_->draft(); }
 
 Pipeline PipelineAccess::pipeline(Draft draft) {

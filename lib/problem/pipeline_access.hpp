@@ -9,6 +9,8 @@ namespace fftune::detail {
 struct PipelineAccess {
   /// Throws InputError if the parts do not fit together.
   static Description problem(const Pipeline& pipeline);
+  /// For the problem() of a plan: all of it if a Problem can say it, even with an input that overlaps.
+  static Problem bare(const Description& problem);
   static Draft draft(const Pipeline& pipeline);
   static Pipeline pipeline(Draft draft);
   /// To make a plan from. Nothing can be added to it.

@@ -42,8 +42,9 @@ class CpuPlan {
 
   std::size_t held_bytes() const {
     const TuneResult& result = state_->plan.result();
-    const std::size_t tables = detail::host::Executor::table_bytes(core_of(description_.problem),
-                                                                   detail::host::method_of(result.recipe));
+    const std::size_t tables = detail::host::Executor::Schedule(core_of(description_.problem),
+                                                                detail::host::method_of(result.recipe))
+                                   .fftw_tables;
     const std::scoped_lock lock(state_->mutex);
     return (result.workspace_bytes + tables) * (1 + state_->spares.size());
   }

@@ -127,6 +127,9 @@ TEST(Expression, HasTheFunctionsThatOnlyCudaHas) {
       {"erfcx(27)", static_cast<double>(std::exp(729.0L) * std::erfc(27.0L))},
       {"cyl_bessel_i0(-8.6)", std::cyl_bessel_i(0, 8.6)},
       {"cyl_bessel_i1(-30)", -std::cyl_bessel_i(1, 30.0)},
+      {"jn(3000, 3000)", ::jn(3000, 3000)},
+      {"yn(3000, 3000)", ::yn(3000, 3000)},
+      {"jn(2147483647, 1e6)", 0},
       {"sinpi(1e9 + 1)", 0},
       {"cospi(7.5)", 0},
       {"sinpi(-0.75)", -std::sqrt(0.5)},
@@ -137,7 +140,9 @@ TEST(Expression, HasTheFunctionsThatOnlyCudaHas) {
     EXPECT_NEAR(value_of(text).real(), expected, 1e-13 * std::abs(expected)) << text;
   }
   EXPECT_EQ(value_of("erfinv(-1)").real(), -INFINITY);
-  for (const char* text : {"erfinv(2)", "erfcinv(-1)", "cyl_bessel_i0(NAN)"}) {
+  EXPECT_EQ(value_of("yn(2147483647, 1e9)").real(), -INFINITY);
+  for (const char* text :
+       {"erfinv(2)", "erfcinv(-1)", "cyl_bessel_i0(NAN)", "jn(2147483647, 3e9)", "yn(2147483647, 3e9)"}) {
     EXPECT_TRUE(std::isnan(value_of(text).real())) << text;
   }
 }

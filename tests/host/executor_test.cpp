@@ -150,6 +150,16 @@ TEST(HostCheck, PassesRightResults) {
   }
 }
 
+TEST(HostCheck, PassesAFilterThatThreadsShare) {
+  const Problem problem = Problem::parse("corr 70000");
+  const Arrays arrays(problem);
+  Executor executor(problem, {.threads = 2});
+  const auto run = [&] {
+    executor.execute(arrays.in().data(), arrays.out().data(), 1, {.filter = arrays.filter().data()});
+  };
+  EXPECT_EQ(check_results(arrays, run).fault, std::nullopt);
+}
+
 TEST(HostCheck, PassesRightResultsOfCosineKindsAndManyAxes) {
   std::vector<Problem> problems =
       problems_of_each_cosine_kind({"2", "f64 1500 inverse", "f64 3x4x2x5 batch=2 norm=ortho"});

@@ -169,7 +169,7 @@ TEST(HostPipeline, APartialBatchHoldsWholeRuns) {
 }
 
 TEST(HostPipeline, AFilterAmongTheOperandsServesOneExecution) {
-  for (const char* text : {"r2c conv 12", "corr 6x5 batch=3 filter=2x2 filters=2",
+  for (const char* text : {"r2c conv 12", "corr 4x6 axes=0 batch=2", "corr 6x5 batch=3 filter=2x2 filters=2",
                            "r2c corr 12 filter=spectrum", "conv 12 batch=2 filters=2 filter=real_spectrum"}) {
     SCOPED_TRACE(text);
     const PipelineCase kept = case_of(text);

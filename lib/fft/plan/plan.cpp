@@ -24,7 +24,7 @@ struct Plan::State {
   State(const Pipeline& wanted, const Options& given)
       : pipeline(wanted),
         problem(PipelineAccess::problem(wanted)),
-        bare(needs_pipeline(problem) ? core_of(problem) : problem_of(problem)),
+        bare(PipelineAccess::bare(problem)),
         options(detail::on_a_gpu(given)) {}
 
   // Any thread may drop a plan, and must not get a context on another device for it.

@@ -1,4 +1,4 @@
-#include "host/steps.hpp"
+#include "host/pass_specs.hpp"
 
 #include <cmath>
 #include <span>
@@ -36,10 +36,7 @@ Operand packed_spectrum(const Problem& problem) {
 Operand broadcast_filter(const Problem& problem) {
   Operand view = packed_spectrum(problem);
   view.side = ArrayRole::filter;
-  view.strides.assign(view.lengths.size(), 0);
-  const std::vector<int> axes = axes_of(problem);
-  const Operand packed = view_of(factors_problem(problem), ArrayRole::out);
-  for (std::size_t i = 0; i < axes.size(); ++i) view.strides[axes[i] + 1] = packed.strides[i + 1];
+  view.strides = Description(problem).filter()->strides;
   return view;
 }
 
@@ -48,22 +45,22 @@ bool needs_scratch(const Problem& problem) {
   return is_halved(problem, detail::Side::input) && axes_of(problem).size() > 1 && preserves_input(problem);
 }
 
-Step step_between(const Operand& from, const Operand& to, Step::Action action, Kind kind) {
-  Step step{.action = action, .kind = kind, .dims = {}, .from = from.side, .to = to.side};
+PassSpec pass_between(const Operand& from, const Operand& to, PassSpec::Action action, Kind kind) {
+  PassSpec spec{.action = action, .kind = kind, .dims = {}, .from = from.side, .to = to.side};
   for (std::size_t i = 0; i < from.lengths.size(); ++i) {
     const std::int64_t length = kind == Kind::c2r ? to.lengths[i] : from.lengths[i];
-    step.dims.push_back({length, from.strides[i], to.strides[i], false, from.lengths[i], to.lengths[i]});
+    spec.dims.push_back({length, from.strides[i], to.strides[i], false, from.lengths[i], to.lengths[i]});
   }
-  return step;
+  return spec;
 }
 
 Kind kind_of(Cosine cosine) {
   return static_cast<Kind>(static_cast<int>(cosine.sine ? Kind::dst1 : Kind::dct1) + cosine.type - 1);
 }
 
-class StepList {
+class PassList {
  public:
-  StepList(const Problem& problem, Grouping split) : axes_(axes_of(problem)), split_(split) {}
+  PassList(const Problem& problem, Grouping split) : axes_(axes_of(problem)), split_(split) {}
 
   void add_forward(Kind kind, const Operand& from, const Operand& to) {
     add_fft(kind, false, axes_, from, to);
@@ -85,7 +82,7 @@ class StepList {
     };
     if (has_ends(3)) {
       // This is also the copy that keeps the input as it is.
-      steps_.emplace_back(step_between(from, to, Step::Action::scale, kind)).scale = scale;
+      specs_.emplace_back(pass_between(from, to, PassSpec::Action::scale, kind)).scale = scale;
       add_ends(kind, to, std::sqrt(2.0L));
       add_fft(kind, false, axes_, to, to);
     } else {
@@ -96,27 +93,27 @@ class StepList {
   }
 
   void add_multiply(const Operand& factors, const Operand& data) {
-    steps_.push_back(step_between(factors, data, Step::Action::multiply, Kind::c2c));
+    specs_.push_back(pass_between(factors, data, PassSpec::Action::multiply, Kind::c2c));
   }
 
   void add_scale(const Operand& data, bool is_real, long double scale) {
     if (scale == 1) return;
     if (split_ == Grouping::none) {
-      steps_.push_back(step_between(data, data, Step::Action::scale, is_real ? Kind::c2r : Kind::c2c));
+      specs_.push_back(pass_between(data, data, PassSpec::Action::scale, is_real ? Kind::c2r : Kind::c2c));
     }
-    steps_.back().scale = scale;
+    specs_.back().scale = scale;
   }
 
-  const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<PassSpec>& specs() const { return specs_; }
 
  private:
   void add_fft(Kind kind, bool inverse, std::span<const int> axes, const Operand& from, const Operand& to) {
     const std::size_t taken = split_ == Grouping::by_axis ? 1 : axes.size();
-    Step& step = steps_.emplace_back(step_between(from, to, Step::Action::fft, kind));
-    step.inverse = inverse;
-    for (const int axis : axes.last(taken)) step.dims[axis + 1].transformed = true;
+    PassSpec& spec = specs_.emplace_back(pass_between(from, to, PassSpec::Action::fft, kind));
+    spec.inverse = inverse;
+    for (const int axis : axes.last(taken)) spec.dims[axis + 1].transformed = true;
     if (taken < axes.size())
-      add_fft(step.is_cosine() ? kind : Kind::c2c, inverse, axes.first(axes.size() - taken), to, to);
+      add_fft(spec.is_cosine() ? kind : Kind::c2c, inverse, axes.first(axes.size() - taken), to, to);
   }
 
   /// A cosine's first element along each axis, a sine's last, or both for dct1.
@@ -126,26 +123,26 @@ class StepList {
       const std::int64_t last = (data.lengths[axis + 1] - 1) * data.strides[axis + 1];
       ends.lengths[axis + 1] = kind == Kind::dct1 ? 2 : 1;
       ends.strides[axis + 1] = last;
-      Step& step = steps_.emplace_back(step_between(ends, ends, Step::Action::scale, kind));
-      step.scale = factor;
-      step.start = kind >= Kind::dst1 ? last : 0;
+      PassSpec& spec = specs_.emplace_back(pass_between(ends, ends, PassSpec::Action::scale, kind));
+      spec.scale = factor;
+      spec.start = kind >= Kind::dst1 ? last : 0;
     }
   }
 
   std::vector<int> axes_;
   Grouping split_;
-  std::vector<Step> steps_;
+  std::vector<PassSpec> specs_;
 };
 
 }  // namespace
 
-std::vector<Step> steps_of(const Problem& problem, Grouping split) {
+std::vector<PassSpec> passes_of(const Problem& problem, Grouping split) {
   const Operand in = view_of(problem, ArrayRole::in);
   const Operand out = view_of(problem, ArrayRole::out);
-  StepList list(problem, split);
+  PassList list(problem, split);
   if (is_cosine(problem)) {
     list.add_cosine(cosine_of(problem), in, out, scale_of(problem));
-    return list.steps();
+    return list.specs();
   }
   if (convolves(problem)) {
     const Operand spectrum = needs_scratch(problem) ? packed_spectrum(problem) : out;
@@ -158,22 +155,13 @@ std::vector<Step> steps_of(const Problem& problem, Grouping split) {
     list.add_forward(problem.kind, in, out);
   }
   list.add_scale(out, is_real_output(problem), scale_of(problem));
-  return list.steps();
+  return list.specs();
 }
 
 std::size_t scratch_bytes_per_member(const Problem& problem) {
   if (!needs_scratch(problem)) return 0;
   return static_cast<std::size_t>(packed_spectrum(problem).strides.front()) * 2 *
          scalar_bytes(problem.precision);
-}
-
-Problem factors_problem(const Problem& problem) {
-  Problem forward;
-  for (const int axis : axes_of(problem)) forward.shape.push_back(problem.shape[axis]);
-  forward.kind = problem.kind;
-  forward.precision = problem.precision;
-  forward.norm = Norm::forward;
-  return forward;
 }
 
 }  // namespace fftune::detail::host
