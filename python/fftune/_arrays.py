@@ -49,7 +49,8 @@ class Library:
 
     def glance(self, x: Any) -> tuple[int, Hashable] | None:
         """As `read`, for a repeated call, with any key for the layout. None unless `x` can run as it is."""
-        return self.read(x) if type(x) is np.ndarray and self.adopt(x) is x else None
+        is_ready = type(x) is np.ndarray and x.dtype.kind in "biufc" and self.adopt(x) is x
+        return self.read(x) if is_ready else None
 
     def _export(self, x: Array) -> object:
         return x

@@ -63,6 +63,12 @@ def _significant(shape: Shape) -> Shape:
     return tuple(itertools.dropwhile(lambda length: length == 1, shape))
 
 
+def _spreads(own: Shape, leading: Shape) -> bool:
+    """Whether NumPy would repeat the input along an axis of the other array, which no plan does."""
+    pairs = list(itertools.zip_longest(own[::-1], leading[::-1], fillvalue=1))
+    return all(n == m or 1 in (n, m) for n, m in pairs) and any(n > m == 1 for n, m in pairs)
+
+
 def _check_filter(said: Draft, form: _core.Description, layout: Layout | None, leading: Shape) -> None:
     """Member b takes filter b mod N. The filters must not look as if they broadcast otherwise."""
     wanted = form.filter
@@ -74,6 +80,11 @@ def _check_filter(said: Draft, form: _core.Description, layout: Layout | None, l
         raise InputError(f"the plan needs a filter of the shape {wanted[0]} as its second argument")
     own = _significant(_leading(FILTER, layout, wanted))
     members = (*leading, *(n for axis, n in enumerate(said.shape) if said.axes and axis not in said.axes))
+    if _spreads(own, members) or 0 < math.prod(members) < math.prod(own):
+        raise InputError(
+            f"the filters lie along axes of {own}, which do not broadcast to the members' {members}; "
+            "give them the same leading axes, or broadcast the input to one member for each filter"
+        )
     if not own or own == members[-len(own) :] or sum(length > 1 for length in members) <= 1:
         return
     # A flat list may span several axes. Where the words count the members, it may span anything.
@@ -96,7 +107,7 @@ def _operand(said: Draft, name: str, layout: Layout, leading: Shape) -> _Operand
         if _layout.is_packed(held + rest, strides):
             own, is_packed = _significant(held), True
         own = (1,) * (len(leading) - len(own)) + own
-    elif math.prod(own) == said.batch and 1 in (len(own), len(_significant(leading))):
+    elif math.prod(own) == said.batch and 1 in (len(own), len(_significant(leading))) and not _spreads(own, leading):
         own = leading  # one of the two is a flat list
     else:
         raise InputError(

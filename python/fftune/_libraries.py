@@ -1,8 +1,12 @@
 """Finds the library of an array. Each but NumPy is imported at its first array."""
 
 import functools
+import numbers
+import reprlib
 from collections.abc import Callable
 from typing import Any, ParamSpec
+
+import numpy as np
 
 from fftune._arrays import NUMPY, Array, Library
 
@@ -53,3 +57,14 @@ def adopt_beside(library: Library, x: Any, name: str) -> Array:
     if own.name != library.name:
         raise TypeError(f"{name} belongs to {own.name}, but the input to {library.name}")
     return library.adopt(x)
+
+
+def adopt_numbers(library: Library, x: Any, name: str) -> Array:
+    """As `adopt_beside`, but without SciPy's habit of reading None as NaN, and text or dates as numbers."""
+    if library_of(x).name == NUMPY.name:
+        x = np.asarray(x)
+        if x.dtype.kind not in "biufc":
+            for item in x.flat:
+                if x.dtype.kind != "O" or not isinstance(item, numbers.Number | np.bool_):
+                    raise TypeError(f"{name} must hold numbers, not {reprlib.repr(item)}")
+    return adopt_beside(library, x, name)

@@ -1,20 +1,19 @@
 """Any problem or pipeline, called on arrays."""
 
+import contextlib
 import dataclasses
 import functools
-import numbers
+import re
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
-from fftune import _core, _draft, _engines, _fitting, _kept, _layout, _options, _trace, _types
+from fftune import _core, _draft, _engines, _fitting, _kept, _layout, _operands, _options, _trace, _types
 from fftune._arrays import Array, Layout, Library, Shape
 from fftune._draft import Draft
 from fftune._errors import InputError
 from fftune._fitting import FILTER, INPUT, OUTPUT
-from fftune._libraries import adopt_beside, library_of
+from fftune._libraries import adopt_numbers, library_of
 
 Expression: TypeAlias = str | Callable[..., Any]
 
@@ -43,13 +42,6 @@ class _Binding(NamedTuple):
     extents: dict[str, tuple[int, int]]  # of each array, in bytes from its first element
 
 
-def _parts(value: Any) -> tuple[float, ...]:
-    """Those of a number, as an engine takes them. Anything else has none."""
-    if isinstance(value, numbers.Real | np.bool_):
-        return (float(value),)
-    return (float(value.real), float(value.imag)) if isinstance(value, numbers.Complex) else ()
-
-
 class DraftPlan:
     """Runs a draft on whatever arrays fit it. It is cheap to make, since equal ones share their engines."""
 
@@ -58,6 +50,14 @@ class DraftPlan:
         self._key = repr((draft, workers, options))  # text, which keeps its hash
         self._result: dict[str, Any] | None = None
         self._engine: Callable[[], _kept.Engine | None] = lambda: None
+        expressions = {"load": draft.load, "spectrum": draft.spectrum, "store": draft.store}
+        self._traces: dict[str, Any] = {
+            place: one for place, one in expressions.items() if isinstance(one, _trace.Trace)
+        }
+        self._in_text = {
+            name for one in expressions.values() if isinstance(one, str) for name in re.findall(r"\w+", one)
+        }
+        self._widened: set[str] = set()  # the operands that a function was found to need all bits of
 
     @property
     def result(self) -> Result | None:
@@ -86,9 +86,9 @@ class DraftPlan:
                 elif operand := library.glance(value):
                     key += name, operand[1]
                     pointers.append(operand[0])
-                elif parts := _parts(value):
-                    key += name, len(parts)
-                    values += parts
+                elif (number := self._number(name, value))[0]:
+                    key += name, number[0]
+                    values += sum(number[1].values(), ())
                 else:
                     break
             else:
@@ -99,6 +99,11 @@ class DraftPlan:
         run = functools.partial(self._run, library, x, operands, out, shortcut)
         return library.call_beside(x, lambda: library.call_untraced(run, (x, out, *operands.values())))
 
+    def _number(self, name: str, value: Any) -> tuple[str, _operands.Scalars]:
+        if name == FILTER:
+            return "", {}
+        return _operands.as_scalars(name, value, name in self._widened, name in self._in_text)
+
     def _note(self, engine: _kept.Engine) -> None:
         if self._result is not engine.result:
             # Weakly, so that an evicted engine frees its memory.
@@ -108,32 +113,45 @@ class DraftPlan:
         self, library: Library, x: Array, operands: dict[str, Any], out: Array | None, shortcut: Hashable
     ) -> Array:
         """A call that neither copies nor writes an array is remembered under `shortcut`."""
-        given, scalars = {INPUT: x}, {}
+        given, forms = {INPUT: x}, {}
+        scalars: _operands.Scalars = {}
         for name, value in operands.items():
-            if name != FILTER and (parts := _parts(value)):
-                scalars[name] = parts
+            form, own = self._number(name, value)
+            if form:
+                forms[name] = form
+                scalars |= own
             else:
                 given[name] = value
         if out is not None:
             given[OUTPUT] = out
-        kind = type(x)
         arrays, pointers, layouts = [], [], []
         for name, value in given.items():
-            array = library.adopt(value) if type(value) is kind else adopt_beside(library, value, name)
+            array = adopt_numbers(library, value, name)
+            if name in self._widened and library.type_of(array) == "i32" and library.widest() == "f64":
+                array, shortcut = library.cast(array, "i64"), None
             pointer, layout = library.read(array)
             arrays.append(array)
             pointers.append(pointer)
             layouts.append(layout)
-        declared = tuple((name, len(parts) == 2) for name, parts in scalars.items())
         out = x if self._draft.inplace else out
-        key = (_Binding, self._key, library, library.wants_equal_bits(), declared, *layouts, *given)
+        key = (_Binding, self._key, library, library.wants_equal_bits(), *forms.items(), *layouts, *given)
         binding: _Binding | None = _kept.shortcuts.get(key)
         if binding is None:
             by_name = dict(zip(given, layouts, strict=True))
-            fit = _fitting.fit(self._draft._replace(scalars=declared), by_name)
+            forms |= {name: layout[2] for name, layout in by_name.items()}
+            declared = tuple((name, len(parts) == 2) for name, parts in scalars.items())
+            traces = {place: one.taking(forms) for place, one in self._traces.items()}
+            fit = _fitting.fit(self._draft._replace(scalars=declared, **traces), by_name)
             if 0 in fit.shape:
                 return library.empty(arrays[0], fit.shape, fit.word) if out is None else out
-            binding = self._bind(library, fit, by_name)
+            try:
+                binding = self._bind(library, fit, by_name)
+            except _operands.RoundedError as error:
+                # In text an array must stay a Real, and JAX may have no int64.
+                if error.name in given and (error.name in self._in_text or library.widest() != "f64"):
+                    raise
+                self._widened.add(error.name)
+                return self._run(library, x, operands, None if self._draft.inplace else out, None)
             _kept.remember(key, binding.call.engine, binding)
         call, copied, written, extents = binding
 
@@ -157,6 +175,10 @@ class DraftPlan:
         """Finds or makes the engine."""
         draft, device = fit.draft, layouts[INPUT][3]
         description = _core.describe(draft)
+        # Where the types of operands change nothing, as in `x * gain`, 2 and 0.5 share an engine.
+        if (untyped := draft._replace(**self._traces)) != draft:
+            with contextlib.suppress(InputError):
+                draft = untyped if _core.describe(untyped).text == description.text else draft
         # A call might hope to set a function's parameter that has a default.
         if any(map(callable, (draft.load, draft.spectrum, draft.store))):
             for name, *_ in (*draft.arrays, *draft.scalars):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fftune import _core, _types
+from fftune import _core, _operands, _types
 from fftune._arithmetic import RULES, Operators, Value, weak
 from fftune._errors import InputError
 
@@ -37,20 +37,31 @@ class Trace:
 
     steps: tuple[tuple[Any, ...], ...]
     result: int
+    forms: tuple[tuple[str, str], ...] = ()  # of operands, by name; see _operands.read
+
+    @property
+    def names(self) -> list[str]:
+        return [step[1] for step in self.steps if step[0] == "name"]
+
+    def taking(self, forms: Mapping[str, str]) -> "Trace":
+        own = tuple((name, forms[name]) for name in self.names if forms.get(name) in _operands.FORMS)
+        return dataclasses.replace(self, forms=own)
 
     def __str__(self) -> str:
-        return f"<function of {', '.join(step[1] for step in self.steps if step[0] == 'name')}>"
+        return f"<function of {', '.join(self.names)}>"
 
     def __call__(self, graph: _core.Graph) -> int:
         values: list[Value] = []
         for rule, *arguments in self.steps:
             if rule == "name":
-                values.append(_named(graph, *arguments))
+                values.append(_named(graph, arguments[0], dict(self.forms).get(arguments[0], "")))
             elif rule in _NUMBERS:
                 values.append(weak(graph, _NUMBERS[rule](*arguments)))
             else:
                 try:
                     values.append(RULES[rule](*(values[place] for place in arguments)))
+                except _operands.RoundedError:
+                    raise
                 except InputError as error:
                     types = " and ".join(_types.name_of(values[place].type) for place in arguments)
                     raise InputError(f"the {graph.place} function has {rule} of {types}: {error}") from None
@@ -63,12 +74,12 @@ class Trace:
         return result.to(graph.result).node
 
 
-def _named(graph: _core.Graph, name: str) -> Value:
-    node, is_index = graph.named(name), re.fullmatch("b|i[0-9]", name)
-    if node is None:
+def _named(graph: _core.Graph, name: str, form: str) -> Value:
+    value, is_index = _operands.read(graph, name, form), re.fullmatch("b|i[0-9]", name)
+    if value is None:
         lack = "the shape has no such axis" if is_index else "the call gives no operand of that name"
         raise InputError(f"the {graph.place} function has the parameter {name!r}, but {lack}")
-    return Value(graph, node, _MOST_INDEX if is_index else None)
+    return Value(graph, value.node, _MOST_INDEX) if is_index else value
 
 
 class _Tape:

@@ -52,6 +52,67 @@ def test_complex_scalars_and_exact_arrays(place: Place) -> None:
         place.check(actual, scipy.fft.fft(load(x, mask, keys, turn, gain)))
 
 
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+def test_integer_scalars_are_exact(place: Place, precision: str) -> None:
+    def load(x: Any, i0: Any, n: Any) -> Any:
+        return x * ((i0 + n) % 7 + (i0 & n) + (n >> 45) % 5)
+
+    x = noise(8, dtype=np.float32 if precision == "f32" else np.float64)
+    plan = Plan(f"r2c 8 {precision}", load=load)
+    short = 100000001, 0, -1, -(2**24) - 1, 2**48 - 1, np.int32(-77), np.uint8(3)
+    for count, values in enumerate((short, (2**48, 2**63 - 9, -(2**63), -(2**53) - 1)), 1):
+        for n in values:
+            expected = scipy.fft.rfft(load(x, np.arange(8), int(n)).astype(x.dtype))
+            place.check(plan(place.put(x), n=n), expected)
+        assert len(fftune.cache.plans()) == count
+    with pytest.raises(InputError, match=r"n=\d+ does not fit"):
+        plan(place.put(x), n=2**63)
+
+
+def test_a_scalar_may_change_its_type_and_is_real_in_text(place: Place) -> None:
+    x, plan = noise(8), Plan("r2c 8", load=lambda x, g: x * g, store="x * (g / 4)")
+    halved = Plan("r2c 8", load=lambda x, g: x * (g / 2), store="x * (g / 2)")
+    for g in (2, 0.5, True, 3, 2.0, True):
+        place.check(plan(place.put(x), g=g), scipy.fft.rfft(x * g) * (g / 4))
+        place.check(halved(place.put(x), g=g), scipy.fft.rfft(x * g) * (g / 4))
+
+
+def test_bool_scalars_and_eight_integers(place: Place) -> None:
+    x, mask = noise(8), np.arange(8) % 3 == 0
+    plan = Plan("r2c 8", load=lambda x, mask, flag: x * (mask & flag | ~mask & ~flag))
+    for flag in (True, False, np.True_):
+        place.check(plan(place.put(x), mask=place.put(mask), flag=flag), scipy.fft.rfft(x * (mask == flag)))
+    plan = Plan("r2c 8", load=lambda x, c, d, e, f, g, h, j, k: x * (c | d | e | f | g | h | j | k))
+    bits: Any = {name: 1 << place for place, name in enumerate("cdefghjk")}
+    place.check(plan(place.put(x), **bits), scipy.fft.rfft(x * 255))
+
+
+def test_the_phase_of_a_mixer_is_accurate_at_a_large_offset(place: Place) -> None:
+    def mix(x: Any, i0: Any, start: Any) -> Any:
+        return x * np.exp(2j * np.pi * 0.123 * (i0 + start))
+
+    x = noise(64, dtype=np.complex64)
+    expected = scipy.fft.fft(mix(x, np.arange(64), 100000001)).astype(np.complex64)
+    place.check(Plan("64", load=mix)(place.put(x), start=100000001), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32])
+def test_narrow_integer_arrays_are_exact(place: Place, dtype: Any) -> None:
+    x, plan = noise(8), Plan("r2c 8", load=lambda x, t: x * (abs(t) % 7 + (t & 1)))
+    for first in (0, 3):
+        t = (np.iinfo(dtype).max - np.arange(first, first + 8)).astype(dtype)
+        expected = scipy.fft.rfft(x * (t % 7 + (t & 1)).astype(np.float32))
+        place.check(plan(place.put(x), t=place.put(t)), expected)
+
+
+def test_int32_is_refused_only_where_it_would_be_rounded() -> None:
+    x, t = noise(8), np.arange(8, dtype=np.int32)
+    plan = Plan("r2c 8", load=lambda x, t: x * t, store="x + 0 * t")
+    check_values(plan(x, t=t[3:4]), scipy.fft.rfft(x * 3))
+    with pytest.raises(InputError, match=r"needs all bits of t.*give it as int64"):
+        Plan("r2c 8", load=lambda x, t: t % 7, store="x * t")(x, t=t[3:4])
+
+
 def test_a_spectrum_function_and_indices(place: Place) -> None:
     x = noise(2, 6, 8)
     plan = Plan("conv r2c 6x8", spectrum=lambda x, i1, b, i0: x / (1 + b + i0 + 2 * i1))

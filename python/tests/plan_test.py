@@ -106,6 +106,45 @@ def test_filters_beside_a_batch_that_is_left_out(place: Place) -> None:
             Plan("conv 16 filter=spectrum filters=4")(place.put(x), place.put(filters))
 
 
+@pytest.mark.parametrize(
+    ("members", "filters"), [((), (4,)), ((2,), (4,)), ((3, 1), (3,)), ((3,), (3, 1)), ((4, 1), (2,))]
+)
+def test_arrays_that_would_repeat_the_input_are_refused(members: Any, filters: Any) -> None:
+    x = noise(*members, 8)
+    for batch in ("", f"batch={x.size // 8}"):
+        with pytest.raises(InputError, match="do not broadcast"):
+            Plan(f"conv r2c 8 {batch} filter=3 filters={np.prod(filters)}")(x, noise(*filters, 3))
+        with pytest.raises(InputError, match="does not broadcast"):
+            Plan(f"r2c 8 {batch}", load="x * w")(x, w=noise(*filters, 8))
+
+
+@pytest.mark.parametrize(("members", "own"), [((3, 1), (3, 1)), ((2, 3), (6,)), ((6,), (2, 3))])
+def test_arrays_with_one_row_for_each_member(members: Any, own: Any) -> None:
+    x, w = noise(*members, 8), noise(*own, 8)
+    plan = Plan(f"conv r2c 8 batch={x.size // 8} filters={x.size // 8} filter=8", load="x * w")
+    paired = w.reshape(x.shape)
+    check_values(plan(x, w, w=w), scipy.fft.irfft(scipy.fft.rfft(x * paired) * scipy.fft.rfft(paired)))
+
+
+@pytest.mark.parametrize("bad", ["2", b"2", [None] * 8, ["2"] * 8, np.array(["a"] * 8), np.ones(8, "m8[s]")])
+def test_what_is_no_number_is_named(bad: Any) -> None:
+    x, signal = np.ones(8), fftune.signal
+    calls: Any = [
+        ("w", lambda: Plan("r2c f64 8", load="x * w")(x, w=bad)),
+        ("w", lambda: Plan("r2c f64 8", load="x * w")(x, w=None)),
+        ("the input", lambda: Plan("r2c f64 8")(bad)),
+        ("the filter", lambda: Plan("conv r2c f64 8")(x, bad)),
+        ("the window", lambda: signal.stft(x, 8, window=bad)),
+        ("the input", lambda: signal.stft(bad, 8)),
+        ("the input", lambda: signal.istft(bad, 8)),
+        ("k", lambda: signal.causal_conv(x, bad)),
+        ("x", lambda: signal.fourier_crop(bad, (4,))),
+    ]
+    for name, call in calls:
+        with pytest.raises(TypeError, match=f"^{name} must hold numbers"):
+            call()
+
+
 def test_the_batch_may_be_left_to_the_array(place: Place) -> None:
     plan = Plan("r2c 8")
     for leading in ((), (5,), (2, 3), (1,), (2, 0)):

@@ -11,7 +11,7 @@ from fftune import _layout, _shapes, _types, fft
 from fftune._arrays import NUMPY, Array, Library
 from fftune._convolve import Convolution, convolve
 from fftune._errors import InputError
-from fftune._libraries import adopt_beside, beside_input, library_of
+from fftune._libraries import adopt_beside, adopt_numbers, beside_input, library_of
 from fftune.signal import _direct
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
@@ -217,7 +217,7 @@ def causal_conv(u: Any, k: Any) -> Array:
     has the length of `u`. If `u` is float16 or bfloat16 so is the result, but the arithmetic is float32.
     """
     library = library_of(u)
-    u, k = library.adopt(u), adopt_beside(library, k, "k")
+    u, k = adopt_numbers(library, u, "u"), adopt_numbers(library, k, "k")
     rank = max(u.ndim, k.ndim)
     if min(u.ndim, k.ndim) == 0:
         raise ValueError("u and k need at least one axis")

@@ -7,7 +7,7 @@ from typing import Any
 from fftune import _layout, _shapes, _types, _workers
 from fftune._arrays import Array, Shape
 from fftune._draft import Draft
-from fftune._libraries import beside_input, library_of
+from fftune._libraries import adopt_numbers, beside_input, library_of
 from fftune._plan import DraftPlan
 from fftune._transform import OPPOSITE_NORM
 
@@ -33,7 +33,7 @@ def fourier_crop(x: Any, shape: int | Sequence[int], norm: str = "forward") -> A
     16 bits and halves are read as they are, and give float32.
     """
     library = library_of(x)
-    x = library.adopt(x)
+    x = adopt_numbers(library, x, "x")
     small = _shapes.integers(shape, "shape")
     if not 0 < len(small) <= min(x.ndim, _layout.MAX_AXES):
         raise ValueError(f"shape needs from 1 to 8 lengths, and no more than the input's {x.ndim} axes")

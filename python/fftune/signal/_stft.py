@@ -4,7 +4,7 @@ from typing import Any
 
 from fftune import _shapes, _types
 from fftune._arrays import Array, Library
-from fftune._libraries import adopt_beside, beside_input, library_of
+from fftune._libraries import adopt_numbers, beside_input, library_of
 from fftune._transform import Transform, fit, transform
 
 
@@ -25,7 +25,7 @@ def _hop_and_window(
     word = _types.real_of(library.type_of(like))
     if window is None:
         window = library.zeros(like, (win_length,), word) + 1
-    window = adopt_beside(library, window, "the window")
+    window = adopt_numbers(library, window, "the window")
     if tuple(window.shape) != (win_length,):
         raise ValueError(f"the window has the shape {tuple(window.shape)}, but win_length is {win_length}")
     own = library.type_of(window)
@@ -56,7 +56,7 @@ def stft(
     a last axis for the real and imaginary parts.
     """
     library = library_of(input)
-    x = library.adopt(input)
+    x = adopt_numbers(library, input, "the input")
     if library.type_of(x) in _types.LONG_DOUBLE:
         raise TypeError("fftune has no long double; convert to float64")
     if library.type_of(x) not in _types.FLOATING:
@@ -123,7 +123,7 @@ def istft(
 ) -> Array:
     """The inverse of `stft`, as `torch.istft`. It waits for the device, to check the windows' overlap."""
     library = library_of(input)
-    spectra = library.adopt(input)
+    spectra = adopt_numbers(library, input, "the input")
     if library.type_of(spectra) not in _types.COMPLEX or spectra.ndim < 2 or 0 in spectra.shape:
         raise ValueError("the input must be a complex array of (..., frequencies, frames), and not empty")
     hop, window = _hop_and_window(library, spectra, n_fft, hop_length, win_length, window)
