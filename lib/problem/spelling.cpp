@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kSpaces = " \t\r\n";
 
 /// What NumPy, SciPy, PyTorch and cuFFT call our words. `float` is left out: it is f32 in C and f64 in
-/// Python.
+/// Python. LAST means one axis, by default the last; nobody can write it, since words are put in lower case.
 constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"float16 fp16 half", "f16"},
     {"bfloat16", "bf16"},
@@ -27,18 +27,26 @@ constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_
     {"uint16", "u16"},
     {"int32", "i32"},
     {"int64", "i64"},
-    {"fft fftn", "c2c"},
-    {"ifft ifftn", "c2c inverse"},
-    {"rfft rfftn", "r2c"},
-    {"irfft irfftn", "c2r"},
+    {"fft", "c2c LAST"},
+    {"fftn", "c2c"},
+    {"ifft", "c2c inverse LAST"},
+    {"ifftn", "c2c inverse"},
+    {"rfft", "r2c LAST"},
+    {"rfftn", "r2c"},
+    {"irfft", "c2r LAST"},
+    {"irfftn", "c2r"},
     {"fft2", "c2c axes=-2,-1"},
     {"ifft2", "c2c inverse axes=-2,-1"},
     {"rfft2", "r2c axes=-2,-1"},
     {"irfft2", "c2r axes=-2,-1"},
-    {"dct dctn", "dct2"},
-    {"idct idctn", "dct2 inverse"},
-    {"dst dstn", "dst2"},
-    {"idst idstn", "dst2 inverse"},
+    {"dct", "dct2 LAST"},
+    {"dctn", "dct2"},
+    {"idct", "dct2 inverse LAST"},
+    {"idctn", "dct2 inverse"},
+    {"dst", "dst2 LAST"},
+    {"dstn", "dst2"},
+    {"idst", "dst2 inverse LAST"},
+    {"idstn", "dst2 inverse"},
     {"z2z", "c2c f64"},
     {"d2z", "r2c f64"},
     {"z2d", "c2r f64"},

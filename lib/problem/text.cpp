@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
 #include <optional>
 #include <utility>
@@ -78,6 +79,12 @@ class WordReader {
     if (direction_is_fixed && (problem_.direction == Direction::inverse) != (problem_.kind == Kind::c2r)) {
       throw InputError("r2c is always forward and c2r always inverse");
     }
+    if (said_.contains("LAST")) {
+      if (!said_.contains("axes")) problem_.axes = {-1};
+      if (problem_.axes.size() > 1)
+        throw InputError(
+            "fft, rfft, dct and their like transform one axis; write fftn, rfftn or dctn for more");
+    }
     for (int& axis : problem_.axes) {
       const auto rank = static_cast<int>(problem_.shape.size());
       if (axis < 0 && axis >= -rank) axis += rank;
@@ -88,6 +95,7 @@ class WordReader {
 
  private:
   std::string_view read_bare(std::string_view word) {
+    if (word == "LAST") return word;
     if (const auto field = read_flag(draft_, word)) return *field;
     if (word.find_first_of("-0123456789[(") != 0) throw unknown(word);
     problem_.shape = detail::parse_shape(word, word);
@@ -142,15 +150,64 @@ class WordReader {
   std::map<std::string_view, std::string_view> said_;
 };
 
+bool is_among(std::string_view words, std::string_view word) {
+  while (!words.empty()) {
+    if (take_until(words, " ") == word) return true;
+  }
+  return false;
+}
+
+std::string_view stem_of(std::string_view word) {
+  return word.substr(0, word.find_last_not_of("0123456789") + 1);
+}
+
+constexpr std::string_view kTypeStems = "f fp float c complex int uint dct dst";
+
+/// Whether a column speaks of a problem and of nothing else, in any spelling: `batch: 8`, `DCT-II`.
+bool describes_a_problem(std::string_view column) {
+  constexpr std::string_view kTelling =
+      "batch batches batched batchsize howmany axes axis ortho orthonormal real i u bool inv fwd place "
+      "pinned "
+      "pageable istrides ostrides strides stride itype otype dtype reflect fftshift ifftshift dctii dctiii";
+  // Alone, these may be labels.
+  constexpr std::string_view kVague =
+      "norm none data in out from to of pad shift both filter filters reduce sum max size type precision n x "
+      "input output transform ii iii iv";
+  std::string plain(column);
+  std::ranges::replace_if(plain, [](unsigned char c) { return c > 'z' || std::isalnum(c) == 0; }, ' ');
+  int telling = 0;
+  int vague = 0;
+  const std::vector<std::string> words = detail::words_in(plain);
+  for (const std::string& word : words) {
+    const std::string_view stem = stem_of(word);
+    const bool is_word = word == "LAST" || detail::are_problem_words(word);
+    if (is_among(kVague, stem)) {
+      ++vague;
+    } else if (is_among(kTelling, stem) || is_among(kTypeStems, stem) || (is_word && word.front() > '9')) {
+      ++telling;
+    } else if (!is_word) {
+      return false;
+    }
+  }
+  return telling > 0 || (vague > 0 && words.size() > 1);
+}
+
+/// Such as `1,024` or `8x8,`. But `1,5` and `0,25` are times with a decimal comma.
+bool is_size_with_commas(std::string_view word) {
+  const bool is_time = word.starts_with("0,") || word.find(',') + 2 == word.size();
+  return !is_time && word.find_first_not_of("0123456789x,;'") == std::string_view::npos &&
+         word.find_first_of("0123456789") != std::string_view::npos;
+}
+
 /// Whether a column of a list is meant as words of the problem, be they right or wrong.
 bool is_meant_as_words(std::string_view column) {
-  constexpr std::array<std::string_view, 9> kStems{"f",   "fp",   "float", "c",  "complex",
-                                                   "int", "uint", "dct",   "dst"};
   const std::vector<std::string> words = detail::words_in(column);
   if (words.empty() || detail::are_problem_words(column)) return true;
   const std::string& first = words.front();
-  const std::string stem = first.substr(0, first.find_last_not_of("0123456789") + 1);
-  if (first.find('=') != std::string::npos || std::ranges::count(kStems, stem) != 0) return true;
+  const std::string_view stem = stem_of(first);
+  if (first.find('=') != std::string::npos || is_among(kTypeStems, stem)) return true;
+  if (first == "only" && column.find('=') != std::string_view::npos) return true;
+  if (describes_a_problem(column) || std::ranges::all_of(words, is_size_with_commas)) return true;
   return !stem.empty() && detail::are_problem_words(first);
 }
 
@@ -238,7 +295,8 @@ std::string words_of_line(std::string_view line) {
     const std::string_view column = take_until(line, "\t");
     is_comment = is_comment || !is_meant_as_words(column);
     // After a label, as in a profile, numbers are measurements.
-    if (!is_comment || (are_problem_words(column) && apply_words({}, column).problem.shape.empty()))
+    if (!is_comment || (are_problem_words(column) ? apply_words({}, column).problem.shape.empty()
+                                                  : describes_a_problem(column)))
       words.append(" ").append(column);
   }
   return words;

@@ -107,7 +107,11 @@ def _operand(said: Draft, name: str, layout: Layout, leading: Shape) -> _Operand
         if _layout.is_packed(held + rest, strides):
             own, is_packed = _significant(held), True
         own = (1,) * (len(leading) - len(own)) + own
-    elif math.prod(own) == said.batch and 1 in (len(own), len(_significant(leading))) and not _spreads(own, leading):
+    elif (
+        math.prod(own) == said.batch
+        and 1 in (len(own), len(_significant(leading)))
+        and not _spreads(own, leading)
+    ):
         own = leading  # one of the two is a flat list
     else:
         raise InputError(

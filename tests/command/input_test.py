@@ -34,6 +34,18 @@ class Problems(UntunedTest):
         (self.folder / "list.txt").write_text("8\n1024\t768\n")
         self.assert_refused("tune --file list.txt", "line 2: '768' contradicts '1024'")
 
+    def test_misspelt_columns_are_refused(self) -> None:
+        columns = "batch 8|batch:8|Batch size = 8|8 batches|f64,|'f64'|ortho|real|int16|DCT-II|1,024|768,"
+        for column in (*columns.split("|"), "in place", "axis 0", "my label\tbatch 8"):
+            (self.folder / "list.txt").write_text(f"64\t{column}\n")
+            self.assert_refused("tune --file list.txt --dry-run", "line 1: ")
+
+    def test_comments_in_columns_are_not_read(self) -> None:
+        columns = "real scans from the lab|batch job|filter|1,5|0,25|2.5 ms|2026-01-05|only at night|größe|-"
+        (self.folder / "list.txt").write_text("".join(f"64\t{one}\n" for one in columns.split("|")))
+        problems = {row["problem"] for row in self.rows("tune --file list.txt --dry-run")}
+        self.assertEqual(problems, {"c2c f32 64"})
+
     def test_a_profile_is_a_list(self) -> None:
         self.call("tune r2c 64 batch=2", FFTUNE_PROFILE="profile.tsv")
         rows = (self.folder / "profile.tsv").read_text().splitlines()[1:]

@@ -121,6 +121,23 @@ class Filters(CommandTest):
         self.assert_refused("run in.npy out.npy conv filter=real_spectrum --filter in.npy", "is complex")
 
 
+class NumpyWords(CommandTest):
+    def test_the_words_of_one_axis(self) -> None:
+        data = noise((3, 8), "float64")
+        for name in ("fft", "ifft", "rfft", "irfft", "rfftn"):
+            expected = getattr(fft, name)(data)
+            self.assert_close(self.transform(data, name), expected, expected.dtype.name)
+        self.assert_close(self.transform(data, "rfft axes=0"), fft.rfft(data, axis=0), "complex128")
+        self.assert_close(self.transform(data, "dct"), self.transform(data, "dct2 axes=1"), "float64")
+        self.assert_refused("run in.npy out.npy fft axes=0,1", "one axis")
+
+    def test_reflection_takes_its_size_from_the_file(self) -> None:
+        data = noise((3, 8), "float64")
+        expected = fft.rfft(np.pad(data, ((0, 0), (0, 4)), "reflect"))
+        for words in ("batch=3 12", "3x12 axes=1"):
+            self.assert_close(self.transform(data, f"{words} pad=reflect"), expected, "complex128")
+
+
 class Expressions(CommandTest):
     def test_bad_flags_are_named(self) -> None:
         np.save(self.folder / "in.npy", noise((8,), "float32"))
@@ -147,6 +164,29 @@ class Expressions(CommandTest):
         flags = "--array w=w.npy --array g=g.npy --scalar s=-0.5 --load 'x * w' --store 'abs(x) * g * s'"
         expected = np.abs(fft.rfft(wide(data) * window)) * gains * -0.5
         self.assert_close(self.transform(data, f"axes=1 real_output {flags}"), expected, "float32")
+
+    def test_files_of_int64_and_bool_are_exact(self) -> None:
+        data, index = noise((3, 8), "float32"), np.arange(24).reshape(3, 8)
+        times, mask = 2**60 + index, index % 5 < 3
+        load = f"--load 'x * (t - {2**60} + t % 7 + index_half / 2) * (m & (i1 > 1))'"
+        expected = fft.rfft(wide(data) * (index + times % 7 + index // 2) * (mask & (index % 8 > 1)))
+        np.save(self.folder / "h.npy", index)
+        words = f"axes=1 --array t=t.npy --array m=m.npy --array index_half=h.npy {load}"
+        for dtype, order in (("<i8", "C"), (">i8", "C"), ("<i8", "F"), ("<u8", "C")):
+            layout = np.asfortranarray if order == "F" else np.ascontiguousarray
+            np.save(self.folder / "t.npy", layout(times.astype(dtype)))
+            np.save(self.folder / "m.npy", layout(mask))
+            self.assert_close(self.transform(data, words), expected, "complex64")
+        np.save(self.folder / "t.npy", np.full(8, 2**63, "u8"))
+        self.assert_refused(f"run in.npy out.npy {words}", "2^63 or more")
+
+    def test_complex_scalars(self) -> None:
+        data = noise((8,), "complex64")
+        for text, value in {"1+2j": 1 + 2j, "(1e-1-2e+1j)": 0.1 - 20j, "-3j": -3j, "1 + 2i": 1 + 2j}.items():
+            result = self.transform(data, f"--scalar 'g={text}' --load 'x * g'")
+            self.assert_close(result, fft.fft(data.astype("complex128") * value), "complex64")
+        for text in ("1+2", "1+-2j", "2j+1", "1.2.3j", "pi", ""):
+            self.assert_refused(f"run in.npy out.npy --scalar g={text} --load 'x * g'", "needs a number")
 
     def test_the_same_flags_name_the_same_row(self) -> None:
         pipeline = "256 batch=9 --load 'x * w * s' --array w=f16:256 --scalar s"

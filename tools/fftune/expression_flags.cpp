@@ -2,12 +2,41 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <optional>
 
 #include "fftune/error.hpp"
 #include "problem/pipeline_access.hpp"
 #include "problem/spelling.hpp"
 
 namespace fftune::cli {
+namespace {
+
+/// Without the brackets that Python prints around a complex number, and without blanks beside its sign.
+std::string bare_number(const Named& scalar) {
+  std::string text = scalar.value;
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  for (const std::string_view sign : {" + ", " - "}) {
+    if (const auto at = text.find(sign); at != std::string::npos) text.replace(at, sign.size(), 1, sign[1]);
+  }
+  return text;
+}
+
+bool is_complex_number(std::string_view text) {
+  return text.ends_with('j') || text.ends_with('J') || text.ends_with('i');
+}
+
+/// Removes the real number at the start of the text.
+std::optional<double> take_real(std::string_view& text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) return std::nullopt;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return number;
+}
+
+}  // namespace
 
 std::vector<Flag> with_expression_flags(std::vector<Flag> own, bool values) {
   own.push_back(
@@ -36,6 +65,20 @@ std::vector<Named> named_values_of(const CommandLine& arguments, std::string_vie
   return named;
 }
 
+std::complex<double> number_of(const Named& scalar) {
+  const std::string text = bare_number(scalar);
+  const bool is_complex = is_complex_number(text);
+  std::string_view rest(text.data(), text.size() - (is_complex ? 1 : 0));
+  const std::optional<double> first = take_real(rest);
+  if (first && rest.empty()) return is_complex ? std::complex(0.0, *first) : std::complex(*first, 0.0);
+  if (first && is_complex && rest.find_first_of("+-") == 0) {
+    if (const std::optional<double> second = take_real(rest); second && rest.empty())
+      return {*first, *second};
+  }
+  throw InputError("--scalar " + scalar.name + " needs a number, as in --scalar " + scalar.name + "=0.5 or " +
+                   scalar.name + "=1+2j");
+}
+
 void declare_array(Pipeline& pipeline, const Named& array) {
   const std::size_t colon = array.value.find(':');
   if (colon == std::string::npos) {
@@ -49,7 +92,13 @@ detail::Draft with_expressions(detail::Draft draft, const CommandLine& arguments
                                const std::function<void(Pipeline&, const Named&)>& declare) {
   Pipeline pipeline = detail::PipelineAccess::pipeline(std::move(draft));
   for (const Named& array : named_values_of(arguments, "array")) declare(pipeline, array);
-  for (const Named& scalar : named_values_of(arguments, "scalar")) pipeline.scalar(scalar.name);
+  for (const Named& scalar : named_values_of(arguments, "scalar")) {
+    if (is_complex_number(bare_number(scalar))) {
+      pipeline.complex_scalar(scalar.name);
+    } else {
+      pipeline.scalar(scalar.name);
+    }
+  }
   pipeline.load(arguments.text("load").value_or(""));
   pipeline.spectrum(arguments.text("spectrum").value_or(""));
   pipeline.store(arguments.text("store").value_or(""));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct Named {
 std::vector<Flag> with_expression_flags(std::vector<Flag> own, bool values = false);
 bool has_expression_flags(const CommandLine& arguments);
 std::vector<Named> named_values_of(const CommandLine& arguments, std::string_view flag);
+
+/// Reads the `0.5` or `1+2j` of `--scalar`. Throws InputError.
+std::complex<double> number_of(const Named& scalar);
 
 /// Declares what `--array NAME=TYPE:SHAPE` says.
 void declare_array(Pipeline& pipeline, const Named& array);

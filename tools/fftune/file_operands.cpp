@@ -1,7 +1,5 @@
 #include "file_operands.hpp"
 
-#include <charconv>
-
 #include "device/cuda.hpp"
 #include "fftune/error.hpp"
 #include "fftune/options.hpp"
@@ -13,19 +11,15 @@
 namespace fftune::cli {
 namespace {
 
-/// The file's own type if it can be read as it lies.
+/// The file's own type if it can be read as it lies, or if expressions see it as no Real.
 detail::ElementType array_type_for(const npy::Header& header) {
+  const npy::Family family = header.dtype.family;
+  if (family == npy::Family::boolean) return {detail::Storage::boolean, false};
+  if ((family == npy::Family::integer || family == npy::Family::natural) && header.dtype.bytes == 8)
+    return {detail::Storage::i64, false};
   const std::optional<detail::ElementType> own = element_type_of(header.dtype);
   if (own && npy::is_usable_as(header, dtype_of(*own))) return *own;
-  return {detail::storage_for(precision_of(header.dtype)), header.dtype.family == npy::Family::complex};
-}
-
-double number_of(const Named& scalar) {
-  double number = 0;
-  const char* last = scalar.value.data() + scalar.value.size();
-  const auto [end, error] = std::from_chars(scalar.value.data(), last, number);
-  if (error == std::errc() && end == last) return number;
-  throw InputError("--scalar " + scalar.name + " needs a number, as in --scalar " + scalar.name + "=0.5");
+  return {detail::storage_for(precision_of(header.dtype)), family == npy::Family::complex};
 }
 
 }  // namespace

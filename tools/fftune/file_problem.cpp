@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fftune/error.hpp"
 #include "file_types.hpp"
@@ -172,9 +173,12 @@ FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter
   Draft& draft = job.draft = detail::apply_words({defaults}, words);
   detail::validate_fft(draft.problem);
   if (draft.problem.kind == Kind::c2r && said.problem.shape.empty()) restore_halved_length(draft.problem);
+  // It needs from=, which may be yet to come. A copy of the file could only be padded with zeros.
+  const bool reflects = std::exchange(draft.in.reflects, false);
   if (filter != nullptr) fit_filter(draft, *filter);
   require_shape(draft, file, has_batch_axis);
-  if (reading == Reading::direct && draft.in.sizes.empty()) pad_with_from(draft, file);
+  if ((reading == Reading::direct || reflects) && draft.in.sizes.empty()) pad_with_from(draft, file);
+  draft.in.reflects = reflects;
 
   job.input_dtype = fit_input_type(draft, input, reading);
   const detail::Description problem = outline(draft);

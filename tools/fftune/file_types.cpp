@@ -20,9 +20,12 @@ bool is_stored_as_pairs(detail::ElementType type) {
 npy::Dtype dtype_of(detail::ElementType type) {
   if (type.complex && !is_stored_as_pairs(type)) return {npy::Family::complex, detail::bytes_of(type)};
   switch (type.storage) {
+    case Storage::boolean:
+      return {npy::Family::boolean, 1};
     case Storage::i8:
     case Storage::i16:
     case Storage::i32:
+    case Storage::i64:
       return {npy::Family::integer, detail::bytes_of(type.storage)};
     case Storage::u8:
     case Storage::u16:

@@ -7,17 +7,24 @@
 #include <cstring>
 #include <limits>
 
+#include "fftune/error.hpp"
+
 namespace fftune::cli::npy {
 namespace {
 
 using Loader = double (*)(const std::byte*, bool swapped);
 
 template <typename Stored>
-double load(const std::byte* at, bool swapped) {
+Stored load_exactly(const std::byte* at, bool swapped) {
   std::array<std::byte, sizeof(Stored)> bytes{};
   std::memcpy(bytes.data(), at, bytes.size());
   if (swapped) std::ranges::reverse(bytes);
-  return static_cast<double>(std::bit_cast<Stored>(bytes));
+  return std::bit_cast<Stored>(bytes);
+}
+
+template <typename Stored>
+double load(const std::byte* at, bool swapped) {
+  return static_cast<double>(load_exactly<Stored>(at, swapped));
 }
 
 double load_bool(const std::byte* at, bool /*swapped*/) { return *at == std::byte{0} ? 0 : 1; }
@@ -88,6 +95,21 @@ std::vector<std::size_t> transposed_axes(const Header& header) {
   return axes;
 }
 
+template <typename Move>
+void visit_elements(const Header& header, Move move) {
+  const std::size_t elements = header.elements();
+  if (const auto axes = transposed_axes(header); !axes.empty()) return visit_transposed(axes, elements, move);
+  for (std::size_t i = 0; i < elements; ++i) move(i, i);
+}
+
+void convert_to_int64(const Header& header, const std::byte* data, std::int64_t* out) {
+  visit_elements(header, [&](std::size_t from, std::size_t to) {
+    out[to] = load_exactly<std::int64_t>(data + from * sizeof *out, header.dtype.swapped);
+    if (out[to] < 0 && header.dtype.family == Family::natural)
+      throw InputError("an array of uint64 holds 2^63 or more, which is no i64; save it as float64");
+  });
+}
+
 template <typename Real>
 void convert_to(const Header& header, const std::byte* data, bool to_complex, Real* out) {
   const Dtype dtype = header.dtype;
@@ -100,9 +122,7 @@ void convert_to(const Header& header, const std::byte* data, bool to_complex, Re
     out[2 * to + 1] =
         has_imaginary ? static_cast<Real>(load_part(element + dtype.bytes / 2, dtype.swapped)) : 0;
   };
-  const std::size_t elements = header.elements();
-  if (const auto axes = transposed_axes(header); !axes.empty()) return visit_transposed(axes, elements, move);
-  for (std::size_t i = 0; i < elements; ++i) move(i, i);
+  visit_elements(header, move);
 }
 
 }  // namespace
@@ -113,7 +133,11 @@ bool is_usable_as(const Header& header, Dtype wanted) {
 
 void convert(const Header& header, const std::byte* data, Dtype wanted, std::byte* out) {
   const bool to_complex = wanted.family == Family::complex;
-  if (part_bytes(wanted) == sizeof(float)) {
+  if (wanted.family == Family::boolean) {
+    visit_elements(header, [&](std::size_t from, std::size_t to) { out[to] = data[from]; });
+  } else if (wanted.family == Family::integer) {
+    convert_to_int64(header, data, reinterpret_cast<std::int64_t*>(out));
+  } else if (part_bytes(wanted) == sizeof(float)) {
     convert_to(header, data, to_complex, reinterpret_cast<float*>(out));
   } else {
     convert_to(header, data, to_complex, reinterpret_cast<double*>(out));

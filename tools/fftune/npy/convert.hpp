@@ -10,7 +10,8 @@ namespace fftune::cli::npy {
 bool is_usable_as(const Header& header, Dtype wanted);
 
 /// Writes the array at `data` to `out` in C order, as `wanted`: float32, float64, complex64 or complex128 in
-/// this machine's byte order. Complex data needs a complex `wanted`.
+/// this machine's byte order. Complex data needs a complex `wanted`. Bools may also stay so, and integers of
+/// 64 bits become int64; InputError is thrown for one that does not fit.
 void convert(const Header& header, const std::byte* data, Dtype wanted, std::byte* out);
 
 }  // namespace fftune::cli::npy
