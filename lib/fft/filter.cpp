@@ -40,7 +40,7 @@ void Filter::allocate() {
 }
 
 std::size_t Filter::held_bytes() const {
-  return kept_.size() + (forward_ ? forward_->footprint().tables + forward_->cufft_bytes() : 0);
+  return kept_.size() + (forward_ ? forward_->footprint().tables + forward_->unbudgeted_bytes() : 0);
 }
 
 void Filter::set(const void* filter, const Call& call) {

@@ -81,10 +81,10 @@ class Transform {
 
   /// With that of its children. May throw DeviceError, if it has to ask cuFFT.
   virtual Footprint footprint() const = 0;
-  /// What cuFFT holds for it now, by an estimate. No footprint or budget counts that.
-  virtual std::size_t cufft_bytes() const {
+  /// What it holds now that no footprint or budget counts: pinned memory, and cuFFT's by an estimate.
+  virtual std::size_t unbudgeted_bytes() const {
     std::size_t bytes = 0;
-    for (const auto& part : children_) bytes += part->cufft_bytes();
+    for (const auto& part : children_) bytes += part->unbudgeted_bytes();
     return bytes;
   }
   /// True when data crosses device memory once, so that tiles cannot help.

@@ -106,9 +106,10 @@ PlanCore::Holdings PlanCore::holdings() {
 }
 
 void PlanCore::count_memory() {
-  root_cufft_bytes_ = root_->cufft_bytes();
-  std::size_t bytes = scratch_.size() + root_->footprint().tables + root_cufft_bytes_;
-  for (const auto& transform : retired_) bytes += transform->footprint().tables + transform->cufft_bytes();
+  root_unbudgeted_bytes_ = root_->unbudgeted_bytes();
+  std::size_t bytes = scratch_.size() + root_->footprint().tables + root_unbudgeted_bytes_;
+  for (const auto& transform : retired_)
+    bytes += transform->footprint().tables + transform->unbudgeted_bytes();
   held_bytes_ = bytes + (filter_ ? filter_->held_bytes() : 0);
 }
 

@@ -71,7 +71,7 @@ class PlanCore {
   Holdings holdings();
   /// As PlanAccess::held_bytes(). A search keeps one cuFFT plan of its own.
   std::size_t held_bytes(bool is_searching) const noexcept {
-    return held_bytes_ + (is_searching ? root_cufft_bytes_.load() : 0);
+    return held_bytes_ + (is_searching ? root_unbudgeted_bytes_.load() : 0);
   }
 
   /// Not while another thread may call replace().
@@ -118,7 +118,7 @@ class PlanCore {
   std::vector<DeviceBuffer> retired_scratch_;
   std::vector<std::shared_ptr<Workspace::State>> retired_workspaces_;
   std::atomic<std::size_t> held_bytes_ = 0;
-  std::atomic<std::size_t> root_cufft_bytes_ = 0;
+  std::atomic<std::size_t> root_unbudgeted_bytes_ = 0;
   Order order_;
 };
 

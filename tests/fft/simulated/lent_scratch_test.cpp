@@ -117,6 +117,15 @@ TEST_F(PlansWithoutScratch, CountTheChirpsThatCufftHolds) {
   EXPECT_LT(held("r2c 1500000"), std::size_t{1} << 20);
 }
 
+TEST_F(PlansWithoutScratch, CountTheirPinnedTiles) {
+  const auto held = [](const std::string& words) {
+    const Recipe recipe = Recipe::parse("strategy=cpu tile=4" + words);
+    return SimulatedPlan(Problem::parse("64 batch=16 in=pageable out=pageable"), recipe)
+        .core->held_bytes(false);
+  };
+  EXPECT_EQ(held(" host=stage threads=3") - held(""), std::size_t{3} * 4 * 64 * 8);
+}
+
 TEST_F(PlansWithoutScratch, TakeMemoryThatTheirGraphHasYetToAllocate) {
   const SimulatedPlan plan(Problem::parse("16 batch=2"), Recipe::parse("strategy=cpu"));
   std::vector<std::complex<float>> unknown_to_cuda(64);

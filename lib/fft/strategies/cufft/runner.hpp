@@ -58,7 +58,7 @@ class CufftRunner {
   /// cuFFT's real work area on the current device, and the bounce buffer.
   static std::size_t scratch_bytes(const CufftLayout& layout);
 
-  /// As Transform::cufft_bytes().
+  /// As Transform::unbudgeted_bytes().
   std::size_t table_bytes() const;
 
   void execute(const void* in, void* out, std::int64_t batch, void* scratch, cudaStream_t stream);

@@ -28,7 +28,7 @@ class CufftTransform final : public Transform {
     return {0, aligned_size(steps_.stage_bytes) + std::max(CufftRunner::scratch_bytes(steps_.first), second)};
   }
 
-  std::size_t cufft_bytes() const override {
+  std::size_t unbudgeted_bytes() const override {
     return (first_ ? first_->table_bytes() : 0) + (second_ ? second_->table_bytes() : 0);
   }
 

@@ -20,7 +20,7 @@ class KernelTransform final : public Transform {
                   const Planner& planner);
 
   Footprint footprint() const override;
-  std::size_t cufft_bytes() const override { return stand_in_ ? stand_in_->cufft_bytes() : 0; }
+  std::size_t unbudgeted_bytes() const override { return stand_in_ ? stand_in_->unbudgeted_bytes() : 0; }
   bool is_single_pass() const override { return program_->launches.size() == 1; }
 
   void prefetch() override;

@@ -16,6 +16,7 @@ class Staging {
  public:
   Staging(std::size_t threads, std::size_t tile_bytes);
 
+  std::size_t bytes() const noexcept { return done_.size() * tile_bytes_; }
   /// Returns when the result is complete. The streams must be idle.
   void run(StreamedTransform& transform, const Call& call, const StreamPool::Streams& streams);
 

@@ -28,6 +28,9 @@ class StreamedTransform final : public Transform {
   StreamedTransform(const Description& problem, const Recipe& recipe, Planner& planner);
 
   Footprint footprint() const override;
+  std::size_t unbudgeted_bytes() const override {
+    return child().unbudgeted_bytes() + (staging_ ? staging_->bytes() : 0);
+  }
   void load() override;
   /// Blocks if any piece of the arrays is pageable.
   void run(const Call& call) override;
