@@ -1,5 +1,7 @@
 #include "problem/ends.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "fftune/error.hpp"
@@ -60,6 +62,17 @@ AxisMap spectrum_map(std::int64_t length, std::int64_t stored, bool shift) {
   return simplified({{0, stored - stored / 2}, {length - stored / 2, length, stored - length}}, length);
 }
 
+std::string map_word(const Description& problem, Side side) {
+  std::string word = side == Side::input ? " imap=" : " omap=";
+  for (const int axis : axes_of(problem.fft())) {
+    for (const Segment& segment : segments_of(problem, side, axis + 1))
+      word += fmt::format("{}:{}:{}:{},", segment.first, segment.end, segment.start, segment.step);
+    word.back() = 'x';
+  }
+  word.pop_back();
+  return word;
+}
+
 }  // namespace
 
 Sizes sizes_within(const Sizes& sizes, const Sizes& full, const std::string& name) {
@@ -113,12 +126,21 @@ EndDraft end_of(const Description& problem, Side side) {
     AxisMap forwards = segments_of(problem, side, axis + 1);
     if (std::erase_if(forwards, [](const Segment& segment) { return segment.step < 0; }) > 0)
       end.reflects = true;
-    const std::int64_t first = inverted(forwards).front().start;  // the position of element 0
+    const std::int64_t first = forwards.empty() ? 0 : inverted(forwards).front().start;  // of element 0
     if (!is_spectrum(problem, side)) end.offsets.push_back((first + (end.shift ? length / 2 : 0)) % length);
   }
   if (!is_partial(problem, side)) end.sizes.clear();
   if (end.offsets == Sizes(end.offsets.size())) end.offsets.clear();
   return end;
+}
+
+std::string unsaid_map(const Description& problem, Side side, const EndDraft& end) try {
+  if (is_identity(problem.map(side)) && !end.shift && end.sizes.empty()) return "";
+  Description said = problem;
+  shape_end(said, side, end);
+  return map_word(said, side) == map_word(problem, side) ? "" : map_word(problem, side);
+} catch (const InputError&) {
+  return map_word(problem, side);
 }
 
 }  // namespace fftune::detail

@@ -24,6 +24,8 @@ struct EndDraft {
 void shape_end(Description& problem, Side side, const EndDraft& end);
 /// The least that says the side again.
 EndDraft end_of(const Description& problem, Side side);
+/// For a key: the side's segments as a word, unless `end` gives exactly those.
+std::string unsaid_map(const Description& problem, Side side, const EndDraft& end);
 
 /// `sizes`, or `full` if there are none. Throws InputError, which names the word, unless they lie within it.
 std::vector<std::int64_t> sizes_within(const std::vector<std::int64_t>& sizes,

@@ -310,6 +310,11 @@ Draft parse_draft(std::string_view text) {
 
 Description parse_description(std::string_view text) { return describe(apply_words({}, text)); }
 
+void refuse_pipeline_words(const Description& problem, const std::string& advice) {
+  if (const std::string more = pipeline_words(draft_of(problem)); !more.empty())
+    throw InputError(in_quotes(more.substr(1)) + " makes it a pipeline; " + advice);
+}
+
 std::string Description::text() const {
   const Draft draft = draft_of(*this);
   const Problem& p = draft.problem;
@@ -325,6 +330,7 @@ std::string Description::text() const {
   if (!p.istrides.empty()) words += " istrides=" + join_integers(p.istrides, ',');
   if (!p.ostrides.empty()) words += " ostrides=" + join_integers(p.ostrides, ',');
   words += location_words(p) + pipeline_words(draft);
+  words += unsaid_map(*this, Side::input, draft.in) + unsaid_map(*this, Side::output, draft.out);
   if (has_expressions(*this)) words += " expressions=" + hash_of(*this);
   return whole.empty() ? words : words + " whole=" + join_integers(whole, 'x');
 }
@@ -333,9 +339,7 @@ std::string Description::text() const {
 
 Problem Problem::parse(std::string_view text) {
   const Draft draft = detail::apply_words({}, text);
-  if (const std::string more = pipeline_words(draft_of(outline(draft))); !more.empty()) {
-    throw InputError(in_quotes(more.substr(1)) + " makes it a pipeline; read it with Pipeline::parse");
-  }
+  refuse_pipeline_words(outline(draft), "read it with Pipeline::parse");
   return draft.problem;
 }
 

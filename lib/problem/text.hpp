@@ -15,6 +15,8 @@ Draft apply_words(Draft defaults, std::string_view text);
 /// These also check that the words fit together.
 Draft parse_draft(std::string_view text);
 Description parse_description(std::string_view text);
+/// For what takes only a Problem. Throws InputError, which names the words and ends in the advice.
+void refuse_pipeline_words(const Description& problem, const std::string& advice);
 /// Whether the text could be part of a problem, as `f64` or `768` could.
 bool are_problem_words(std::string_view text);
 /// A line of a list without its comment, and without those columns between tabs that hold labels or times.

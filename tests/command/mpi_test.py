@@ -89,7 +89,7 @@ class MpiTest(CommandTest):
         done = self.on_four_ranks("bench --distributed 4096")
         self.assertEqual((done.returncode, done.stdout), (2, ""))
         self.assertEqual(done.stderr.count("it is 1D"), 4, done.stderr)
-        self.assert_refused("bench --distributed 64x64 from=32x32", "it is a pipeline")
+        self.assert_refused("bench --distributed 64x64 from=32x32", "makes it a pipeline")
         self.assert_refused("bench 64x64 --transposed out", "needs --distributed")
 
 

@@ -219,6 +219,29 @@ TEST(PipelineKey, NamesTheGraphAndNotItsSpelling) {
   EXPECT_EQ(made().load("x").store(" \n").text(), made().text());
 }
 
+TEST(PipelineKey, TellsApartMapsThatNoWordsSay) {
+  // Zeros, and then padding that repeats an edge, wraps around or mirrors; a gap; and a reversal.
+  const std::vector<AxisMap> maps{{{0, 6}},
+                                  {{0, 6}, {6, 8, 5, 0}},
+                                  {{0, 6}, {6, 8, -6}},
+                                  {{0, 6}, {6, 8, 10, -1}},
+                                  {{0, 6}, {6, 8, 11, -1}},
+                                  {{0, 3}, {5, 8, -2}},
+                                  {{0, 6, 5, -1}}};
+  std::set<std::string> keys;
+  for (const AxisMap& map : maps) {
+    Description padded = pipeline_of("8 from=6");
+    Description cropped = pipeline_of("8 inverse to=6");
+    padded.stages[0].map[1] = cropped.writes[0].map[1] = map;
+    keys.insert({padded.text(), cropped.text()});
+  }
+  EXPECT_EQ(keys.size(), 2 * maps.size());
+  for (const char* said : {"8 from=6", "8 from=6 pad=reflect", "8 inverse to=6"}) {
+    EXPECT_THAT(keys, testing::Contains(pipeline_of(said).text()));
+    EXPECT_THAT(pipeline_of(said).text(), testing::Not(testing::HasSubstr("map=")));
+  }
+}
+
 TEST(Description, OfAConvolutionIsTwoStagesWithAProductBetween) {
   const Description problem = Problem::parse("corr r2c 3x8 axes=1");
   ASSERT_EQ(problem.stages.size(), 2);

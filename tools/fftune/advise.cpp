@@ -64,8 +64,7 @@ int saturated(std::int64_t value) {
 
 Request request_from(const CommandLine& arguments) {
   Request request;
-  if (needs_pipeline(detail::outline(detail::parse_draft(arguments.words()))))
-    throw InputError("the advisor takes a bare problem, without the words of a pipeline");
+  refuse_pipeline_words(detail::outline(detail::parse_draft(arguments.words())), "the advisor takes none");
   request.problem = Problem::parse(arguments.words());
   request.engine = engine_from(arguments);
   request.batched = choice_from(arguments, "batched");

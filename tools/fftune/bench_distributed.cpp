@@ -14,6 +14,7 @@
 #include "mpi/distributed/trial.hpp"
 #include "mpi/exchange.hpp"
 #include "mpi/job.hpp"
+#include "problem/text.hpp"
 #include "ranks.hpp"
 #include "results.hpp"
 #endif
@@ -48,8 +49,7 @@ mpi::Transposed transposed_from(const CommandLine& arguments) {
 DistributedRequest distributed_request(const CommandLine& arguments, const MpiJob& job) {
   if (arguments.has("file")) throw InputError("--distributed takes one problem, not --file");
   const Description problem = list_from(arguments).lines.front().problem;
-  if (detail::needs_pipeline(problem))
-    throw InputError(problem.text() + " cannot be distributed: it is a pipeline");
+  refuse_pipeline_words(problem, "that cannot be distributed");
   Options options = options_for_rank(arguments, job.local_rank());
   if (arguments.has("sweep") && !options.mode) options.mode = Mode::retune;
   if (mpi::detail::rank_in(MPI_COMM_WORLD) != 0) options.progress = nullptr;
