@@ -409,7 +409,7 @@ TEST(HostExchange, HugeSlabsAreCutIntoMessagesThatMpiCanCount) {
       sent = {};
       sent.is_dropped = true;
       mpi::detail::Transposer(MPI_COMM_WORLD, geometry, device, {.chunks = 3})
-          .run({split, &array, &array, [](mpi::detail::Range) {}}, failure);
+          .run({split, &array, &array, [](mpi::detail::Interval) {}}, failure);
       sent.is_dropped = false;
       failure.share(MPI_COMM_WORLD);
       EXPECT_EQ(sent.bytes + device.kept, geometry.own_bytes(split));

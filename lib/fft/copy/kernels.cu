@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "fft/copy/kernels.hpp"
 
@@ -204,19 +205,13 @@ __global__ void __launch_bounds__(1024)
   }
 }
 
-std::int64_t groups_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
-unsigned blocks_for(std::int64_t wanted, CopyGrid launch) {
-  return static_cast<unsigned>(std::min<std::int64_t>(wanted, launch.grid));
-}
-
 /// A count of 0 when the fastest edges agree, or are too short to fill a patch.
 Patches patches_of(const Box& box) {
   const Box::Edge* write = box.edges + box.rank - 1;
   const Box::Edge* read =
       std::min_element(box.edges, write + 1, [](auto a, auto b) { return a.from < b.from; });
   if (read == write || 2 * std::min(read->length, write->length) < kPatch) return {};
-  Patches patches{{}, *read, *write, groups_of(read->length, kPatch), groups_of(write->length, kPatch), 0};
+  Patches patches{{}, *read, *write, divide_up(read->length, kPatch), divide_up(write->length, kPatch), 0};
   for (const Box::Edge* edge = box.edges; edge != write; ++edge) {
     if (edge != read) patches.others.add(edge->length, edge->from, edge->to);
   }
@@ -225,21 +220,29 @@ Patches patches_of(const Box& box) {
 }
 
 template <typename... Arguments>
-void launch_kernel(void (*kernel)(Arguments...), unsigned blocks, CopyGrid launch, cudaStream_t stream,
+void launch_kernel(void (*kernel)(Arguments...), std::int64_t wanted, CopyGrid launch, cudaStream_t stream,
                    Arguments... arguments) {
+  const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(wanted, launch.grid));
   // Unlike <<<>>> and cudaGetLastError, this leaves an earlier error of the caller's alone.
   void* pointers[] = {&arguments...};
   check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, launch.block, pointers, 0, stream),
         "launching a copy kernel");
 }
 
+/// A thread for each element, with the kernel of the box's precision.
+template <typename... Arguments>
+void launch_over(const Box& box, void (*narrow)(Box, std::int64_t, Arguments...), decltype(narrow) wide,
+                 CopyGrid launch, cudaStream_t stream, Arguments... arguments) {
+  launch_kernel(box.scalar_bytes == sizeof(float) ? narrow : wide, divide_up(box.count(), launch.block),
+                launch, stream, box, box.count(), arguments...);
+}
+
 template <typename Element, typename Combine>
 void combine_all(const Box& box, const void* from, void* to, Combine combine, CopyGrid launch,
                  cudaStream_t stream) {
   const std::int64_t count = box.count();
-  launch_kernel(combine_kernel<Element, Combine>,
-                blocks_for(groups_of(count, launch.block * kCopyUnroll), launch), launch, stream, box, count,
-                from, to, combine);
+  launch_kernel(combine_kernel<Element, Combine>, divide_up(count, launch.block * kCopyUnroll), launch,
+                stream, box, count, from, to, combine);
 }
 
 template <typename Element, typename Scalar>
@@ -247,8 +250,7 @@ void copy_all(const Box& box, const void* from, void* to, Scaling<Scalar> scale,
               cudaStream_t stream) {
   const Patches patches = patches_of(box);
   if (patches.count == 0) return combine_all<Element>(box, from, to, scale, launch, stream);
-  launch_kernel(transpose_kernel<Element, Scalar>, blocks_for(patches.count, launch), launch, stream, patches,
-                from, to, scale);
+  launch_kernel(transpose_kernel<Element, Scalar>, patches.count, launch, stream, patches, from, to, scale);
 }
 
 /// As integers: multiplying by 1 would change whatever has the bits of a NaN.
@@ -296,25 +298,16 @@ void launch_multiply(const Box& box, const void* from, void* to, double factor, 
 }
 
 void launch_widen(const Box& box, const void* from, void* to, CopyGrid launch, cudaStream_t stream) {
-  const auto kernel = box.scalar_bytes == sizeof(float) ? widen_kernel<float2> : widen_kernel<double2>;
-  const std::int64_t count = box.count();
-  launch_kernel(kernel, blocks_for(groups_of(count, launch.block), launch), launch, stream, box, count, from,
-                to);
+  launch_over(box, widen_kernel<float2>, widen_kernel<double2>, launch, stream, from, to);
 }
 
 void launch_cross(Box box, void* data, cudaStream_t stream) {
   const std::int64_t across = box.edges[--box.rank].to;
-  const auto kernel = box.scalar_bytes == sizeof(float) ? cross_kernel<float2> : cross_kernel<double2>;
-  const std::int64_t count = box.count();
-  launch_kernel(kernel, blocks_for(groups_of(count, CopyGrid().block), {}), {}, stream, box, count, data,
-                across);
+  launch_over(box, cross_kernel<float2>, cross_kernel<double2>, {}, stream, data, across);
 }
 
 void launch_symmetrize(const Box& box, void* data, CopyGrid launch, cudaStream_t stream) {
-  const auto kernel =
-      box.scalar_bytes == sizeof(float) ? symmetrize_kernel<float2> : symmetrize_kernel<double2>;
-  const std::int64_t count = box.count();
-  launch_kernel(kernel, blocks_for(groups_of(count, launch.block), launch), launch, stream, box, count, data);
+  launch_over(box, symmetrize_kernel<float2>, symmetrize_kernel<double2>, launch, stream, data);
 }
 
 }  // namespace fftune::detail

@@ -38,33 +38,23 @@ std::size_t View::span_bytes() const {
 }
 
 View view_of(const Description& problem, Side side, const void* data, Location location) {
-  const bool input = side == Side::input;
-  const ElementType type = problem.tensor(side).type;
-  const bool real = !type.complex;
-  const auto scalar = static_cast<int>(bytes_of(type.storage));
-  const std::int64_t parts = real ? 1 : 2;
+  const Tensor& tensor = problem.tensor(side);
+  const auto scalar = static_cast<int>(bytes_of(tensor.type.storage));
+  const std::int64_t parts = tensor.type.complex ? 2 : 1;
   View view{static_cast<std::byte*>(const_cast<void*>(data)), location, scalar, {}};
-  for (const Dim& dim : dims_of(problem)) {
-    view.extents.push_back(
-        {0, input ? dim.ilength : dim.olength, (input ? dim.istride : dim.ostride) * parts * scalar});
-  }
+  for (std::size_t d = 0; d < tensor.shape.size(); ++d)
+    view.extents.push_back({0, tensor.shape[d], tensor.strides[d] * parts * scalar});
   view.extents.push_back({0, parts, scalar});
-  if (real && problem.inplace && has_halved_side(problem)) {
-    std::int64_t& end = view.extents[axes_of(problem.fft()).back() + 1].end;
+  if (!tensor.type.complex && problem.inplace && has_halved_side(problem)) {
+    std::int64_t& end = view.extents[halved_dim(problem.fft())].end;
     end = 2 * (end / 2 + 1);
   }
   return view;
 }
 
 View place_slab(View slab, int dim, const TileRange& tile) {
-  const View::Extent slices{tile.first, tile.first + tile.count, slab.extents.front().stride};
-  if (dim == kBatchDim) {
-    slab.extents.front() = slices;
-  } else {
-    slab.extents.front() = {tile.member, tile.member + 1, 0};
-    slab.extents.insert(slab.extents.begin() + dim, slices);
-  }
-  return slab;
+  if (dim != kBatchDim) slab.extents.insert(slab.extents.begin() + dim, View::Extent(slab.extents.front()));
+  return place_part(std::move(slab), dim, tile);
 }
 
 View place_part(View slab, int dim, const TileRange& tile) {

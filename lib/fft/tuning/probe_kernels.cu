@@ -1,13 +1,10 @@
-#include <algorithm>
-
-#include "device/cuda.hpp"
+#include "fft/tuning/grid.cuh"
 #include "fft/tuning/probe_kernels.hpp"
 
 namespace fftune::detail::probe {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr std::int64_t kMostBlocks = 2048;
+using namespace grid;
 
 template <typename Scalar, typename Complex>
 __device__ void store_as(void* data, bool real, std::int64_t offset, Number value) {
@@ -16,25 +13,6 @@ __device__ void store_as(void* data, bool real, std::int64_t offset, Number valu
   } else {
     static_cast<Complex*>(data)[offset] = {static_cast<Scalar>(value.re), static_cast<Scalar>(value.im)};
   }
-}
-
-/// Every thread of the block calls it, and gets the sum.
-__device__ double block_sum(double value) {
-  __shared__ double values[kThreads];
-  values[threadIdx.x] = value;
-  for (int half = kThreads / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (threadIdx.x < half) values[threadIdx.x] += values[threadIdx.x + half];
-  }
-  __syncthreads();
-  const double sum = values[0];
-  __syncthreads();
-  return sum;
-}
-
-__device__ void add_block_sum(double* total, double value) {
-  const double sum = block_sum(value);
-  if (threadIdx.x == 0) atomicAdd(total, sum);
 }
 
 /// Carries what each addition rounds off.
@@ -50,10 +28,7 @@ struct CompensatedSum {
   }
 };
 
-__device__ std::int64_t first_index() { return std::int64_t{blockIdx.x} * kThreads + threadIdx.x; }
-__device__ std::int64_t index_step() { return std::int64_t{gridDim.x} * kThreads; }
-
-__global__ void fill_kernel(const __grid_constant__ Shape shape, Signal signal, void* input) {
+__global__ void fill_probe_kernel(const __grid_constant__ Shape shape, Signal signal, void* input) {
   for (std::int64_t index = first_index(); index < shape.input.count; index += index_step()) {
     const Place place = place_at(shape.input, index);
     const Number value = input_at(shape.input, signal, place.transform, place.point);
@@ -65,8 +40,8 @@ __global__ void fill_kernel(const __grid_constant__ Shape shape, Signal signal, 
   }
 }
 
-__global__ void changed_kernel(const __grid_constant__ Shape shape, Signal signal, const void* input,
-                               Totals* totals) {
+__global__ void changed_probe_kernel(const __grid_constant__ Shape shape, Signal signal, const void* input,
+                                     Totals* totals) {
   double changed = 0;
   for (std::int64_t index = first_index(); index < shape.input.count; index += index_step()) {
     if (has_changed(shape, signal, input, place_at(shape.input, index))) ++changed;
@@ -110,28 +85,22 @@ __global__ void bins_kernel(const __grid_constant__ Shape shape, Signal signal, 
   results[bin * gridDim.x + blockIdx.x] = {sum, load(shape, shape.output, output, place.offset)};
 }
 
-unsigned blocks_over(const Array& array) {
-  return static_cast<unsigned>(std::min((array.count + kThreads - 1) / kThreads, kMostBlocks));
-}
-
-void check_launch() { check(cudaGetLastError(), "launching a check"); }
-
 }  // namespace
 
 void launch_fill(const Shape& shape, Signal signal, void* input, cudaStream_t stream) {
-  fill_kernel<<<blocks_over(shape.input), kThreads, 0, stream>>>(shape, signal, input);
+  fill_probe_kernel<<<blocks_over(shape.input.count), kThreads, 0, stream>>>(shape, signal, input);
   check_launch();
 }
 
 void launch_count_changed(const Shape& shape, Signal signal, const void* input, Totals* totals,
                           cudaStream_t stream) {
-  changed_kernel<<<blocks_over(shape.input), kThreads, 0, stream>>>(shape, signal, input, totals);
+  changed_probe_kernel<<<blocks_over(shape.input.count), kThreads, 0, stream>>>(shape, signal, input, totals);
   check_launch();
 }
 
 void launch_sum_output(const Shape& shape, Signal signal, const void* output, Totals* totals,
                        cudaStream_t stream) {
-  sum_kernel<<<blocks_over(shape.output), kThreads, 0, stream>>>(shape, signal, output, totals);
+  sum_kernel<<<blocks_over(shape.output.count), kThreads, 0, stream>>>(shape, signal, output, totals);
   check_launch();
 }
 

@@ -38,7 +38,7 @@ std::vector<std::int64_t> padded_strides(Problem problem) {
 
 }  // namespace
 
-Range run_in(Range whole, std::int64_t size, std::int64_t index) {
+Interval run_in(Interval whole, std::int64_t size, std::int64_t index) {
   const std::int64_t skipped = std::min(size * index, whole.count);
   return {whole.first + skipped, std::min(size, whole.count - skipped)};
 }
@@ -63,7 +63,7 @@ std::int64_t Geometry::length(Split split) const { return complex_length(split =
 
 std::int64_t Geometry::most(Split split) const { return core::divide_up(length(split), ranks_); }
 
-Range Geometry::range_of(Split split, int rank) const {
+Interval Geometry::range_of(Split split, int rank) const {
   return run_in({0, length(split)}, most(split), rank);
 }
 
@@ -80,7 +80,7 @@ std::size_t Geometry::own_bytes(Split split) const {
 Slabs Geometry::slabs() const {
   const auto slab_of = [this](Transposed side) {
     const Split split = transposed_ == side ? Split::columns : Split::rows;
-    const Range range = own(split);
+    const Interval range = own(split);
     return Slab{range.count > 0 ? range.first : 0, range.count, own_bytes(split)};
   };
   Slabs slabs{slab_of(Transposed::input), slab_of(Transposed::output)};

@@ -8,13 +8,13 @@
 
 namespace fftune::mpi::detail {
 
-struct Range {
+struct Interval {
   std::int64_t first = 0;
   std::int64_t count = 0;
 };
 
 /// The `index`th run of `size` in `whole`. Late ones are short or empty.
-Range run_in(Range whole, std::int64_t size, std::int64_t index);
+Interval run_in(Interval whole, std::int64_t size, std::int64_t index);
 
 /// The two ways in which the ranks hold the data.
 enum class Split { rows, columns };
@@ -45,8 +45,8 @@ class Geometry {
   /// Rows or columns in all, and the most that a rank has.
   std::int64_t length(Split split) const;
   std::int64_t most(Split split) const;
-  Range range_of(Split split, int rank) const;
-  Range own(Split split) const { return range_of(split, rank_); }
+  Interval range_of(Split split, int rank) const;
+  Interval own(Split split) const { return range_of(split, rank_); }
   std::size_t cell_bytes() const;
   std::size_t own_bytes(Split split) const;
   Slabs slabs() const;

@@ -199,9 +199,9 @@ void SlabTransform::run(const std::byte* in, std::byte* out, cudaStream_t stream
   }
 }
 
-std::function<void(Range)> SlabTransform::local(Split split, const std::byte* in, std::byte* out,
-                                                cudaStream_t stream) const {
-  return [&part = locals_.at(static_cast<std::size_t>(split)), in, out, stream](Range range) {
+std::function<void(Interval)> SlabTransform::local(Split split, const std::byte* in, std::byte* out,
+                                                   cudaStream_t stream) const {
+  return [&part = locals_.at(static_cast<std::size_t>(split)), in, out, stream](Interval range) {
     if (range.count == 0) return;
     part->plan.execute(in + range.first * part->input_step, out + range.first * part->output_step, stream,
                        range.count * part->members_each);

@@ -63,8 +63,8 @@ class SlabTransform {
   void check_call(const void* in, const void* out, cudaStream_t stream) const;
   void run_alone(const std::byte* in, std::byte* out, cudaStream_t stream) const;
   void run(const std::byte* in, std::byte* out, cudaStream_t stream, FirstFailure& failure);
-  std::function<void(Range)> local(Split split, const std::byte* in, std::byte* out,
-                                   cudaStream_t stream) const;
+  std::function<void(Interval)> local(Split split, const std::byte* in, std::byte* out,
+                                      cudaStream_t stream) const;
 
   Communicator ranks_;
   int ordinal_ = kHostDevice;

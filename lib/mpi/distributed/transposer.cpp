@@ -34,9 +34,9 @@ struct Schedule {
   /// The part of a block that goes in one of a chunk's rounds.
   Block parcel_of(Block block, std::int64_t round) const {
     const std::int64_t parcel = round % parcels;
-    const Range rows =
+    const Interval rows =
         run_in({0, static_cast<std::int64_t>(block.rows)}, parcel_rows, parcel / parcels_across);
-    const Range bytes =
+    const Interval bytes =
         run_in({0, static_cast<std::int64_t>(block.width)}, parcel_width, parcel % parcels_across);
     return {block.offset + rows.first * block.pitch + bytes.first, block.pitch,
             static_cast<std::size_t>(bytes.count), static_cast<std::size_t>(rows.count)};
@@ -117,7 +117,7 @@ class Transposer::Run {
 
   void transform_chunks(std::int64_t end) {
     for (; transformed_ < end; ++transformed_) {
-      const Range own{0, geometry_.own(job_.split).count};
+      const Interval own{0, geometry_.own(job_.split).count};
       failure_.attempt([&] { job_.transform(run_in(own, schedule_.chunk_size, transformed_)); });
     }
   }
@@ -180,12 +180,12 @@ class Transposer::Run {
   /// The cells of a chunk that this rank has under the split `side`, and `peer` under the other.
   Block block_in(Split side, int peer, std::int64_t chunk) const {
     const auto range_of = [&](Split split) {
-      Range range = geometry_.range_of(split, split == side ? geometry_.rank() : peer);
+      Interval range = geometry_.range_of(split, split == side ? geometry_.rank() : peer);
       if (split == side) range.first = 0;
       return split == job_.split ? run_in(range, schedule_.chunk_size, chunk) : range;
     };
-    const Range rows = range_of(Split::rows);
-    const Range columns = range_of(Split::columns);
+    const Interval rows = range_of(Split::rows);
+    const Interval columns = range_of(Split::columns);
     const std::size_t cell = geometry_.cell_bytes();
     const std::size_t pitch =
         cell * (side == Split::rows ? geometry_.length(Split::columns) : geometry_.own(Split::columns).count);

@@ -33,7 +33,7 @@ struct Transposition {
   const std::byte* from = nullptr;
   std::byte* to = nullptr;
   /// Gets rows or columns, counted from the rank's first. It works on `stream`.
-  std::function<void(Range)> transform;
+  std::function<void(Interval)> transform;
   cudaStream_t stream = nullptr;
 };
 

@@ -233,7 +233,7 @@ class TrialSlabs::Observer {
   }
 
   /// Goes through the slab in groups of lines that fit a small buffer on the host.
-  static void in_groups(const SlabView& view, const std::function<void(Range, std::byte*, Line)>& work) {
+  static void in_groups(const SlabView& view, const std::function<void(Interval, std::byte*, Line)>& work) {
     constexpr std::size_t kGroupBytes = std::size_t{1} << 20;
     const auto size = std::min(view.lines(), static_cast<std::int64_t>(kGroupBytes / view.pitch + 1));
     // The padding of real rows stays poisoned.
@@ -248,7 +248,7 @@ class TrialSlabs::Observer {
   }
 
   void write(const SlabView& view, const Visit& make) const {
-    in_groups(view, [&](Range group, std::byte* buffer, Line line) {
+    in_groups(view, [&](Interval group, std::byte* buffer, Line line) {
       for (std::int64_t i = 0; i < group.count; ++i) {
         make(view.start_of(group.first + i), line);
         (is_single_ ? store_line<float> : store_line<double>)(line, view.is_real, buffer + i * view.pitch);
@@ -260,7 +260,7 @@ class TrialSlabs::Observer {
   }
 
   void read(const SlabView& view, const Visit& visit) const {
-    in_groups(view, [&](Range group, std::byte* buffer, Line line) {
+    in_groups(view, [&](Interval group, std::byte* buffer, Line line) {
       slabs_.device_.copy(buffer, block_of(view, 0, group.count), view.data,
                           block_of(view, group.first, group.count), slabs_.stream_);
       slabs_.device_.wait(slabs_.stream_);

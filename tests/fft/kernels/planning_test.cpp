@@ -134,7 +134,7 @@ TEST_F(KernelStrategies, RefuseUnsoundRecipes) {
 }
 
 TEST(Joins, AreRefusedWhereASliceWouldWriteOverAnother) {
-  const auto slices = [](const char* problem, const char* route, passes::Range range) {
+  const auto slices = [](const char* problem, const char* route, passes::PassRange range) {
     const passes::Schedule schedule =
         schedule_of(detail::parse_description(problem), passes::parse_route(route));
     return slice_count(range.of(schedule.passes));

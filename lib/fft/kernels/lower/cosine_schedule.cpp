@@ -28,13 +28,8 @@ class CosineScheduleBuilder {
     leg_dims_ = dims_of_legs(problem, route);
     for (const detail::AxisMap& map : problem.map(Side::input))
       require(map.size() <= 1, "our kernels pad a cosine or sine transform only with zeros");
-    for (const Dim& dim : dims_) {
+    for (const Dim& dim : dims_)
       require(!dim.transformed || dim.length <= kLongestCosine, "an axis is too long");
-      input_.strides.push_back(dim.istride);
-      output_.strides.push_back(dim.ostride);
-      extents_.push_back(dim.ilength);
-    }
-    input_.array = problem.inplace ? Array::output : Array::input;
     fuse_ends(problem, input_, output_);
   }
 
@@ -188,7 +183,7 @@ class CosineScheduleBuilder {
   std::vector<Dim> dims_;
   detail::Cosine cosine_;
   std::vector<std::vector<std::size_t>> leg_dims_;
-  std::vector<std::int64_t> extents_;  ///< that are stored after the legs so far
+  std::vector<std::int64_t> extents_ = problem_.input().shape;  ///< that are stored after the legs so far
   End input_;
   End output_;
   Schedule schedule_;

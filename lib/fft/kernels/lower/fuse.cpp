@@ -55,10 +55,12 @@ std::int64_t repeats_of(const Pass& pass, const Description& problem) {
 
 void fuse_ends(const Description& problem, End& input, End& output) {
   for (const auto& [side, end] : {std::pair(Side::input, &input), std::pair(Side::output, &output)}) {
+    end->strides = problem.tensor(side).strides;
     end->edge.converts = converts_at(problem, side);
     end->edge.evaluates = computes_at(problem, side);
     end->port.fused = end->edge.converts || end->edge.evaluates;
   }
+  input.array = problem.inplace ? Array::output : Array::input;
   if (problem.write().run > 1) output.port.fused = true;
   if (!problem.output().type.complex && !is_real_output(problem))
     output.port.element = kernels::Element::real;

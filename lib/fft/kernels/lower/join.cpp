@@ -54,7 +54,7 @@ std::int64_t slice_step(const Pass& pass, std::size_t depth, bool output) {
 }
 
 /// The bytes of a slice in a scratch array that is nothing but the range's slices in a row, and else 0.
-std::int64_t ring_step(Array array, Range range, const Schedule& schedule) {
+std::int64_t ring_step(Array array, PassRange range, const Schedule& schedule) {
   const auto passes = range.of(schedule.passes);
   std::int64_t step = 0;
   for (std::size_t p = 0; p < schedule.passes.size(); ++p) {
@@ -93,8 +93,8 @@ unsigned rounds_for(const std::vector<kernels::Share>& shares) {
 
 }  // namespace
 
-std::vector<Range> ranges_of(const std::vector<Variant>& variants) {
-  std::vector<Range> ranges;
+std::vector<PassRange> ranges_of(const std::vector<Variant>& variants) {
+  std::vector<PassRange> ranges;
   for (std::size_t pass = 0; pass < variants.size(); ++pass) {
     const Variant& variant = variants[pass];
     if (variant.lag == 0) {
@@ -139,7 +139,7 @@ void join_passes(std::span<Pass> passes) {
   passes.front().in.streaming = passes.back().out.streaming = true;
 }
 
-Join join_of(std::span<const KernelSpec> specs, Range range, Schedule& schedule) {
+Join join_of(std::span<const KernelSpec> specs, PassRange range, Schedule& schedule) {
   const std::int64_t slices = slice_count(range.of(schedule.passes));
   const std::int64_t group = std::min<std::int64_t>(specs.front().variant.group, slices);
   Join join;

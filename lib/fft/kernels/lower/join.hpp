@@ -14,7 +14,7 @@
 namespace fftune::passes {
 
 /// Neighbouring passes.
-struct Range {
+struct PassRange {
   std::size_t first = 0;
   std::size_t count = 1;
 
@@ -22,11 +22,11 @@ struct Range {
   auto of(T& all) const {
     return std::span(all).subspan(first, count);
   }
-  bool operator==(const Range&) const = default;
+  bool operator==(const PassRange&) const = default;
 };
 
 /// The passes of each kernel, by the variants' lags.
-std::vector<Range> ranges_of(const std::vector<Variant>& variants);
+std::vector<PassRange> ranges_of(const std::vector<Variant>& variants);
 
 /// The parts of the data that go through these passes without meeting: members, or the planes of a volume.
 /// It is 1 if the passes cannot be joined.
@@ -44,7 +44,7 @@ struct Join {
 };
 
 /// Cuts the schedule's scratch down to a ring where only these passes use it. Throws InputError.
-Join join_of(std::span<const KernelSpec> specs, Range range, Schedule& schedule);
+Join join_of(std::span<const KernelSpec> specs, PassRange range, Schedule& schedule);
 
 /// For so many members of the first pass.
 kernels::Timetable timetable_for(const Join& join, std::int64_t members);

@@ -115,7 +115,7 @@ Program program_of(const detail::Description& problem, const Recipe& recipe,
   require(schedule.passes.size() == design.variants.size(), "the route has another number of passes");
   Program program;
   std::size_t counters = 0;
-  for (const Range range : ranges_of(design.variants)) {
+  for (const PassRange range : ranges_of(design.variants)) {
     const Variant& first = design.variants[range.first];
     require(range.count > 1 || first.group == 1, "group is for joined passes");
     if (range.count > 1) join_passes(range.of(schedule.passes));

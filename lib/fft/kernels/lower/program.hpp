@@ -25,7 +25,7 @@ Design design_of(const Recipe& recipe);
 
 /// One kernel: a pass, or several that are joined.
 struct Launch {
-  Range range;
+  PassRange range;
   Join join{};
   int wave = 0;  ///< the blocks that fill the GPU
   /// It is safe to start before the kernel ahead of it on the stream has ended.

@@ -28,14 +28,7 @@ class ScheduleBuilder {
  public:
   ScheduleBuilder(const Description& problem, Route route)
       : problem_(problem), route_(std::move(route)), dims_(dims_of(problem)), is_bare_(is_bare(problem)) {
-    for (const Dim& dim : dims_) {
-      input_.strides.push_back(dim.istride);
-      output_.strides.push_back(dim.ostride);
-      spectrum_extents_.push_back(dim.length);
-      extents_.push_back(dim.ilength);
-    }
     if (has_real_data()) spectrum_extents_[halved_] = dims_[halved_].length / 2 + 1;
-    input_.array = problem.inplace ? Array::output : Array::input;
     input_.port.conjugate_outer = detail::is_inverse(problem.fft());
     output_.port.conjugate_outer = detail::is_inverse(problem.fft(Side::output));
     fuse_ends(problem, input_, output_);
@@ -182,8 +175,8 @@ class ScheduleBuilder {
   bool is_bare_;
   std::size_t halved_ = detail::halved_dim(problem_.fft());
   std::vector<std::vector<std::size_t>> leg_dims_;
-  std::vector<std::int64_t> spectrum_extents_;
-  std::vector<std::int64_t> extents_;  ///< that are stored after the legs so far
+  std::vector<std::int64_t> spectrum_extents_ = detail::lengths_of(problem_.fft());
+  std::vector<std::int64_t> extents_ = problem_.input().shape;  ///< that are stored after the legs so far
   End input_;
   End output_;
   std::optional<Reduction> reduction_;

@@ -109,13 +109,13 @@ std::vector<std::int64_t> root_powers(const Table& table) {
 
 std::vector<std::int64_t> fold_powers(const Table& table) {
   const std::int64_t order = 8LL * table.length;
-  const std::int64_t turn = table.parts[0] + order;
+  const std::int64_t rotation = table.parts[0] + order;
   const int count = table.parts[3];
   const int fine = table.parts[2] == 0 ? count : 1 << table.parts[2];
   std::vector<std::int64_t> powers;
   powers.reserve(fine);
-  for (int k = 0; k < fine; ++k) powers.push_back((turn * k + table.parts[1]) % order);
-  for (int k = 0; table.parts[2] != 0 && k < count; k += fine) powers.push_back(turn * k % order);
+  for (int k = 0; k < fine; ++k) powers.push_back((rotation * k + table.parts[1]) % order);
+  for (int k = 0; table.parts[2] != 0 && k < count; k += fine) powers.push_back(rotation * k % order);
   return powers;
 }
 

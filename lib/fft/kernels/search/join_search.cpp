@@ -18,11 +18,11 @@ bool gains_from_joining(std::span<const Pass> passes, const detail::DeviceLimits
 
 }  // namespace
 
-std::vector<Range> promising_ranges(const std::vector<Pass>& passes, const detail::DeviceLimits& limits) {
-  std::vector<Range> ranges;
+std::vector<PassRange> promising_ranges(const std::vector<Pass>& passes, const detail::DeviceLimits& limits) {
+  std::vector<PassRange> ranges;
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
     if (pass > 0 &&
-        gains_from_joining(Range{ranges.back().first, ranges.back().count + 1}.of(passes), limits)) {
+        gains_from_joining(PassRange{ranges.back().first, ranges.back().count + 1}.of(passes), limits)) {
       ++ranges.back().count;
     } else {
       ranges.push_back({pass});
@@ -71,13 +71,13 @@ void time_joined(std::span<const Pass> passes, std::span<Variant> variants,
   for (Variant& variant : variants.subspan(1)) variant.lag = limits.sm_count * variant.resident * 5 / 4;
 }
 
-std::vector<Design> retimed(const Design& design, Range range) {
+std::vector<Design> retimed(const Design& design, PassRange range) {
   std::vector<Design> designs;
-  const auto change = [&](int Variant::* field, Range part, int value) {
+  const auto change = [&](int Variant::* field, PassRange part, int value) {
     if (value < 1 || value == design.variants[part.first].*field) return;
     for (Variant& variant : part.of(designs.emplace_back(design).variants)) variant.*field = value;
   };
-  const Range later{range.first + 1, range.count - 1};
+  const PassRange later{range.first + 1, range.count - 1};
   const Variant& first = design.variants[range.first];
   const int lag = design.variants[later.first].lag;
   for (const int value : {lag * 2 / 3, lag * 3 / 2}) change(&Variant::lag, later, value);

@@ -11,7 +11,7 @@
 namespace fftune::passes {
 
 /// Joins the passes wherever their slices fit in L2 and the whole does not. The ranges cover all passes.
-std::vector<Range> promising_ranges(const std::vector<Pass>& passes, const detail::DeviceLimits& limits);
+std::vector<PassRange> promising_ranges(const std::vector<Pass>& passes, const detail::DeviceLimits& limits);
 
 struct RankedBlock {
   int block = 0;
@@ -34,6 +34,6 @@ void time_joined(std::span<const Pass> passes, std::span<Variant> variants,
                  const detail::DeviceLimits& limits);
 
 /// The design with another lag or group for the range, which needs no new kernel.
-std::vector<Design> retimed(const Design& design, Range range);
+std::vector<Design> retimed(const Design& design, PassRange range);
 
 }  // namespace fftune::passes

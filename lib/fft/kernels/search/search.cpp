@@ -53,13 +53,13 @@ class Round {
   /// Gives the passes in those that are new.
   std::size_t note_kernels(const Design& design) {
     std::size_t passes = 0;
-    for (const Range range : ranges_of(design.variants)) {
+    for (const PassRange range : ranges_of(design.variants)) {
       if (kernels_.insert(kernel_name(design, range)).second) passes += range.count;
     }
     return passes;
   }
 
-  static std::string kernel_name(const Design& design, Range range) {
+  static std::string kernel_name(const Design& design, PassRange range) {
     Recipe words;
     for (std::size_t pass = range.first; pass < range.first + range.count; ++pass) {
       Variant variant = design.variants[pass];
@@ -109,13 +109,13 @@ std::vector<Fixed> cells_of(const Fixed& fixed) {
 template <class T>
 std::vector<T> interleaved(const std::vector<std::vector<T>>& lists,
                            const std::vector<double>& weights = {}) {
-  std::multimap<double, const T*> by_turn;
+  std::multimap<double, const T*> by_place;
   for (std::size_t l = 0; l < lists.size(); ++l) {
     for (std::size_t i = 0; i < lists[l].size(); ++i)
-      by_turn.emplace((static_cast<double>(i) + 0.5) / (weights.empty() ? 1 : weights[l]), &lists[l][i]);
+      by_place.emplace((static_cast<double>(i) + 0.5) / (weights.empty() ? 1 : weights[l]), &lists[l][i]);
   }
   std::vector<T> merged;
-  for (const auto& [turn, item] : by_turn) merged.push_back(*item);
+  for (const auto& [place, item] : by_place) merged.push_back(*item);
   return merged;
 }
 
@@ -161,7 +161,7 @@ Design Search::Option::first_design() const {
 }
 
 bool Search::Option::covers(const Design& design) const {
-  const auto has_its_block = [&](Range range) {
+  const auto has_its_block = [&](PassRange range) {
     const Variant& own = variants[range.first].front();
     const Variant& other = design.variants[range.first];
     return range.count == 1 || (other.block == own.block && other.resident == own.resident);
@@ -204,7 +204,7 @@ Search::Search(const detail::Description& problem, const detail::DeviceLimits& l
 
 /// An option for each of the best few sizes of block.
 void Search::add_joined(const Route& route, std::vector<Pass> passes, std::size_t blocks) {
-  const std::vector<Range> ranges = promising_ranges(passes, limits_);
+  const std::vector<PassRange> ranges = promising_ranges(passes, limits_);
   if (ranges.size() == passes.size()) return;
   std::vector<std::vector<RankedBlock>> ranked(ranges.size());
   for (std::size_t r = 0; r < ranges.size(); ++r) {
@@ -216,7 +216,7 @@ void Search::add_joined(const Route& route, std::vector<Pass> passes, std::size_
   for (std::size_t rank = 0; rank < blocks; ++rank) {
     Option& option = options_.emplace_back(Option{route, passes, ranges});
     for (std::size_t r = 0; r < ranges.size(); ++r) {
-      const Range range = ranges[r];
+      const PassRange range = ranges[r];
       const Fixed fixed =
           range.count == 1 ? fixed_ : joined_in(fixed_, ranked[r][rank].block, ranked[r][rank].resident);
       for (const Pass& pass : range.of(passes))
@@ -308,11 +308,11 @@ std::vector<Design> Search::designs_near(const Option& option, const std::vector
         fresh.push_back(with_switches_of(variant, leader));
     }
     std::vector<std::vector<Variant>> sources{{}, {}, crossed, fresh};
-    std::size_t turn = 0;
+    std::size_t dealt = 0;
     for (Variant& variant :
          neighbours_of(option.passes[pass], leader, limits_,
                        joins ? joined_in(fixed_, leader.block, leader.resident) : fixed_)) {
-      sources[turn++ % 2].push_back(std::move(variant));
+      sources[dealt++ % 2].push_back(std::move(variant));
     }
     for (std::vector<Variant>& source : sources) {
       std::erase_if(source,
@@ -325,7 +325,7 @@ std::vector<Design> Search::designs_near(const Option& option, const std::vector
     }
   }
   std::vector<Design> designs{best};
-  for (const Range range : option.ranges) {
+  for (const PassRange range : option.ranges) {
     if (range.count > 1) std::ranges::move(retimed(best, range), std::back_inserter(designs));
   }
   std::ranges::move(interleaved(changes, option.clocks), std::back_inserter(designs));
@@ -352,9 +352,8 @@ std::vector<Recipe> Search::next_recipes(std::span<const Timing> timings) const 
   }
   // The model may be wrong about those that the first round left out.
   const std::size_t most = round.spent() + kRound / 4;
-  for (std::size_t turn = 0; turn < options_.size(); ++turn) {
-    const std::size_t o =
-        (turn + timings.size()) % options_.size();  // so that one that fails blocks no other
+  for (std::size_t i = 0; i < options_.size(); ++i) {
+    const std::size_t o = (i + timings.size()) % options_.size();  // so that one that fails blocks no other
     const bool is_own = (options_[o].passes.size() == 1) == (timings[0].recipe.word("strategy") == "block");
     if (is_own && samples[o].empty()) round.add(options_[o].first_design(), most);
   }

@@ -25,7 +25,7 @@ class Search {
   struct Option {
     Route route;
     std::vector<Pass> passes;
-    std::vector<Range> ranges;
+    std::vector<PassRange> ranges;
     std::vector<std::vector<Variant>> variants{};  ///< for each pass, most promising first
     std::vector<double> clocks{};                  ///< of each pass, by the model
 
