@@ -18,7 +18,7 @@ using probe::Point;
 /// In the order of memory, as by place_at(), but dividing only once for each line.
 template <typename Visit>
 void for_each_place(const probe::Array& array, Visit visit) {
-  const probe::Array::Axis line = array.axes[0];
+  const probe::Array::StoredAxis line = array.axes[0];
   for (std::int64_t first = 0; first < array.count; first += line.length) {
     Place place = place_at(array, first);
     for (std::int64_t index = first; index < first + line.length; ++index) {

@@ -6,8 +6,6 @@
 
 #include "graph/layout.hpp"
 
-bool fftune::detail::has_known_answer(const Description& problem) { return is_bare(problem); }
-
 namespace fftune::detail::probe {
 namespace {
 
@@ -31,8 +29,9 @@ Array array_of(const std::vector<Dim>& dims, std::int64_t Dim::* length, std::in
       weight *= stored;
     }
   }
-  std::stable_sort(array.axes, array.axes + array.rank,
-                   [](const Array::Axis& a, const Array::Axis& b) { return a.stride < b.stride; });
+  std::stable_sort(
+      array.axes, array.axes + array.rank,
+      [](const Array::StoredAxis& a, const Array::StoredAxis& b) { return a.stride < b.stride; });
   return array;
 }
 

@@ -14,15 +14,6 @@
 
 // Test inputs that are functions of an element's place, and the definition of every transform as a sum.
 // A result can so be checked without a copy of its input.
-namespace fftune::detail {
-
-struct Description;
-
-/// Whether the probes can check it. Any other is compared with the result of a reference.
-bool has_known_answer(const Description& problem);
-
-}  // namespace fftune::detail
-
 namespace fftune::detail::probe {
 
 struct Number {
@@ -49,7 +40,7 @@ struct Place {
 };
 
 struct Array {
-  struct Axis {
+  struct StoredAxis {
     std::int64_t length;
     std::int64_t stride;
     std::int64_t step;    ///< in Place::point
@@ -57,7 +48,7 @@ struct Array {
   };
 
   int rank = 0;
-  Axis axes[kSlots + 1] = {};  ///< fastest first
+  StoredAxis axes[kSlots + 1] = {};  ///< fastest first
   std::int64_t count = 1;
   bool real = false;
   Lengths stored;
@@ -147,7 +138,7 @@ FFTUNE_PROBE_FUNCTION Point point_at(std::uint64_t index, const Lengths& lengths
 FFTUNE_PROBE_FUNCTION Place place_at(const Array& array, std::uint64_t index) {
   Place place;
   for (int i = 0; i < array.rank; ++i) {
-    const Array::Axis& axis = array.axes[i];
+    const Array::StoredAxis& axis = array.axes[i];
     const std::int64_t coordinate = split(index, axis.length);
     place.offset += coordinate * axis.stride;
     place.transform += coordinate * axis.weight;

@@ -186,14 +186,12 @@ Measurement measure(const Description& problem, const Options& options,
                      TrialArrays::copies_for(problem, limits_of(device).l2_bytes),
                      TrialArrays::Addresses::sliding);
   const Floor floor(problem);
-  // As a Problem, it leaves out any operands that nothing reads.
-  Plan plan(has_known_answer(problem) ? problem_of(problem) : PipelineAccess::pipeline(problem), options,
-            stream.get());
+  Plan plan(PipelineAccess::pipeline(problem), options, stream.get());
   Measurement found;
   found.result = plan.result();
   Race race(arrays);
   race.enter([&](ArrayPair pair) { floor.run(pair.in, stream.get()); }, found.floor_ms);
-  if (has_known_answer(problem)) {
+  if (!Verification(problem).needs_reference) {
     race_bare(race, arrays, plan, contenders, found);
   } else {
     race_pipeline(race, arrays, plan, found);

@@ -5,16 +5,17 @@
 #include "device/cuda.hpp"
 #include "fft/planner.hpp"
 #include "fft/strategies/table.hpp"
+#include "fft/tuning/trial_arrays.hpp"
 #include "fftune/options.hpp"
-#include "verify/probe.hpp"
 
 namespace fftune::detail {
 namespace {
 
 std::shared_ptr<Transform> plain_transform(const Description& problem, bool is_patient = false) {
-  // An expression need not leave a spectrum Hermitian.
-  const std::array strategies{&streamed_strategy(), &unfused_strategy(), &axes_strategy(), &cosine_strategy(),
-                              has_known_answer(problem) ? &trusting_cufft_strategy() : &cufft_strategy()};
+  // A reference must be right even where a spectrum is not Hermitian. A baseline is only timed.
+  const std::array strategies{
+      &streamed_strategy(), &unfused_strategy(), &axes_strategy(), &cosine_strategy(),
+      Verification(problem).needs_reference ? &cufft_strategy() : &trusting_cufft_strategy()};
   Planner planner(strategies, limits_of(resolve_device(kCurrentDevice)));
   Recipe recipe = planner.plain({problem});
   return planner.make(problem, is_patient ? recipe.set("jit", "patient") : recipe);

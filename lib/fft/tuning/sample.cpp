@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/trial_arrays.hpp"
 #include "graph/members.hpp"
 
@@ -39,6 +40,14 @@ Description cut_to(Description problem, int dim, std::int64_t length) {
   return part;
 }
 
+/// A run or an overlap that is cut to one member is gone, and then other strategies have the say.
+bool takes_same_recipes(const Description& part, const Description& whole) {
+  return std::ranges::all_of(all_strategies(), [&](const Strategy* strategy) {
+    return strategy->suits(located(part, Location::device)) ==
+           strategy->suits(located(whole, Location::device));
+  });
+}
+
 }  // namespace
 
 Description pipeline_sample(const Description& problem, int dim, std::size_t limit) {
@@ -56,9 +65,8 @@ Description pipeline_sample(const Description& problem, int dim, std::size_t lim
     for (std::int64_t length = std::max<std::int64_t>(fitting, 1); length > 0 && weight_of(sample) > limit;
          length /= 2) {
       Description smaller = cut_to(before, cut, length);
-      // Such a problem takes other recipes.
-      if (has_known_answer(smaller)) smaller = cut_to(before, cut, 2);
-      sample = has_known_answer(smaller) ? sample : smaller;
+      if (!takes_same_recipes(smaller, problem)) smaller = cut_to(before, cut, 2);
+      if (takes_same_recipes(smaller, problem)) sample = smaller;
     }
   }
   return sample;

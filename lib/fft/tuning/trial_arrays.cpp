@@ -6,7 +6,9 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
+#include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/probe_kernels.hpp"
+#include "fft/tuning/verifier.hpp"
 #include "graph/layout.hpp"
 
 namespace fftune::detail {
@@ -16,9 +18,8 @@ namespace {
 constexpr std::size_t kSlideBytes = 512;
 constexpr std::size_t kSlackBytes = kMiB;
 
-/// The probes bring a filter of their own.
 std::span<const Tensor> operands_of(const Description& problem) {
-  return has_known_answer(problem) ? std::span<const Tensor>() : problem.operands();
+  return Verification(problem).needs_reference ? problem.operands() : std::span<const Tensor>();
 }
 
 std::size_t operand_bytes(const Description& problem) {
@@ -36,10 +37,16 @@ noise::Range range_for(const Tensor& operand, std::uint64_t seed) {
 
 }  // namespace
 
+Verification::Verification(const Description& problem)
+    : needs_reference(!is_bare(problem)),
+      brings_filter(!needs_reference && convolves(problem)),
+      device_bytes(needs_reference ? PipelineVerifier::device_bytes(problem) : kVerifierBytes) {}
+
 Headroom headroom_of(const Description& problem) {
   constexpr std::int64_t kForEver = std::int64_t{1} << 40;
-  // Nothing is known of what a pipeline makes of its own output.
-  if (preserves_input(problem) || !has_known_answer(problem)) return {1, kForEver};
+  // Without a known answer, nothing is known of what it makes of its own output.
+  if (preserves_input(problem) || Verification(problem).needs_reference)
+    return {1, kForEver, preserves_input(problem)};
   // In powers of two. The margin is for sums inside a transform, which can be N times the input.
   const double size = std::log2(static_cast<double>(period_of(problem.fft())));
   const double reach = (problem.precision() == Precision::f32 ? 120 : 1010) - size;
@@ -91,7 +98,7 @@ TrialArrays::TrialArrays(const Description& problem, cudaStream_t stream,
       input_(problem.input_bytes() + slack_, copies, problem.input().at, allocator) {
   if (!problem.inplace)
     output_.emplace(problem.output_bytes() + slack_, copies, problem.output().at, allocator);
-  if (!has_known_answer(problem)) add_operands(allocator);
+  if (Verification(problem).needs_reference) add_operands(allocator);
 }
 
 void TrialArrays::add_operands(const std::shared_ptr<Allocator>& allocator) {

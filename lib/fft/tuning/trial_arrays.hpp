@@ -22,10 +22,21 @@ struct ArrayPair {
   const OperandValues* operands = nullptr;
 };
 
+/// What checking a problem takes. The probes know the answer of a bare one. Any other goes to a
+/// PipelineVerifier, which compares it with a reference.
+struct Verification {
+  explicit Verification(const Description& problem);
+
+  bool needs_reference;
+  bool brings_filter;        ///< that of write_filter(), so the arrays hold none
+  std::size_t device_bytes;  ///< beside the arrays, and without the reference's transform
+};
+
 /// How long a transform can be run on its own output before numbers leave the normal range.
 struct Headroom {
   double amplitude;  ///< to start from
   std::int64_t runs;
+  bool is_sure = true;  ///< otherwise any run may leave nothing finite
 };
 Headroom headroom_of(const Description& problem);
 
@@ -60,7 +71,7 @@ class TrialArrays {
   static int copies_for(const Description& problem, std::size_t l2_bytes);
 
   const Description& problem() const noexcept { return problem_; }
-  /// If it has a known answer.
+  /// For the probes.
   const probe::Shape& shape() const noexcept { return shape_; }
   cudaStream_t stream() const noexcept { return stream_; }
   int copies() const noexcept { return copies_; }
@@ -98,7 +109,7 @@ class TrialArrays {
   Array input_;
   std::optional<Array> output_;
   std::vector<Array> operand_arrays_;
-  std::vector<OperandValues> operands_;  ///< for each copy; none if it has a known answer
+  std::vector<OperandValues> operands_;  ///< for each copy; none for the probes
   std::int64_t runs_left_ = 0;
   int last_copy_ = 0;
   std::size_t slid_ = 0;

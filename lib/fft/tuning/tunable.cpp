@@ -63,9 +63,9 @@ const Task& FftTunable::search() const {
   task.sample = choose_sample(task.dim);
   task.beside = with_filters({});
   task.filter_scratch = filter_scratch_bytes(problem());
-  // A candidate is charged for a pipeline's filters, but a sweep has them among its arrays.
+  // A candidate is charged for the filters, even where a sweep has them among its arrays.
   const std::size_t all =
-      budget() + (has_known_answer(problem()) ? 0 : task.beside.tables + task.filter_scratch);
+      budget() + (Verification(problem()).brings_filter ? 0 : task.beside.tables + task.filter_scratch);
   task.room = std::min(task.budget, all - std::min(all, sweep_bytes(task.sample)));
   task.host_threads = identity_of(kHostDevice).processors;
   return search_.emplace(std::move(task));
@@ -80,8 +80,7 @@ Description FftTunable::choose_sample(int dim) const {
   std::size_t limit = is_on_device(problem()) ? kLargestDeviceSample
                                               : std::clamp(for_tiles, kUsualHostSample, kLargestHostSample);
   if (touches_device) limit = std::min(limit, budget() / 2);
-  return has_known_answer(problem()) ? sample_of(problem(), dim, limit)
-                                     : pipeline_sample(problem(), dim, limit);
+  return (Verification(problem()).needs_reference ? pipeline_sample : sample_of)(problem(), dim, limit);
 }
 
 Footprint FftTunable::with_filters(Footprint transform) const {
@@ -98,8 +97,7 @@ int FftTunable::copies_of(const Description& part) const {
 }
 
 std::size_t FftTunable::sweep_bytes(const Description& part) const {
-  return TrialArrays::device_bytes(part, copies_of(part)) +
-         (has_known_answer(part) ? kVerifierBytes : PipelineVerifier::device_bytes(part));
+  return TrialArrays::device_bytes(part, copies_of(part)) + Verification(part).device_bytes;
 }
 
 Space FftTunable::space() const {
@@ -245,7 +243,7 @@ void FftTunable::prepare(const Recipe& recipe) {
 void FftTunable::prepare_trial(const Recipe& recipe) {
   check(cudaStreamSynchronize(stream_), "the previous candidate failed");
   candidate_ = planner_->make(sample(), recipe);
-  const bool has_filter = has_known_answer(problem()) && convolves(problem());
+  const bool has_filter = Verification(problem()).brings_filter;
   const Footprint beside = has_filter ? search().beside : Footprint{};
   const Footprint bytes = candidate_->footprint().with(beside);
   const std::size_t room = budget() - sweep_bytes(sample());
@@ -261,8 +259,8 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
       filter_.emplace(problem(), options_.allocator, plain_filter_transform(problem(), *planner_));
     filter_->set(arrays_->write_filter(), {.scratch = scratch_.data(), .stream = stream_});
   }
-  // In place, earlier candidates may have left a pipeline nothing finite. Borrowing has the arrays refilled.
-  if (!has_known_answer(problem()) && problem().inplace) arrays_->borrow();
+  // Earlier candidates may have left nothing finite. Borrowing has the arrays refilled.
+  if (!headroom_of(sample()).is_sure) arrays_->borrow();
   // An earlier winner may have a graph, which each copy of the arrays must first earn.
   const int warm_runs = uses_graph(recipe) ? 2 * arrays_->copies() : 0;
   for (int i = 0; i < warm_runs; ++i) apply(recipe, stream_);
@@ -310,7 +308,7 @@ void FftTunable::apply(const Recipe& /*recipe*/, cudaStream_t stream) { run(arra
 
 std::optional<std::string> FftTunable::verify(const Recipe& recipe, cudaStream_t stream) {
   const auto transform = [&](ArrayPair arrays) { run(arrays, stream); };
-  if (has_known_answer(problem()))
+  if (!Verification(problem()).needs_reference)
     return verify_transform(arrays_.value(), transform, Rigour::full, options_.allocator).fault;
   if (!verifier_) prepare_verifier();
   if (!verifier_->can_tell() && !unfused_strategy().claims(recipe)) {
@@ -344,9 +342,9 @@ std::shared_ptr<Transform> plain_filter_transform(const Description& problem, Pl
 }
 
 double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
-  // Strides and pipelines may touch less memory than their elements would take.
+  // Strides and expressions may touch less memory than their elements would take.
   const bool is_plain =
-      !needs_pipeline(problem) && is_on_device(problem) && unusual_strides(problem, Side::input).empty();
+      !has_expressions(problem) && is_on_device(problem) && unusual_strides(problem, Side::input).empty();
   return is_plain ? copy_ms(problem, limits, l2_multiple) : 0;
 }
 

@@ -11,7 +11,6 @@
 #include "host/measure.hpp"
 #include "problem/pipeline_access.hpp"
 #include "problem/text.hpp"
-#include "verify/probe.hpp"
 
 namespace fftune::cli {
 namespace {
@@ -63,10 +62,9 @@ void check_on_gpu(const SelfCheck& check, const Options& options, CheckOutcome& 
   }
 
   const std::shared_ptr<detail::Transform> root = planner.make(problem, outcome.recipe);
+  const detail::Verification verification(problem);
   const std::size_t to_verify =
-      detail::has_known_answer(problem)
-          ? detail::kVerifierBytes
-          : detail::PipelineVerifier::device_bytes(problem) + detail::PlainCufft::bytes(problem);
+      verification.device_bytes + (verification.needs_reference ? detail::PlainCufft::bytes(problem) : 0);
   const std::size_t needed = detail::with_filter(problem, root->footprint()).total() +
                              detail::TrialArrays::device_bytes(problem, 1) + to_verify;
   if (const std::size_t budget = detail::budget_of(options); needed > budget) {
@@ -74,8 +72,8 @@ void check_on_gpu(const SelfCheck& check, const Options& options, CheckOutcome& 
   }
   detail::TrialArrays arrays(problem, stream.get());
   detail::PlanCore plan(problem, root, options);
-  if (!detail::has_known_answer(problem)) return check_pipeline(plan, arrays, outcome);
-  if (detail::convolves(problem)) plan.set_filter(arrays.write_filter(), stream.get());
+  if (verification.needs_reference) return check_pipeline(plan, arrays, outcome);
+  if (verification.brings_filter) plan.set_filter(arrays.write_filter(), stream.get());
   const auto run = [&](detail::ArrayPair pair) {
     plan.execute(pair.in, pair.out, problem.batch(), stream.get());
   };
