@@ -207,7 +207,6 @@ TEST_P(Contract, RunsOnHostData) {
 }
 
 TEST_P(Contract, KeepsANanInItsOwnMember) {
-  if (GetParam()->name() == "cufft") GTEST_SKIP() << "cuFFT may transform real members in pairs";
   const std::vector<Case> all =
       cases(Problem::parse_list("r2c 251 batch=64\nr2c 21x251 batch=64\ndct2 21x251 batch=64"));
   EXPECT_FALSE(all.empty());
