@@ -1,5 +1,6 @@
 """Carries numbers and integer arrays into traced functions, although the library reads them as Reals."""
 
+import math
 import numbers
 from typing import Any
 
@@ -17,7 +18,10 @@ _SCALARS = {_SHORT: 1, _LONG: 2}
 # Where it is only needed as a Real, it travels as one.
 _WHOLE, _FLAG = "whole", "flag"
 _READ_AS_REAL = (*_types.SMALL_INTEGERS, "i32", _WHOLE, _FLAG)
-FORMS = (*_READ_AS_REAL, *_SCALARS)  # that `read` treats in a way of their own
+# A float travels as a Real, or as a float32 and the rest.
+_REAL, _SPLIT = "real", "split"
+NUMBERS = (*_SCALARS, _WHOLE, _FLAG, _REAL, _SPLIT)
+FORMS = (*_READ_AS_REAL, *NUMBERS)  # that a function must be told
 
 # The real part, and any imaginary one, of each of the library's scalars.
 Scalars = dict[str, tuple[float, ...]]
@@ -43,7 +47,12 @@ def as_scalars(name: str, value: Any, needs_bits: bool, is_in_text: bool) -> tup
             scalars[pair] = sign * (digits >> _DIGIT_BITS), sign * (digits % 2**_DIGIT_BITS)
         return form, scalars
     if isinstance(value, numbers.Real):
-        return "real", {name: (float(value),)}
+        real = float(value)
+        if not needs_bits:
+            return _REAL, {name: (real,)}
+        head = float(np.float32(real)) if abs(real) < 2.0**127 else real
+        tail = real - head if math.isfinite(real) and real != head else math.copysign(0, real)
+        return _SPLIT, {f"{name}_digits0": (head, tail), **({name: (real,)} if is_in_text else {})}
     if isinstance(value, numbers.Complex):
         return "complex", {name: (float(value.real), float(value.imag))}
     return "", {}
@@ -55,9 +64,19 @@ def _pair_names(name: str, form: str) -> list[str]:
 
 
 class RoundedError(InputError):
-    """A function needs all bits of the integer operand `name`."""
+    """A function needs all bits of the operand `name`."""
 
     name: str
+
+
+def _rounded(graph: _core.Graph, name: str) -> RoundedError:
+    """Only an array that cannot be widened shows this to the user."""
+    error = RoundedError(
+        f"the {graph.place} function needs all bits of {name}, but an f32 plan rounds int32 to float32; "
+        "give it as int64, or write .astype(np.float32) to allow that"
+    )
+    error.name = name
+    return error
 
 
 class _ReadAsReal(Value):
@@ -71,12 +90,7 @@ class _ReadAsReal(Value):
     @property
     def node(self) -> int:
         if self._is_rounded:
-            error = RoundedError(
-                f"the {self.graph.place} function needs all bits of {self._name}, but an f32 plan rounds "
-                "int32 to float32; give it as int64, or write .astype(np.float32) to allow that"
-            )
-            error.name = self._name
-            raise error
+            raise _rounded(self.graph, self._name)
         return self._node
 
     @node.setter
@@ -88,7 +102,7 @@ class _ReadAsReal(Value):
         return self._real.to(word) if is_enough or word == "bool" else super().to(word)
 
 
-def read(graph: _core.Graph, name: str, form: str) -> Value | None:
+def read(graph: _core.Graph, name: str, form: str, in_double: bool = False) -> Value | None:
     """`form` is that of a number, or the type of an array. None if the call has no such operand."""
     if form in _SCALARS:
         whole: Any = None
@@ -98,8 +112,15 @@ def read(graph: _core.Graph, name: str, form: str) -> Value | None:
             for digit in (digits.real.to("i64"), digits.imag.to("i64")):
                 whole = digit if whole is None else whole * 2**_DIGIT_BITS + digit
         return Value(graph, whole.node)
+    if form == _SPLIT:
+        parts = read(graph, f"{name}_digits0", "")
+        assert parts is not None
+        whole = parts.real.to("f64") + parts.imag if in_double else parts.real + parts.imag
+        return Value(graph, whole.node)
     node = graph.named(name)
     if node is None:
         return None
     value = Value(graph, node)
+    if in_double and (form, value.type) == (_REAL, "f32"):
+        raise _rounded(graph, name)
     return _ReadAsReal(value, name, form) if form in _READ_AS_REAL else value

@@ -80,7 +80,7 @@ class DraftPlan:
         if out is None and (seen := library.glance(x)):
             key, pointers, values = [self._key, library, seen[1]], [], []
             for name, value in operands.items():
-                if type(value) is float:
+                if type(value) is float and name not in self._widened:
                     key.append(name)
                     values.append(value)
                 elif operand := library.glance(value):

@@ -4,6 +4,7 @@ A function is called once, on symbols that note its steps. Types come later, wit
 """
 
 import dataclasses
+import functools
 import inspect
 import numbers
 import re
@@ -51,20 +52,35 @@ class Trace:
         return f"<function of {', '.join(self.names)}>"
 
     def __call__(self, graph: _core.Graph) -> int:
+        forms = dict(self.forms)
         values: list[Value] = []
+        of_numbers: list[bool] = []  # whether a step depends on nothing but constants and a call's numbers
+
+        @functools.cache
+        def in_double(place: int) -> Value:
+            rule, *arguments = self.steps[place]
+            if values[place].type not in _types.SINGLE or rule in ("to_f32", "to_c64"):
+                return values[place]
+            if rule == "name":
+                return _named(graph, arguments[0], forms[arguments[0]], in_double=True)
+            return _applied(graph, rule, list(map(in_double, arguments)))
+
         for rule, *arguments in self.steps:
             if rule == "name":
-                values.append(_named(graph, arguments[0], dict(self.forms).get(arguments[0], "")))
+                values.append(_named(graph, arguments[0], forms.get(arguments[0], "")))
+                of_numbers.append(forms.get(arguments[0]) in _operands.NUMBERS)
             elif rule in _NUMBERS:
                 values.append(weak(graph, _NUMBERS[rule](*arguments)))
+                of_numbers.append(True)
             else:
-                try:
-                    values.append(RULES[rule](*(values[place] for place in arguments)))
-                except _operands.RoundedError:
-                    raise
-                except InputError as error:
-                    types = " and ".join(_types.name_of(values[place].type) for place in arguments)
-                    raise InputError(f"the {graph.place} function has {rule} of {types}: {error}") from None
+                given = [values[place] for place in arguments]
+                # As in NumPy, `f * i0` is double, so that the integer is not rounded.
+                has_integer = any(one.type == "i64" and one.number is None for one in given)
+                floating = [place for place in arguments if values[place].type in _types.FLOATING]
+                if has_integer and all(of_numbers[place] for place in floating):
+                    given = list(map(in_double, arguments))
+                values.append(_applied(graph, rule, given))
+                of_numbers.append(all(of_numbers[place] for place in arguments))
         result = values[self.result]
         if result.type in _types.COMPLEX and graph.result not in _types.COMPLEX:
             raise InputError(
@@ -74,8 +90,19 @@ class Trace:
         return result.to(graph.result).node
 
 
-def _named(graph: _core.Graph, name: str, form: str) -> Value:
-    value, is_index = _operands.read(graph, name, form), re.fullmatch("b|i[0-9]", name)
+def _applied(graph: _core.Graph, rule: str, given: list[Value]) -> Value:
+    try:
+        result: Value = RULES[rule](*given)
+    except _operands.RoundedError:
+        raise
+    except InputError as error:
+        types = " and ".join(_types.name_of(one.type) for one in given)
+        raise InputError(f"the {graph.place} function has {rule} of {types}: {error}") from None
+    return result
+
+
+def _named(graph: _core.Graph, name: str, form: str, in_double: bool = False) -> Value:
+    value, is_index = _operands.read(graph, name, form, in_double), re.fullmatch("b|i[0-9]", name)
     if value is None:
         lack = "the shape has no such axis" if is_index else "the call gives no operand of that name"
         raise InputError(f"the {graph.place} function has the parameter {name!r}, but {lack}")

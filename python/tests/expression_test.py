@@ -88,12 +88,14 @@ def test_bool_scalars_and_eight_integers(place: Place) -> None:
 
 
 def test_the_phase_of_a_mixer_is_accurate_at_a_large_offset(place: Place) -> None:
-    def mix(x: Any, i0: Any, start: Any) -> Any:
-        return x * np.exp(2j * np.pi * 0.123 * (i0 + start))
+    def mix(x: Any, i0: Any, start: Any, hertz: Any, rate: Any) -> Any:
+        return x * np.exp(2j * np.pi * hertz / rate * (i0 + start)) * np.cos(0.123 * (i0 + start))
 
-    x = noise(64, dtype=np.complex64)
-    expected = scipy.fft.fft(mix(x, np.arange(64), 100000001)).astype(np.complex64)
-    place.check(Plan("64", load=mix)(place.put(x), start=100000001), expected)
+    x, plan = noise(64, dtype=np.complex64), Plan("64", load=mix)
+    for start, hertz, rate in ((100000001, 440.1, 48000), (100000065, 997.3, 48000), (7, 440, 44100.5)):
+        expected = scipy.fft.fft(mix(x, np.arange(64), start, hertz, rate)).astype(np.complex64)
+        for _ in range(2):
+            place.check(plan(place.put(x), start=start, hertz=hertz, rate=rate), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32])
