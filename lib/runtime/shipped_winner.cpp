@@ -19,7 +19,6 @@ bool has_faulted(const TuneRequest& request, const std::string& recipe) {
 
 Candidate checked(const TuneRequest& request, Instruments& instruments, const std::string& recipe) {
   SweepTerms terms;
-  terms.stream = request.conditions.stream;
   terms.on_trial = [&](const Trial& trial) {
     if (trial.status == Trial::Status::faulted)
       request.store().add_fault(request.stored_key, recipe, request.versions);
@@ -29,7 +28,10 @@ Candidate checked(const TuneRequest& request, Instruments& instruments, const st
   try {
     instruments.settle();  // an error left by the program must not be blamed on the recipe
     const TuningHooks hooks(request.tunable);
-    Runner(request.tunable, terms, instruments).verify(candidate);
+    StepMachine machine([&] { return instruments.now(); });
+    Runner runner(request.tunable, terms, machine);
+    machine.begin(runner.verify(candidate));
+    drive(machine, request.tunable, request.conditions.stream, instruments);
   } catch (const Error& error) {
     const auto* device_error = dynamic_cast<const DeviceError*>(&error);
     if (device_error != nullptr && device_error->sticky()) throw;

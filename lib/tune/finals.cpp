@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tune/interleave.hpp"
 #include "tune/rules.hpp"
 
 namespace fftune::detail {
@@ -47,22 +46,14 @@ std::vector<Candidate*> pick_finalists(std::vector<Candidate*> timed) {
   return finalists;
 }
 
-std::vector<double> hold_finals(Runner& runner, const std::vector<Candidate*>& finalists,
-                                const Candidate* reference, double seconds) {
+Steps<std::vector<double>> hold_finals(Runner& runner, const std::vector<Candidate*>& finalists,
+                                       const Candidate* reference, double seconds) {
   const double keep_back = runner.seconds_left() - seconds;
   std::vector<Finalist> field;
   field.reserve(finalists.size());
   for (Candidate* candidate : finalists) field.push_back({candidate, {}});
   std::vector<double> reference_medians;
-  const auto visit = [&](Finalist& one) {
-    if (runner.must_stop()) return;
-    const std::vector<double> samples = runner.revisit(*one.candidate);
-    if (samples.empty()) return;
-    if (one.candidate == reference) reference_medians.push_back(median_of(samples));
-    one.samples.insert(one.samples.end(), samples.begin(), samples.end());
-    summarize(one.samples, *one.candidate);
-  };
-  interleave(field, visit, [&](int rounds) {
+  const auto goes_on = [&](int rounds) {
     std::erase_if(field, [](const Finalist& one) { return !one.candidate->has_time(); });
     if (rounds >= kFewestRounds && settle(field, reference)) return false;
     double cost = 0;
@@ -70,8 +61,20 @@ std::vector<double> hold_finals(Runner& runner, const std::vector<Candidate*>& f
     // The first estimate may include one-off costs, such as loading a library, so it gets some slack.
     if (rounds == 0) cost /= 2;
     return rounds < kMostRounds && !runner.must_stop() && runner.seconds_left() - cost >= keep_back;
-  });
-  return reference_medians;
+  };
+  for (int rounds = 0; goes_on(rounds); ++rounds) {
+    for (Finalist& one : field) {
+      if (runner.must_stop()) break;
+      const std::vector<double> samples = co_await runner.revisit(*one.candidate);
+      if (samples.empty()) continue;
+      if (one.candidate == reference) reference_medians.push_back(median_of(samples));
+      one.samples.insert(one.samples.end(), samples.begin(), samples.end());
+      summarize(one.samples, *one.candidate);
+    }
+    // The other way round next time, so that a steady trend favours no one.
+    std::ranges::reverse(field);
+  }
+  co_return reference_medians;
 }
 
 }  // namespace fftune::detail

@@ -1,5 +1,6 @@
 #include "tune/interleave.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "tune/rules.hpp"
@@ -26,14 +27,16 @@ std::vector<double> interleaved_medians_ms(const std::vector<Sampler>& samplers,
   std::iota(order.begin(), order.end(), 0);
   std::vector<std::vector<double>> samples(samplers.size());
   double spent_ms = 0;
-  const auto visit = [&](std::size_t i) {
-    const double time_ms = samplers[i](runs[i]);
-    samples[i].push_back(time_ms / static_cast<double>(runs[i]));
-    spent_ms += time_ms;
-  };
-  interleave(order, visit, [&](int rounds) {
-    return rounds < sampling.fewest_rounds || (rounds < sampling.most_rounds && spent_ms < sampling.total_ms);
-  });
+  for (int rounds = 0;
+       rounds < sampling.fewest_rounds || (rounds < sampling.most_rounds && spent_ms < sampling.total_ms);
+       ++rounds) {
+    for (const std::size_t i : order) {
+      const double time_ms = samplers[i](runs[i]);
+      samples[i].push_back(time_ms / static_cast<double>(runs[i]));
+      spent_ms += time_ms;
+    }
+    std::ranges::reverse(order);  // so that a steady trend favours no one
+  }
 
   std::vector<double> medians(samplers.size());
   std::ranges::transform(samples, medians.begin(), median_of);

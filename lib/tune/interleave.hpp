@@ -1,21 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <vector>
 
 namespace fftune::detail {
-
-/// Visits every entrant once a round, for as long as `goes_on(rounds so far)`, which may remove entrants.
-template <class Entrant, class Visit, class GoesOn>
-void interleave(std::vector<Entrant>& entrants, const Visit& visit, const GoesOn& goes_on) {
-  for (int rounds = 0; goes_on(rounds); ++rounds) {
-    for (Entrant& entrant : entrants) visit(entrant);
-    // The other way round next time, so that a steady trend favours no one.
-    std::ranges::reverse(entrants);
-  }
-}
 
 /// Runs something so many times back to back, and gives the milliseconds of them all.
 using Sampler = std::function<double(std::int64_t runs)>;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/nvtx.hpp"
 #include "tune/rules.hpp"
 
 namespace fftune::detail {
@@ -25,60 +24,60 @@ std::size_t samples_per_visit(const Candidate& candidate) {
 
 }  // namespace
 
-Runner::Runner(Tunable& tunable, const SweepTerms& terms, Instruments& instruments)
-    : tunable_(tunable),
-      terms_(terms),
-      instruments_(instruments),
-      deadline_(instruments.now() + terms.time_limit) {}
+Runner::Runner(Tunable& tunable, const SweepTerms& terms, StepMachine& machine)
+    : tunable_(tunable), terms_(terms), machine_(machine), deadline_(machine.now() + terms.time_limit) {}
 
-bool Runner::screen(Candidate& candidate, double best_ms) {
+Steps<bool> Runner::screen(Candidate& candidate, double best_ms) {
   bool has_outcome = true;
-  guarded(candidate, [&] {
-    candidate.workspace_bytes = tunable_.memory(candidate.recipe);
-    if (candidate.workspace_bytes > terms_.budget)
-      throw OutOfMemory("it", candidate.workspace_bytes, terms_.budget);
-    prepare(candidate);
-    sample(candidate);  // never a timing: the first run loads code and fills caches
-    // A sweep that has no time yet goes on past its limit, or the next process would start from nothing.
-    if (is_interrupted() || (must_stop() && std::isfinite(best_ms))) {
-      prepared_ = nullptr;
-      has_outcome = false;
-      return;
-    }
-    std::vector<double> samples{calibrated_sample(candidate)};
-    const bool is_long = candidate.sample_seconds > std::max(kLongRunShare * terms_.time_limit, 1.0);
-    while (!is_long && samples.size() < kScreeningSamples && !is_hopeless(samples[0], best_ms) &&
-           !must_stop()) {
-      samples.push_back(sample(candidate));
-    }
-    summarize(samples, candidate);
-  });
-  return has_outcome;
+  co_await guarded(candidate, first_look(candidate, best_ms, has_outcome));
+  co_return has_outcome;
 }
 
-std::vector<double> Runner::revisit(Candidate& candidate) {
+Steps<> Runner::first_look(Candidate& candidate, double best_ms, bool& has_outcome) {
+  candidate.workspace_bytes = tunable_.memory(candidate.recipe);
+  if (candidate.workspace_bytes > terms_.budget)
+    throw OutOfMemory("it", candidate.workspace_bytes, terms_.budget);
+  co_await prepare(candidate);
+  co_await sample(candidate);  // never a timing: the first run loads code and fills caches
+  // A sweep that has no time yet goes on past its limit, or the next process would start from nothing.
+  if (is_interrupted() || (must_stop() && std::isfinite(best_ms))) {
+    prepared_ = nullptr;
+    has_outcome = false;
+    co_return;
+  }
   std::vector<double> samples;
-  guarded(candidate, [&] {
-    if (prepared_ != &candidate) prepare(candidate);
-    sample(candidate);
-    do {
-      samples.push_back(sample(candidate));
-    } while (samples.size() < samples_per_visit(candidate) && !must_stop());
-  });
-  return candidate.has_time() ? samples : std::vector<double>{};
+  samples.push_back(co_await calibrated_sample(candidate));
+  const bool is_long = candidate.sample_seconds > std::max(kLongRunShare * terms_.time_limit, 1.0);
+  while (!is_long && samples.size() < kScreeningSamples && !is_hopeless(samples[0], best_ms) &&
+         !must_stop()) {
+    samples.push_back(co_await sample(candidate));
+  }
+  summarize(samples, candidate);
 }
 
-void Runner::verify(Candidate& candidate) {
-  guarded(candidate, [&] {
-    if (prepared_ != &candidate) prepare(candidate);
-    if (terms_.reset) terms_.reset();
-    const double start = instruments_.now();
-    const std::optional<std::string> flaw = tunable_.verify(candidate.recipe, terms_.stream);
-    instruments_.settle();
-    verify_seconds_ = instruments_.now() - start;
-    candidate.status = flaw ? Trial::Status::wrong : Trial::Status::verified;
-    candidate.reason = flaw.value_or("");
-  });
+Steps<std::vector<double>> Runner::revisit(Candidate& candidate) {
+  std::vector<double> samples;
+  co_await guarded(candidate, visit(candidate, samples));
+  if (!candidate.has_time()) samples.clear();
+  co_return samples;
+}
+
+Steps<> Runner::visit(Candidate& candidate, std::vector<double>& samples) {
+  if (prepared_ != &candidate) co_await prepare(candidate);
+  co_await sample(candidate);
+  do {
+    samples.push_back(co_await sample(candidate));
+  } while (samples.size() < samples_per_visit(candidate) && !must_stop());
+}
+
+Steps<> Runner::check(Candidate& candidate) {
+  if (prepared_ != &candidate) co_await prepare(candidate);
+  if (terms_.reset) terms_.reset();
+  const double start = machine_.now();
+  const StepResult result = co_await machine_.ask(TrialStep::Kind::verify, &candidate.recipe);
+  verify_seconds_ = machine_.now() - start;
+  candidate.status = result.flaw ? Trial::Status::wrong : Trial::Status::verified;
+  candidate.reason = result.flaw.value_or("");
 }
 
 double Runner::revisit_cost(const Candidate& candidate, int visits) const {
@@ -94,10 +93,9 @@ double Runner::repeated_prepare_cost(const Candidate& candidate) const {
   return candidate.prepare_seconds * (candidate.prepares > 1 ? 1 : repeat_share_);
 }
 
-void Runner::guarded(Candidate& candidate, const std::function<void()>& step) {
-  const NvtxRange range(candidate.recipe.text().c_str());
+Steps<> Runner::guarded(Candidate& candidate, Steps<> steps) {
   try {
-    step();
+    co_await steps;
   } catch (const OutOfMemory& error) {
     reject(candidate, Trial::Status::over_budget, error.what());
   } catch (const DeviceError& error) {
@@ -114,12 +112,6 @@ void Runner::reject(Candidate& candidate, Trial::Status status, const std::strin
   prepared_ = nullptr;
   candidate.status = status;
   candidate.reason = reason;
-  try {
-    instruments_.settle();
-  } catch (const DeviceError& error) {
-    // A library may have reported the fault as an ordinary failure.
-    if (error.sticky()) fault(candidate, error.what());
-  }
 }
 
 void Runner::fault(Candidate& candidate, const std::string& reason) {
@@ -131,46 +123,46 @@ void Runner::fault(Candidate& candidate, const std::string& reason) {
                     true);
 }
 
-void Runner::prepare(Candidate& candidate) {
-  const double start = instruments_.now();
+Steps<> Runner::prepare(Candidate& candidate) {
+  const double start = machine_.now();
   prepared_ = nullptr;
-  tunable_.prepare(candidate.recipe);
+  co_await machine_.ask(TrialStep::Kind::prepare, &candidate.recipe);
   prepared_ = &candidate;
-  const double seconds = instruments_.now() - start;
+  const double seconds = machine_.now() - start;
   if (++candidate.prepares == 2 && seconds < candidate.prepare_seconds)
     repeat_share_ = seconds / candidate.prepare_seconds;
   candidate.prepare_seconds = seconds;
 }
 
-double Runner::sample(Candidate& candidate) {
+Steps<double> Runner::sample(Candidate& candidate) {
   // One that takes far longer than the last probably held a pause of the process, as from Ctrl-Z.
   constexpr double kPauseRatio = 4;
   constexpr double kShortestPauseSeconds = 1;
   const double last_seconds = candidate.sample_seconds;
-  const double time_ms = sample_once(candidate);
+  const double time_ms = co_await sample_once(candidate);
   const bool was_paused =
       last_seconds > 0 && candidate.sample_seconds > kPauseRatio * last_seconds + kShortestPauseSeconds;
-  return was_paused ? sample_once(candidate) : time_ms;
+  if (!was_paused) co_return time_ms;
+  co_return co_await sample_once(candidate);
 }
 
-double Runner::sample_once(Candidate& candidate) {
-  const double start = instruments_.now();
+Steps<double> Runner::sample_once(Candidate& candidate) {
+  const double start = machine_.now();
   if (terms_.reset) terms_.reset();
-  const double total_ms = instruments_.time_ms([&] {
-    for (int run = 0; run < candidate.repeats; ++run) tunable_.apply(candidate.recipe, terms_.stream);
-  });
-  candidate.sample_seconds = instruments_.now() - start;
+  const StepResult all = co_await machine_.ask(TrialStep::Kind::sample, &candidate.recipe, candidate.repeats);
+  candidate.sample_seconds = machine_.now() - start;
   constexpr double kTimerResolutionMs = 1e-6;  // a time of zero would mean "never measured"
-  return std::max(total_ms, kTimerResolutionMs) / candidate.repeats * tunable_.time_scale(candidate.recipe);
+  co_return std::max(all.time_ms, kTimerResolutionMs) /
+      candidate.repeats* tunable_.time_scale(candidate.recipe);
 }
 
-double Runner::calibrated_sample(Candidate& candidate) {
-  const double single_ms = sample(candidate);
+Steps<double> Runner::calibrated_sample(Candidate& candidate) {
+  const double single_ms = co_await sample(candidate);
   const double run_ms = single_ms / tunable_.time_scale(candidate.recipe);
   // A second run on data that the first one changed may overflow a counter, or take another path.
-  if (terms_.reset || 2 * run_ms > kShortestSampleMs) return single_ms;
+  if (terms_.reset || 2 * run_ms > kShortestSampleMs) co_return single_ms;
   candidate.repeats = static_cast<int>(std::min(std::ceil(kShortestSampleMs / run_ms), kMostRepeats));
-  return sample(candidate);
+  co_return co_await sample(candidate);
 }
 
 }  // namespace fftune::detail

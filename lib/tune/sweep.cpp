@@ -12,7 +12,6 @@
 namespace fftune::detail {
 namespace {
 
-constexpr double kPollSeconds = 0.005;
 /// Shares of the time limit.
 constexpr double kMostReserve = 0.35;
 constexpr double kMostReserveAtFirst = 0.05;
@@ -25,23 +24,24 @@ constexpr std::size_t kMostAlternatives = 7;
 
 class Sweep {
  public:
-  Sweep(Tunable& tunable, const Space& space, const SweepTerms& terms, Instruments& instruments)
+  Sweep(StepMachine& machine, Tunable& tunable, const Space& space, const SweepTerms& terms,
+        SweepOutcome& outcome)
       : tunable_(tunable),
         terms_(terms),
-        instruments_(instruments),
-        runner_(tunable, terms, instruments),
-        agenda_(tunable, space, terms) {
-    outcome_.timeline.floor_ms = tunable.floor_ms();
-  }
+        machine_(machine),
+        runner_(tunable, terms, machine),
+        agenda_(tunable, space, terms),
+        outcome_(outcome) {}
 
-  SweepOutcome run() {
-    screen_reference();
-    outcome_.complete = screen_the_rest();
-    outcome_.timeline.screening_seconds = instruments_.now() - start_;
+  Steps<> run() {
+    outcome_.timeline.floor_ms = tunable_.floor_ms();
+    co_await screen_reference();
+    outcome_.complete = co_await screen_the_rest();
+    outcome_.timeline.screening_seconds = machine_.now() - start_;
     tunable_.prefetch({});
-    run_finals();
-    verify_winners();
-    return finish();
+    co_await run_finals();
+    co_await verify_winners();
+    finish();
   }
 
  private:
@@ -69,54 +69,60 @@ class Sweep {
   }
 
   // Verified at once, while others compile: there is then always a winner, and a measure of what checks cost.
-  void screen_reference() {
+  Steps<> screen_reference() {
     std::optional<Recipe> recipe = reference_recipe();
     if (recipe && is_banned(*recipe)) recipe.reset();
-    agenda_.open(recipe, instruments_.now());
-    if (!recipe) return;
-    Candidate* candidate = screen(*recipe, !baseline_ || recipe == baseline_);
-    if (candidate != nullptr && candidate->has_time() && is_eligible(*candidate)) verify(*candidate);
+    agenda_.open(recipe, machine_.now());
+    if (!recipe) co_return;
+    const bool is_incumbent = !baseline_ || recipe == baseline_;
+    Candidate* candidate = co_await screen(*recipe, is_incumbent);
+    if (candidate != nullptr && candidate->has_time() && is_eligible(*candidate)) co_await verify(*candidate);
   }
 
   /// True if nothing was left to try.
-  bool screen_the_rest() {
+  Steps<bool> screen_the_rest() {
     while (outcome_.trials < terms_.max_trials && !runner_.is_interrupted()) {
       // Running out of time with nothing to show would make the next process start from the same place.
       const bool is_late = runner_.seconds_left() <= reserve();
-      if (is_late && (!timed().empty() || runner_.must_stop())) return false;
-      if (has_its_answer()) return false;
-      if (const std::optional<Recipe> recipe = agenda_.take(instruments_.now())) {
-        if (screen(*recipe) == nullptr) return false;
+      if (is_late && (!timed().empty() || runner_.must_stop())) break;
+      const bool is_answered = co_await has_its_answer();
+      if (is_answered) break;
+      co_await machine_.ask(TrialStep::Kind::plan);
+      const std::optional<Recipe> recipe = agenda_.take(machine_.now());
+      if (recipe) {
+        const Candidate* candidate = co_await screen(*recipe);
+        if (candidate == nullptr) break;
       } else if (agenda_.is_waiting()) {
-        instruments_.sleep(kPollSeconds);
+        co_await machine_.ask(TrialStep::Kind::wait);
       } else {
-        return true;
+        co_return true;
       }
-      check_drift();
+      co_await check_drift();
     }
-    return false;
+    co_return false;
   }
 
   // The leader is checked first, since a kernel may be fast because it is wrong.
-  bool has_its_answer() {
+  Steps<bool> has_its_answer() {
     const Timeline& timeline = outcome_.timeline;
-    if (!terms_.stopping_rule || !terms_.explore) return false;
+    if (!terms_.stopping_rule || !terms_.explore) co_return false;
     while (terms_.stopping_rule->is_met(timeline.screenings, timeline.floor_ms)) {
       Candidate& leader = *std::ranges::min(timed(), {}, &Candidate::time_ms);
-      if (leader.status == Trial::Status::verified) return true;
-      verify(leader);
+      if (leader.status == Trial::Status::verified) co_return true;
+      co_await verify(leader);
     }
-    return false;
+    co_return false;
   }
 
   /// Null if the sweep had to stop before it had a sample.
-  Candidate* screen(const Recipe& recipe, bool is_incumbent = false) {
+  Steps<Candidate*> screen(const Recipe& recipe, bool is_incumbent = false) {
     Candidate& candidate = candidates_.emplace_back();
     candidate.recipe = recipe;
     candidate.is_fresh = true;
-    if (!runner_.screen(candidate, best_ms())) {
+    const bool has_outcome = co_await runner_.screen(candidate, best_ms());
+    if (!has_outcome) {
       candidates_.pop_back();
-      return nullptr;
+      co_return nullptr;
     }
     if (is_incumbent) incumbent_ = &candidate;
     if (candidate.status != Trial::Status::over_budget) ++outcome_.trials;
@@ -124,14 +130,14 @@ class Sweep {
     agenda_.tell(candidate);
     if (terms_.on_trial) terms_.on_trial(candidate);
     if (terms_.progress) terms_.progress(outcome_.trials, best_, baseline_ms());
-    return &candidate;
+    co_return &candidate;
   }
 
   void note_time(Candidate& candidate) {
     if (is_eligible(candidate)) {
       Screening& screening = outcome_.timeline.screenings.emplace_back(agenda_.last_taken());
       screening.proposed_at -= start_;
-      screening.ended_at = instruments_.now() - start_;
+      screening.ended_at = machine_.now() - start_;
       screening.time_ms = candidate.time_ms;
       screened_.push_back(&candidate);
     }
@@ -140,12 +146,12 @@ class Sweep {
     if (reference_ != nullptr) return;
     reference_ = &candidate;
     reference_medians_.push_back(candidate.time_ms);
-    last_drift_check_ = instruments_.now();
+    last_drift_check_ = machine_.now();
   }
 
-  void verify(Candidate& candidate) {
-    runner_.verify(candidate);
-    if (candidate.status == Trial::Status::verified) return;
+  Steps<> verify(Candidate& candidate) {
+    co_await runner_.verify(candidate);
+    if (candidate.status == Trial::Status::verified) co_return;
     if (terms_.on_trial) terms_.on_trial(candidate);
     if (candidate.recipe == best_.recipe) best_ = {};
     forget_failures();
@@ -160,15 +166,15 @@ class Sweep {
     }
   }
 
-  void check_drift() {
+  Steps<> check_drift() {
     const double interval = kDriftCheckInterval * terms_.time_limit;
-    if (reference_ == nullptr || !reference_->has_time() || instruments_.now() - last_drift_check_ < interval)
-      return;
+    if (reference_ == nullptr || !reference_->has_time() || machine_.now() - last_drift_check_ < interval)
+      co_return;
     // Its first prepare may have loaded a library, so that one is given the benefit of the doubt.
-    if (runner_.revisit_cost(*reference_) > (reference_->prepares == 1 ? interval : interval / 4)) return;
-    const std::vector<double> samples = runner_.revisit(*reference_);
+    if (runner_.revisit_cost(*reference_) > (reference_->prepares == 1 ? interval : interval / 4)) co_return;
+    const std::vector<double> samples = co_await runner_.revisit(*reference_);
     if (!samples.empty()) reference_medians_.push_back(median_of(samples));
-    last_drift_check_ = instruments_.now();
+    last_drift_check_ = machine_.now();
     forget_failures();
   }
 
@@ -206,13 +212,13 @@ class Sweep {
         seconds, (agenda_.awaits_first_kernels() ? kMostReserveAtFirst : kMostReserve) * terms_.time_limit);
   }
 
-  void run_finals() {
+  Steps<> run_finals() {
     const std::vector<Candidate*> field = finalists();
     for (Candidate* candidate : field) candidate->is_finalist = true;
     const double left = runner_.seconds_left();
     const double seconds =
         std::min(left - std::min(verify_reserve(field), left / 2), kLongestFinals * terms_.time_limit);
-    const std::vector<double> medians = hold_finals(runner_, field, reference_, seconds);
+    const std::vector<double> medians = co_await hold_finals(runner_, field, reference_, seconds);
     reference_medians_.insert(reference_medians_.end(), medians.begin(), medians.end());
   }
 
@@ -230,26 +236,27 @@ class Sweep {
   }
 
   // The first choice is checked even when time is up, or the whole sweep would have been for nothing.
-  Candidate* verified_choice() {
+  Steps<Candidate*> verified_choice() {
     for (bool is_first = true;; is_first = false) {
       Candidate* choice = current_choice(false);
-      if (choice == nullptr || choice->status == Trial::Status::verified) return choice;
+      if (choice == nullptr || choice->status == Trial::Status::verified) co_return choice;
       if (Candidate* safe = current_choice(true); safe != nullptr && !is_first && runner_.must_stop())
-        return safe;
-      verify(*choice);
+        co_return safe;
+      co_await verify(*choice);
     }
   }
 
-  void verify_winners() {
-    const Candidate* winner = verified_choice();
-    if (winner == nullptr) return;
+  Steps<> verify_winners() {
+    const Candidate* winner = co_await verified_choice();
+    if (winner == nullptr) co_return;
     outcome_.winners.push_back(*winner);
     const std::vector<Candidate*> field = timed();
-    for (const Trial* trial : smaller_alternatives({field.begin(), field.end()}, *winner)) {
+    const auto alternatives = smaller_alternatives({field.begin(), field.end()}, *winner);
+    for (const Trial* trial : alternatives) {
       Candidate& candidate = **std::ranges::find(field, trial);
       const bool has_room = outcome_.winners.size() <= kMostAlternatives && !runner_.is_interrupted() &&
                             runner_.verify_cost(candidate) < runner_.seconds_left();
-      if (has_room && candidate.status == Trial::Status::timed) verify(candidate);
+      if (has_room && candidate.status == Trial::Status::timed) co_await verify(candidate);
       if (candidate.status == Trial::Status::verified) outcome_.winners.push_back(candidate);
     }
   }
@@ -262,7 +269,7 @@ class Sweep {
     return incumbent_ != nullptr && incumbent_->has_time() ? incumbent_->time_ms : 0;
   }
 
-  SweepOutcome finish() {
+  void finish() {
     outcome_.candidates.assign(candidates_.begin(), candidates_.end());
     for (const Trial& trial : terms_.known) {
       if (std::ranges::count(candidates_, trial.recipe, &Trial::recipe) == 0)
@@ -271,13 +278,12 @@ class Sweep {
     outcome_.baseline_ms = baseline_ms();
     outcome_.drifted = has_drifted(reference_medians_);
     outcome_.interrupted = runner_.is_interrupted();
-    return std::move(outcome_);
   }
 
   Tunable& tunable_;
   const SweepTerms& terms_;
-  Instruments& instruments_;
-  double start_ = instruments_.now();
+  StepMachine& machine_;
+  double start_ = machine_.now();
   Runner runner_;
   Agenda agenda_;
   std::optional<Recipe> baseline_ = tunable_.baseline();
@@ -289,13 +295,23 @@ class Sweep {
   Candidate* reference_ = nullptr;          ///< the first that ran; timed again and again to detect drift
   std::vector<double> reference_medians_;
   double last_drift_check_ = 0;
-  SweepOutcome outcome_;
+  SweepOutcome& outcome_;
 };
 
 }  // namespace
 
+Steps<> sweep_steps(StepMachine& machine, Tunable& tunable, const Space& space, const SweepTerms& terms,
+                    SweepOutcome& outcome) {
+  Sweep sweep(machine, tunable, space, terms, outcome);
+  co_await sweep.run();
+}
+
 SweepOutcome sweep(Tunable& tunable, const Space& space, const SweepTerms& terms, Instruments& instruments) {
-  return Sweep(tunable, space, terms, instruments).run();
+  SweepOutcome outcome;
+  StepMachine machine([&] { return instruments.now(); });
+  machine.begin(sweep_steps(machine, tunable, space, terms, outcome));
+  drive(machine, tunable, terms.stream, instruments);
+  return outcome;
 }
 
 }  // namespace fftune::detail

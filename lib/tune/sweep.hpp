@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fftune/tunable.hpp"
-#include "tune/instruments.hpp"
+#include "tune/machine.hpp"
 #include "tune/stopping.hpp"
 
 namespace fftune::detail {
@@ -61,8 +61,12 @@ struct SweepOutcome {
   Timeline timeline;  ///< without the total, which only the caller knows
 };
 
-/// Screens the candidates, holds finals and verifies the winners. The caller runs the tunable's hooks around
+/// Screens the candidates, holds finals and verifies the winners. Its driver runs the tunable's hooks around
 /// it. A sticky error is told to `on_trial` as a fault, then thrown as a DeviceError.
+Steps<> sweep_steps(StepMachine& machine, Tunable& tunable, const Space& space, const SweepTerms& terms,
+                    SweepOutcome& outcome);
+
+/// A whole sweep, at once.
 SweepOutcome sweep(Tunable& tunable, const Space& space, const SweepTerms& terms, Instruments& instruments);
 
 }  // namespace fftune::detail
