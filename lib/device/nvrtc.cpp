@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +16,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -26,7 +30,8 @@
 
 // Weak for the reason that device/cuda.hpp gives.
 extern "C" [[gnu::weak]] decltype(nvrtcSetFlowCallback)
-    nvrtcSetFlowCallback;  // NOLINT(readability-redundant-declaration)
+    nvrtcSetFlowCallback;                                       // NOLINT(readability-redundant-declaration)
+extern "C" [[gnu::weak]] void __sanitizer_print_stack_trace();  // NOLINT(bugprone-reserved-identifier)
 
 namespace fftune::detail {
 namespace {
@@ -117,19 +122,45 @@ std::optional<Nvrtc> copied_nvrtc() {
   return copy;
 }
 
-/// While NVRTC 12.8 to 13.0 parses its first program, SIGINT and SIGTERM end the process. It then puts the
-/// program's handlers back without their flags. So that first program is empty, and we restore them whole.
+/// Runs `work` in a process that shares our memory but not our signal handlers, while this thread waits. If
+/// there can be no such process, or a sanitizer would lose track of it, `work` runs here.
+void run_with_own_handlers(std::function<void()> work) {
+  constexpr std::size_t kStackBytes = 8 * kMiB;
+  const auto stack = std::make_unique_for_overwrite<char[]>(kStackBytes);
+  const auto start = [](void* its_work) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // it might wait for a lock of a thread that is gone
+    (*static_cast<std::function<void()>*>(its_work))();
+    return 0;
+  };
+  // It inherits the mask, and so outlasts a signal to the whole group.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const bool is_sanitized = &__sanitizer_print_stack_trace != nullptr;
+  const pid_t child =
+      is_sanitized ? -1
+                   : clone(start, stack.get() + kStackBytes, CLONE_VM | CLONE_VFORK | CLONE_FILES, &work);
+  if (child > 0) waitpid(child, nullptr, __WCLONE);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (child < 0) work();
+}
+
+/// While NVRTC 12.8 to 13.0 parses its first program, it makes SIGINT and SIGTERM end the process. It then
+/// puts the handlers back without their flags. So that first program is empty, and is compiled apart.
 bool passes_rehearsal(const Nvrtc& nvrtc, const std::function<void(const Nvrtc&)>& rehearse) {
   constexpr std::array kSignals{SIGINT, SIGTERM, SIGXFSZ};
   const std::scoped_lock lock(nvrtc_slots().rehearsing);
   std::array<struct sigaction, kSignals.size()> actions{};
   for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], nullptr, &actions[i]);
   bool has_passed = true;
-  try {
-    rehearse(nvrtc);
-  } catch (const std::exception&) {
-    has_passed = false;
-  }
+  run_with_own_handlers([&] {
+    try {
+      rehearse(nvrtc);
+    } catch (const std::exception&) {
+      has_passed = false;
+    }
+  });
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
     struct sigaction now{};
     sigaction(kSignals[i], nullptr, &now);

@@ -17,6 +17,8 @@
 #include "device/nvrtc.hpp"
 #include "fftune/error.hpp"
 
+extern "C" [[gnu::weak]] void __sanitizer_print_stack_trace();  // NOLINT(bugprone-reserved-identifier)
+
 namespace fftune::detail {
 namespace {
 
@@ -117,6 +119,22 @@ void compile_many_at_once_and_exit() {
 TEST_F(NvrtcInANewProcess, GivesOneResultAndLeavesSignalsAndLimitsAlone) {
   EXPECT_EXIT(compile_many_at_once_and_exit(), testing::ExitedWithCode(0),
               "cubins 1, handler true, flags true, stack true");
+}
+
+void compile_under_signals_and_exit() {
+  static std::atomic<int> handled = 0;
+  std::signal(SIGTERM, [](int) { ++handled; });
+  std::signal(SIGINT, [](int) { ++handled; });
+  if (setpgid(0, 0) != 0) _exit(2);  // the signals go to this process and its own children alone
+  auto cubin = std::async(std::launch::async, [] { return compile({kEmptyKernel, {}, 90}, false); });
+  for (int sent = 0; cubin.wait_for(std::chrono::microseconds(200)) != std::future_status::ready; ++sent)
+    kill(0, sent % 2 == 0 ? SIGTERM : SIGINT);
+  _exit(handled > 0 && !cubin.get().empty() ? 0 : 1);
+}
+
+TEST_F(NvrtcInANewProcess, LeavesTheProgramsHandlersInForceWhileItCompiles) {
+  if (&__sanitizer_print_stack_trace != nullptr) GTEST_SKIP() << "under a sanitizer it compiles in place";
+  EXPECT_EXIT(compile_under_signals_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 void compile_before_and_during_exit() {
