@@ -1,28 +1,13 @@
 #include "device/context.hpp"
 
-#include <cuda.h>
-
 #include <string>
 
 #include "device/cuda.hpp"
+#include "device/driver.hpp"
 #include "fftune/error.hpp"
-
-// For the reason that device/cuda.hpp gives.
-#pragma weak cudaGetDriverEntryPointByVersion
 
 namespace fftune::detail {
 namespace {
-
-/// Null without a driver. The runtime has no name for a context, and nothing here links libcuda.
-template <class Function>
-Function* driver_function(const char* name, unsigned version = 12000) noexcept {
-  void* function = nullptr;
-  if (&cudaGetDriverEntryPointByVersion == nullptr) return nullptr;
-  if (cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, nullptr) != cudaSuccess) {
-    cudaGetLastError();
-  }
-  return reinterpret_cast<Function*>(function);
-}
 
 void check_driver(CUresult status, const char* what) {
   if (status != CUDA_SUCCESS)

@@ -24,6 +24,10 @@ bool is_wanted(const Strategy& strategy, const std::vector<Parameter>& narrowing
          std::ranges::count(names->values, strategy.name()) != 0;
 }
 
+std::string leaf_key(const Description& problem, const Recipe& recipe) {
+  return problem.text() + " " + recipe.text();
+}
+
 bool holds(const Transform& tree, const Transform& leaf) {
   return &tree == &leaf ||
          std::ranges::any_of(tree.children(), [&](const auto& part) { return holds(*part, leaf); });
@@ -63,8 +67,12 @@ std::vector<const Strategy*> Planner::strategies_for(const Description& problem)
   return suited;
 }
 
+void Planner::adopt(const Description& problem, const Recipe& recipe, std::shared_ptr<Transform> transform) {
+  leaves_[leaf_key(problem, recipe)] = {std::move(transform)};
+}
+
 std::shared_ptr<Transform> Planner::make(const Description& problem, const Recipe& recipe) {
-  const std::string key = problem.text() + " " + recipe.text();
+  const std::string key = leaf_key(problem, recipe);
   if (const auto known = leaves_.find(key); known != leaves_.end()) return known->second.transform;
   for (const Strategy* strategy : strategies_for(problem)) {
     if (!strategy->claims(recipe)) continue;

@@ -33,6 +33,12 @@ class Planner {
   const std::shared_ptr<CubinStore> cubins;    ///< where compiled kernels outlive the process; may be null
   const std::shared_ptr<Allocator> allocator;  ///< of tables; may be null
 
+  /// False beside a running program. Strategies then refuse recipes whose planning waits for the device.
+  bool may_wait = true;
+
+  /// Has make() give this transform, which has no children.
+  void adopt(const Description& problem, const Recipe& recipe, std::shared_ptr<Transform> transform);
+
   /// Those of the table that suit the problem, in its order.
   std::vector<const Strategy*> strategies_for(const Description& problem) const;
 

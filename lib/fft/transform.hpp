@@ -92,6 +92,8 @@ class Transform {
 
   /// Starts slow host work, such as compiling, in the background.
   virtual void prefetch() { each(&Transform::prefetch); }
+  /// After that, the same for what only settle() needs.
+  virtual void prefetch_spares() { each(&Transform::prefetch_spares); }
   /// Whether load() would not have to wait for that work.
   virtual bool is_ready();
   /// Cancels that work, unless it is done.

@@ -23,17 +23,23 @@ Options on_host(Options options) {
   return options;
 }
 
-class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable> {
+class ImprovableOnHost final : public detail::host::HostTunable, public detail::Improvable {
  public:
-  using TakeOver = std::function<void(const TuneResult&)>;
+  /// The transform is null if the recipe is not new.
+  using TakeOver = std::function<void(const TuneResult&, std::unique_ptr<detail::host::HostTransform>)>;
 
   ImprovableOnHost(const Description& problem, Options options, std::size_t held_bytes, TakeOver take_over)
-      : InTurns(problem),
+      : HostTunable(problem),
         options_(std::move(options)),
         held_bytes_(held_bytes),
         take_over_(std::move(take_over)) {}
 
+  Tunable& tunable() override { return *this; }
   detail::Instruments& instruments() override { return *instruments_; }
+  /// Only a timing needs the cores to itself.
+  bool needs_turn(detail::TrialStep::Kind kind) const override {
+    return kind == detail::TrialStep::Kind::sample;
+  }
 
   Options options() override {
     Options beside = options_;
@@ -41,8 +47,14 @@ class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable>
     return beside;
   }
 
+  bool is_compiled(const Recipe& choice) override {
+    give_back();
+    chosen_ = build(problem(), detail::host::method_of(choice));
+    return true;
+  }
+
   void take_over(const TuneResult& choice) override {
-    take_over_(choice);
+    take_over_(choice, std::move(chosen_));
     held_bytes_ = choice.workspace_bytes;
   }
 
@@ -50,6 +62,7 @@ class ImprovableOnHost final : public detail::InTurns<detail::host::HostTunable>
   Options options_;
   std::size_t held_bytes_;
   TakeOver take_over_;
+  std::unique_ptr<detail::host::HostTransform> chosen_;
   std::unique_ptr<detail::Instruments> instruments_ = detail::instruments_for(kHostDevice, nullptr);
 };
 
@@ -72,8 +85,9 @@ struct HostPlan::State {
   }
 
   std::unique_ptr<detail::Improvable> improvable() {
-    const auto take_over = [this](const TuneResult& chosen) {
-      if (chosen.recipe != result().recipe) tunable.switch_to(chosen.recipe);
+    const auto take_over = [this](const TuneResult& chosen,
+                                  std::unique_ptr<detail::host::HostTransform> built) {
+      if (built) tunable.switch_to(std::move(built));
       set_result(chosen);
     };
     return std::make_unique<ImprovableOnHost>(tunable.problem(), options, result().workspace_bytes,

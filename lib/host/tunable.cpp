@@ -130,8 +130,7 @@ void HostTunable::prepare(const Recipe& recipe) {
   if (convolves(part)) executor_->set_filter(sample_->filter().data());
 }
 
-void HostTunable::switch_to(const Recipe& recipe) {
-  std::unique_ptr<HostTransform> next = build(problem_, method_of(recipe));
+void HostTunable::switch_to(std::unique_ptr<HostTransform> next) {
   std::swap(next->factors(), executor_->factors());
   executor_ = std::move(next);
 }

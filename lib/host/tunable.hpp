@@ -42,8 +42,8 @@ class HostTunable : public Tunable {
   std::size_t workspace_bytes(const Description& part, HostRecipe method) const;
   /// What was prepared last.
   HostTransform& executor() { return *executor_; }
-  /// As prepare() outside a sweep, but the filter is kept, and a failure changes nothing.
-  void switch_to(const Recipe& recipe);
+  /// In place of prepare() outside a sweep, with what build() gave. The filter is kept.
+  void switch_to(std::unique_ptr<HostTransform> next);
 
  private:
   Description problem_;

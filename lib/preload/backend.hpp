@@ -58,6 +58,7 @@ struct Improvement {
   bool goes_on = true;
   std::optional<TuneResult> choice{};  ///< if there is a new one
   double seconds_spent = 0;            ///< by the whole search, holding the program up
+  bool had_turn = false;               ///< and would like the next call too
 };
 
 /// One problem in one CUDA context.
@@ -73,8 +74,11 @@ class Subject {
   /// The milliseconds that all processes have written.
   virtual double usage() = 0;
   virtual TuneResult sweep(cudaStream_t stream) = 0;
-  /// As Improver::review(). Our plans hold `held_bytes`.
-  virtual Improvement improve(Usage use, std::size_t held_bytes, cudaStream_t stream) = 0;
+  /// As Improver::review(). Our plans hold `held_bytes`. The call's cuFFT plan is the baseline.
+  virtual Improvement improve(Usage use, std::size_t held_bytes, const PreloadCall& call,
+                              cudaStream_t stream) = 0;
+  /// As IdleWatch::wait().
+  virtual bool is_idle(cudaStream_t stream, double seconds) = 0;
   virtual Footprint footprint(const Recipe& recipe) = 0;
   /// Never tunes. `needs` is the choice's footprint.
   virtual std::unique_ptr<TunedPlan> build(Footprint needs, WorkArea area, cudaStream_t stream) = 0;
@@ -93,6 +97,8 @@ class Backend {
 
   /// Of the thread's CUDA context, or 0. No later context has the same, even after cudaDeviceReset.
   virtual std::uint64_t context() noexcept = 0;
+  /// cuFFT has just waited for the device, so this is the moment for prepare_idle_watches().
+  virtual void note_planning() noexcept {}
   virtual bool is_capturing(cudaStream_t stream) = 0;
   /// As detail::share_with_graph().
   virtual void share_with_graph(cudaStream_t stream, std::shared_ptr<void> share) = 0;

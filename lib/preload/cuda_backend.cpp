@@ -6,14 +6,17 @@
 
 #include "device/cuda.hpp"
 #include "device/identity.hpp"
+#include "device/idle.hpp"
 #include "device/lanes.hpp"
 #include "device/stream_ordered.hpp"
 #include "device/timer.hpp"
 #include "fft/plan/access.hpp"
+#include "fft/strategies/cufft/api.hpp"
 #include "fft/tuning/improvable.hpp"
 #include "fft/tuning/tunable.hpp"
 #include "fftune/plan.hpp"
 #include "preload/backend.hpp"
+#include "problem/pipeline_access.hpp"
 #include "runtime/adaptive/improver.hpp"
 #include "runtime/config/environment.hpp"
 #include "runtime/journal.hpp"
@@ -114,16 +117,25 @@ class CudaSubject final : public Subject {
     return Plan(problem_, {}, stream).result();
   }
 
-  Improvement improve(Usage use, std::size_t held_bytes, cudaStream_t stream) override {
+  Improvement improve(Usage use, std::size_t held_bytes, const PreloadCall& call,
+                      cudaStream_t stream) override {
     const RelaxedCapture relaxed;
     held_bytes_ = held_bytes;
+    call_ = call;
     if (!improver_) improver_.emplace([this] { return running(); }, first_recipe_);
     Improvement found;
     found.goes_on = improver_->review(use, stream);
     found.choice = std::exchange(new_choice_, std::nullopt);
     found.seconds_spent = improver_->seconds_spent();
+    found.had_turn = improver_->had_turn();
     if (!found.goes_on) improver_.reset();
     return found;
+  }
+
+  bool is_idle(cudaStream_t stream, double seconds) override {
+    const RelaxedCapture relaxed;
+    const std::unique_lock lock(idle_mutex_, std::try_to_lock);
+    return lock && idle_.wait(stream, seconds);
   }
 
   Footprint footprint(const Recipe& recipe) override {
@@ -138,9 +150,9 @@ class CudaSubject final : public Subject {
     options.mode = mode_ == Mode::off || mode_ == Mode::adaptive ? mode_ : Mode::cache_only;
     options.time_limit = 0;  // the search is the subject's, which outlives its plans
     const bool borrows = needs.scratch > 0 && area.bytes >= needs.scratch;
-    return std::make_unique<CudaPlan>(borrows
-                                          ? Plan(problem_, Workspace(area.data, area.bytes), options, stream)
-                                          : PlanAccess::without_scratch(problem_, options, stream));
+    return std::make_unique<CudaPlan>(
+        PlanAccess::without_scratch(PipelineAccess::pipeline(problem_), options, stream,
+                                    borrows ? std::optional(area.bytes) : std::nullopt));
   }
 
   std::unique_ptr<HabitTest> test_habits(const PreloadCall& call, cudaStream_t stream) override {
@@ -167,7 +179,19 @@ class CudaSubject final : public Subject {
       new_choice_ = choice;
       compiled_ = std::move(transform);
     };
-    return improvable({{problem_}, options_, [this] { return held_bytes_; }, std::nullopt, take_over});
+    // Trials run on the stream of the call that they are in, as its plan does.
+    const auto run_cufft = [this](const Call& trial) {
+      call_.in = const_cast<void*>(trial.in);
+      call_.out = trial.out;
+      check_cufft(call_.run_on_cufft(&call_), "timing the program's cuFFT plan");
+    };
+    return improvable({{problem_},
+                       options_,
+                       {{problem_, 0, run_cufft}},
+                       [this] { return held_bytes_; },
+                       {},
+                       false,
+                       take_over});
   }
 
   Problem problem_;
@@ -179,6 +203,10 @@ class CudaSubject final : public Subject {
   std::shared_ptr<Slot> slot_;
   std::optional<TimingEvents> timer_;
 
+  std::mutex idle_mutex_;
+  IdleWatch idle_;
+
+  PreloadCall call_{};
   Recipe first_recipe_;
   std::size_t held_bytes_ = 0;
   std::optional<TuneResult> new_choice_;
@@ -189,6 +217,7 @@ class CudaSubject final : public Subject {
 class CudaBackend final : public Backend {
  public:
   std::uint64_t context() noexcept override { return current_context_id(); }
+  void note_planning() noexcept override { prepare_idle_watches(); }
   bool is_capturing(cudaStream_t stream) override { return detail::is_capturing(stream); }
   void share_with_graph(cudaStream_t stream, std::shared_ptr<void> share) override {
     detail::share_with_graph(stream, std::move(share));

@@ -9,7 +9,7 @@
 #include "fftune/export.hpp"
 #include "preload/handles.hpp"
 #include "preload/report.h"
-#include "runtime/adaptive/relay.hpp"
+#include "runtime/adaptive/worker.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/config/settings.hpp"
 
@@ -130,7 +130,7 @@ extern "C" FFTUNE_API const PreloadHooks fftune_preload_hooks{
     .set_patient = tell_handle<&Handle::set_patient>,
     .destroying = on_destroying,
     .execute = on_execute,
-    .exiting = stop_all_relays,
+    .exiting = stop_all_workers,
 };
 
 }  // namespace fftune::detail::preload

@@ -52,6 +52,7 @@ void Handle::planned(const PreloadGeometry& geometry, Context* context) {
   release();
   geometry_ = geometry;
   context_ = context;
+  if (context != nullptr) backend_.note_planning();
   look_for_pytorch();
   is_traced_ = is_logged(LogLevel::trace);
   work_area_ = nullptr;  // one given earlier was not sized for this plan
@@ -94,13 +95,15 @@ cufftResult Handle::execute(const PreloadCall& call) {
   // Only cuFFT's bits do not depend on the cache, a search, or the memory that is free.
   if (pytorch_wants_equal_bits()) return pass_on(call, "PyTorch is told to use deterministic algorithms");
   try {
-    if (const char* reason = admit(call, use)) return pass_on(call, reason);
+    if (const char* objection = admit(call, use)) return pass_on(call, objection);
   } catch (const CacheMiss& error) {
     log(LogLevel::error, error.what());
     return CUFFT_EXEC_FAILED;
   }
-  const Workload::Sample sample(*use.workload, stream_);
-  if (const char* reason = make_ready(call, use)) return pass_on(call, reason);
+  const Workload::Sample sample(*use.workload, call, stream_);
+  const char* const reason = make_ready(call, use);
+  use.is_first_call = false;
+  if (reason != nullptr) return pass_on(call, reason);
   const std::optional<cufftResult> status = serve(call, use);
   return status ? *status : pass_on(call, "our plan refused the call");
 }
@@ -146,8 +149,9 @@ const char* Handle::bind(const PreloadCall& call, Use& use) {
 
 const char* Handle::compare(const PreloadCall& call, Use& use, bool is_capturing) {
   if (!use.habits) {
+    const auto may_test = [&] { return !is_capturing && !backend_.has_pending_error() && may_load(use); };
     use.habits = use.workload->habits({geometry_->in.is_embedded, geometry_->work_bytes, is_patient_}, call,
-                                      stream_, !is_capturing && !backend_.has_pending_error());
+                                      stream_, may_test, use.is_first_call);
   }
   if (!use.habits) return "there has been no time or no room to compare it with ours";
   use.is_declined = use.habits->excess == Habits::Excess::other;
@@ -166,8 +170,10 @@ const char* Handle::make_ready(const PreloadCall& call, Use& use) {
     const bool can_borrow = work_area_ != nullptr && is_aligned_to(work_area_, kDeviceAlignment);
     const WorkArea area = can_borrow ? WorkArea{work_area_, geometry_->work_bytes} : WorkArea{};
     const bool is_outdated = lease.plan && !is_capturing && lease.edition != edition;
-    if (is_outdated && context_->has_room_instead(lease, area.leaves(workload.footprint())))
-      context_->give_back(std::exchange(lease, {}));
+    const bool is_replaced = is_outdated && !backend_.has_pending_error() &&
+                             context_->has_room_instead(lease, area.leaves(workload.footprint())) &&
+                             may_load(use);
+    if (is_replaced) context_->give_back(std::exchange(lease, {}));
     if (!lease.plan) lease = context_->take(workload);
     if (!lease.plan && is_capturing) return "it was first run under capture";
     if (const char* reason = lease.plan ? nullptr : build(use, edition, area)) return reason;
@@ -192,6 +198,7 @@ const char* Handle::build(Use& use, int edition, WorkArea area) {
   if (backend_.has_pending_error()) return "a CUDA error is pending";
   if (!workload.repays_build(++use.calls_without_plan))
     return "its calls so far would not repay building our plan";
+  if (!may_load(use)) return "our plan can be built only while the GPU is idle";
   Lease lease{{}, {}, use.workload, edition, std::make_shared<int>()};
   if (!context_->charge(lease, area.leaves(workload.footprint()))) return kNoRoom;
   lease.plan = workload.build(area, stream_);

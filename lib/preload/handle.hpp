@@ -39,6 +39,7 @@ class Handle {
   struct Use {
     std::shared_ptr<Workload> workload;
     bool is_declined = false;
+    bool is_first_call = true;
     std::size_t input_bytes = 0;
     std::size_t output_bytes = 0;
     bool destroys_input = false;
@@ -48,6 +49,8 @@ class Handle {
   };
 
   void release();
+  /// Loading a kernel and destroying a plan wait for every stream, which only a first call may do.
+  bool may_load(const Use& use) { return use.is_first_call || use.workload->is_idle(stream_); }
   /// These give why the call goes to cuFFT, or null.
   const char* admit(const PreloadCall& call, Use& use);
   const char* bind(const PreloadCall& call, Use& use);

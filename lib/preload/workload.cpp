@@ -103,13 +103,13 @@ void Workload::give_up(const std::string& failure) noexcept {
 }
 
 std::optional<Habits> Workload::habits(Variant variant, const PreloadCall& call, cudaStream_t stream,
-                                       bool may_test) {
+                                       const std::function<bool()>& may_load, bool is_first) {
   const std::scoped_lock lock(inquiries_mutex_);
   Inquiry& inquiry = inquiries_[variant];
   if (inquiry.habits) return inquiry.habits;
-  const bool starts = !inquiry.test && may_test;
+  const bool starts = !inquiry.test && may_load();
   if (starts) inquiry.test = subject_->test_habits(call, stream);
-  if (inquiry.test) inquiry.habits = inquiry.test->read(starts ? kSecondsForHabits : 0);
+  if (inquiry.test) inquiry.habits = inquiry.test->read(starts && is_first ? kSecondsForHabits : 0);
   if (inquiry.habits) inquiry.test.reset();
   return inquiry.habits;
 }
@@ -183,30 +183,28 @@ bool Workload::is_launch_bound(double call_ms) const {
   return call_ms < 1000 * Pace::kBriefCall && !meter_.has_seen_backlog();
 }
 
-void Workload::improve(cudaStream_t stream) {
-  const Improvement found = subject_->improve({calls_, meter_.call_ms() / 1000}, held_bytes_, stream);
+bool Workload::improve(const PreloadCall& call, cudaStream_t stream) {
+  const Improvement found = subject_->improve({calls_, meter_.call_ms() / 1000}, held_bytes_, call, stream);
   is_improving_ = found.goes_on;
   tuning_ms_ = 1000 * found.seconds_spent;
   if (found.choice) adopt(*found.choice);
+  return found.had_turn;
 }
 
-bool Workload::review_adaptively(cudaStream_t stream) {
-  if (backend_.has_pending_error()) return false;
-  const bool is_capturing = backend_.is_capturing(stream);
-  if (!is_capturing) meter_.read(calls_);
-  if (!is_capturing && held_back_ && meter_.has_seen_backlog()) adopt(TuneResult(*held_back_));
+bool Workload::review_adaptively(const PreloadCall& call, cudaStream_t stream) {
+  meter_.read(calls_);
+  if (held_back_ && meter_.has_seen_backlog()) adopt(TuneResult(*held_back_));
   if (is_improving_ && is_too_short()) {
     is_improving_ = false;
     log(LogLevel::info, text_ + ": its calls are too short to gain from tuning");
   }
-  // A search is told of captures too, so that it keeps away from the next.
-  if (is_improving_ && meter_.samples() > 0 && !is_launch_bound(meter_.call_ms())) improve(stream);
-  if (is_capturing) return false;
+  const bool had_turn =
+      is_improving_ && meter_.samples() > 0 && !is_launch_bound(meter_.call_ms()) && improve(call, stream);
   save_usage_over(kUsageWorthSavingMs);
-  return schedule_review();
+  return schedule_review(had_turn);
 }
 
-bool Workload::schedule_review() {
+bool Workload::schedule_review(bool had_turn) {
   if (!is_improving_ && !held_back_) {
     next_review_ = kNever;
     return false;
@@ -216,15 +214,15 @@ bool Workload::schedule_review() {
                       (awaits_backlog && calls_ > meter_.timed_call() + kMostCallsPerReview);
   const bool times = is_due && !meter_.is_timing();
   const bool checks_backlog = times && awaits_backlog && meter_.samples() > 0;
-  next_review_ = calls_ + (checks_backlog ? Meter::kCallsBehind
-                                          : Pace::calls_per_review({calls_, meter_.call_ms() / 1000}));
+  const std::uint64_t usual = had_turn ? 1 : Pace::calls_per_review({calls_, meter_.call_ms() / 1000});
+  next_review_ = calls_ + (checks_backlog ? Meter::kCallsBehind : usual);
   return times;
 }
 
-bool Workload::review(cudaStream_t stream) {
-  if (finding_.mode == Mode::adaptive) return review_adaptively(stream);
-  const std::uint64_t calls = calls_;
+bool Workload::review(const PreloadCall& call, cudaStream_t stream) {
   if (backend_.has_pending_error() || backend_.is_capturing(stream)) return false;
+  if (finding_.mode == Mode::adaptive) return review_adaptively(call, stream);
+  const std::uint64_t calls = calls_;
   next_review_ = calls + std::clamp<std::uint64_t>(calls / 4, 1, kMostCallsPerReview);
   meter_.read(calls);
   if (finding_.mode == Mode::retune ||
@@ -241,13 +239,14 @@ bool Workload::review(cudaStream_t stream) {
   return !meter_.is_timing() && calls >= kFirstTimedCall;
 }
 
-Workload::Sample::Sample(Workload& workload, cudaStream_t stream) : workload_(workload), stream_(stream) {
+Workload::Sample::Sample(Workload& workload, const PreloadCall& call, cudaStream_t stream)
+    : workload_(workload), stream_(stream) {
   if (++workload.calls_ < workload.next_review_) return;
   // While one thread tunes, the others go on with cuFFT.
   std::unique_lock lock(workload.mutex_, std::try_to_lock);
   if (!lock || workload.next_review_ == kNever) return;
   try {
-    if (!workload.review(stream)) return;
+    if (!workload.review(call, stream)) return;
     workload.meter_.start(workload.calls_, stream);
     lock_ = std::move(lock);
   } catch (const std::exception& error) {

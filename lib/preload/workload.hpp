@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -31,7 +32,7 @@ class Workload {
   /// Times the one execution that happens while it lives, if it is due.
   class Sample {
    public:
-    Sample(Workload& workload, cudaStream_t stream);
+    Sample(Workload& workload, const PreloadCall& call, cudaStream_t stream);
     ~Sample();
     Sample(const Sample&) = delete;
     Sample& operator=(const Sample&) = delete;
@@ -56,9 +57,14 @@ class Workload {
   Footprint footprint() const noexcept { return {tables_bytes_, scratch_bytes_}; }
   /// What tells apart the cuFFT plans of one problem: an embedding, the work size, and patient planning.
   using Variant = std::tuple<bool, std::size_t, bool>;
-  /// Those of the call's cuFFT plan, or nothing until they are known. If it `may_test`, the variant's first
-  /// call finds them out, and waits briefly for that.
-  std::optional<Habits> habits(Variant variant, const PreloadCall& call, cudaStream_t stream, bool may_test);
+  /// Those of the call's cuFFT plan, or nothing until they are known. The variant's first call that
+  /// `may_load` starts to find them out, and waits for that if it is its handle's first.
+  std::optional<Habits> habits(Variant variant, const PreloadCall& call, cudaStream_t stream,
+                               const std::function<bool()>& may_load, bool is_first);
+  /// Whether kernels can be loaded and plans destroyed without waiting for other streams.
+  bool is_idle(cudaStream_t stream) {
+    return subject_->is_idle(stream, Pace::patience({0, baseline_ms_ / 1000}));
+  }
   /// Whether the choice in force still gains on a cuFFT plan that has them.
   bool gains_on(Habits habits) const noexcept;
   /// A plan of the choice in force. Null if it turns out to be no better than cuFFT.
@@ -83,12 +89,13 @@ class Workload {
   void adopt(const TuneResult& choice);
   void leave_to_cufft(const std::string& reason);
   /// Whether to time the execution that is about to start.
-  bool review(cudaStream_t stream);
-  bool review_adaptively(cudaStream_t stream);
+  bool review(const PreloadCall& call, cudaStream_t stream);
+  bool review_adaptively(const PreloadCall& call, cudaStream_t stream);
   /// Sets the next review, and says whether to time this call.
-  bool schedule_review();
+  bool schedule_review(bool had_turn);
   bool is_too_short() const;
-  void improve(cudaStream_t stream);
+  /// Whether it had a turn.
+  bool improve(const PreloadCall& call, cudaStream_t stream);
   bool is_launch_bound(double call_ms) const;
   double unsaved_ms() const;
   void save_usage_over(double least_ms);

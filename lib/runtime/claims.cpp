@@ -134,6 +134,8 @@ double seconds_allowed(const Settings& settings) {
   return seconds;
 }
 
+void count_tuning_time(double seconds) { total_tuning_seconds += seconds; }
+
 void reset_total_tuning_time() { total_tuning_seconds = 0; }
 
 bool is_interrupted(const Options& options) noexcept {

@@ -13,8 +13,6 @@ namespace fftune::detail {
 class DeviceClaim {
  public:
   explicit DeviceClaim(const TuneRequest& request);
-  /// Claims nothing: a search that mostly waits for its program must not keep other processes waiting.
-  DeviceClaim() = default;
   ~DeviceClaim();
   DeviceClaim(const DeviceClaim&) = delete;
   DeviceClaim& operator=(const DeviceClaim&) = delete;
@@ -58,6 +56,7 @@ bool is_sweeping() noexcept;
 /// The time limit, cut to what is left of the process's total and of a sweep that this one is part of.
 double seconds_allowed(const Settings& settings);
 
+void count_tuning_time(double seconds);
 void reset_total_tuning_time();
 
 bool is_interrupted(const Options& options) noexcept;

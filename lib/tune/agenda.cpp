@@ -41,6 +41,7 @@ void Agenda::open(const std::optional<Recipe>& reference, double now) {
 
 std::optional<Recipe> Agenda::take(double now) {
   now_ = now;
+  if (terms_.compiles_ahead > 0) announce();
   if (is_refine_due(now, false)) refine(now);
   if (auto recipe = take_ready()) return recipe;
   if (is_refine_due(now, true)) {
@@ -94,11 +95,14 @@ bool Agenda::enqueue(const Recipe& recipe) {
 }
 
 void Agenda::announce() {
-  if (queue_.empty()) return;
+  const std::size_t most = terms_.compiles_ahead;
   std::vector<Recipe> recipes;
-  recipes.reserve(queue_.size());
-  for (const Item& item : queue_) recipes.push_back(item.recipe);
-  tunable_.prefetch(recipes);
+  for (const Item& item : queue_) {
+    if (most == 0 || (recipes.size() < most && !tunable_.is_ready(item.recipe)))
+      recipes.push_back(item.recipe);
+  }
+  if (!recipes.empty() && (most == 0 || recipes != compiling_))
+    tunable_.prefetch(compiling_ = std::move(recipes));
   for (Item& item : queue_) {
     if (!item.compiles) item.compiles = !tunable_.is_ready(item.recipe);
   }

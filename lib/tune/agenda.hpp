@@ -51,6 +51,7 @@ class Agenda {
   std::optional<SpaceSearch> search_;
 
   std::vector<Item> queue_;
+  std::vector<Recipe> compiling_;
   std::set<std::string> seen_;
   std::vector<Timing> timings_;  ///< fastest first
   bool prefers_newest_ = false;

@@ -19,6 +19,7 @@ struct TrialStep {
     prepare,
     sample,
     verify,
+    take_over,  ///< only in the mode `adaptive`
   };
   static constexpr double kWaitSeconds = 0.005;
 

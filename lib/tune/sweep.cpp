@@ -38,7 +38,7 @@ class Sweep {
     co_await screen_reference();
     outcome_.complete = co_await screen_the_rest();
     outcome_.timeline.screening_seconds = machine_.now() - start_;
-    tunable_.prefetch({});
+    if (terms_.compiles_ahead == 0) tunable_.prefetch({});
     co_await run_finals();
     co_await verify_winners();
     finish();

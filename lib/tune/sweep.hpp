@@ -26,6 +26,8 @@ struct SweepTerms {
   std::vector<Trial> known;
   /// False to try nothing but the seeds and the baseline.
   bool explore = true;
+  /// If not 0, only so many recipes compile at once, and those are left compiling for a later sweep.
+  std::size_t compiles_ahead = 0;
   /// Without one, the search goes on until the time limit or until nothing is left.
   std::optional<StoppingRule> stopping_rule;
 

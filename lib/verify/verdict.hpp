@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -27,6 +28,9 @@ struct Tolerance {
 /// A device's part of a check: it poisons the output, writes the signal, runs the transform and sums.
 /// Totals::bin_square and Totals::changed are needed only `with_bins`.
 using Observe = std::function<probe::Totals(probe::Signal signal, bool with_bins)>;
+
+/// What a check observes, in this order. Only the first is `with_bins`.
+std::array<probe::Signal, 3> signals_for(const probe::Shape& shape);
 
 /// For conv and corr, the transform has probe::filter_signal() as its filter.
 CheckResult verdict_on(const probe::Shape& shape, const Observe& observe, Tolerance tolerance, Rigour rigour);

@@ -195,6 +195,19 @@ TEST_F(Serving, AnAdaptiveSearchIsLookedAtUntilItsWinnerServes) {
   EXPECT_EQ(std::tuple(tally.served_calls, tally.saved_ms, tally.tuning_ms), std::tuple(101, 909, 125));
 }
 
+TEST_F(Serving, OnlyAHandlesFirstCallBuildsAPlanWhileTheGpuIsBusy) {
+  gpu.finding.mode = Mode::adaptive;
+  gpu.is_busy = true;
+  const auto handle = plan();
+  for (int call = 0; call < 100; ++call) ASSERT_NE(run(*handle), kByUs);
+  EXPECT_TRUE(gpu.finding.choice.has_value());
+  EXPECT_EQ(gpu.builds, 0);
+  const auto fresh = plan();
+  EXPECT_EQ(run(*fresh), kByUs);
+  gpu.is_busy = false;
+  EXPECT_EQ(run(*handle), kByUs);
+}
+
 TEST_F(Serving, AfterManyMissesALikelyMissIsLookedUpAtItsSecondCall) {
   gpu.finding.mode = Mode::adaptive;
   const auto plan_of = [&](int length) {

@@ -34,6 +34,7 @@ struct SimulatedGpu final : Backend {
   std::function<void()> on_execute = [] {};
 
   bool is_behind = false;  ///< so that no timer can be read
+  bool is_busy = false;    ///< on some stream, for good
   /// An adaptive search gives its winner after this much use.
   double search_ms = 500;
 
@@ -105,11 +106,13 @@ struct SimulatedGpu final : Backend {
       gpu_.on_sweep();
       return gpu_.finding.choice.emplace(gpu_.sweep_result);
     }
-    Improvement improve(Usage use, std::size_t /*held_bytes*/, cudaStream_t /*stream*/) override {
+    Improvement improve(Usage use, std::size_t /*held_bytes*/, const PreloadCall& /*call*/,
+                        cudaStream_t /*stream*/) override {
       ++gpu_.looks_at_search;
       if (gpu_.capturing || 1000 * use.seconds() < gpu_.search_ms) return {};
       return {false, gpu_.finding.choice.emplace(gpu_.sweep_result), 0.125};
     }
+    bool is_idle(cudaStream_t /*stream*/, double /*seconds*/) override { return !gpu_.is_busy; }
     std::unique_ptr<TunedPlan> build(Footprint /*needs*/, WorkArea /*area*/,
                                      cudaStream_t /*stream*/) override {
       ++gpu_.builds;

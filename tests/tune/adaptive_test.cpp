@@ -6,9 +6,11 @@
 #include <mutex>
 #include <thread>
 
+#include "device/identity.hpp"
 #include "device/jit_work.hpp"
 #include "device/memory_gate.hpp"
 #include "runtime/adaptive/improver.hpp"
+#include "runtime/adaptive/worker.hpp"
 #include "runtime/journal.hpp"
 #include "simulation.hpp"
 
@@ -27,21 +29,28 @@ struct World final : detail::Instruments {
   double now() override { return seconds; }
   void sleep(double more) override { seconds += more; }
 
-  /// For each step that would touch a device.
-  void touch() const { EXPECT_EQ(detail::Relay::current(), nullptr) << "on the search's thread"; }
+  /// For each step that could wait for a device.
+  void touch() const {
+    if (prepares_on_worker) return;
+    EXPECT_FALSE(detail::BackgroundWork::uses_spare_cores()) << "on the worker";
+    EXPECT_TRUE(is_known_idle);
+  }
 
   std::atomic<double> seconds = 0;
   Options options;
   std::map<std::int64_t, double> ms{{1, 1.0}};
   std::set<std::int64_t> wrong;
   double compile_seconds = 0.5;
-  bool may_work = true;
   bool becomes_idle = true;
+  bool is_behind = false;  ///< so that no trial ends in the call that enqueued it
   bool has_room = true;
+  bool prepares_on_worker = false;
   std::function<void(std::int64_t)> on_take_over = [](std::int64_t) {};
 
   std::int64_t in_force = 1;
-  bool has_arrays = false;
+  bool is_known_idle = false;
+  std::atomic<bool> has_arrays = false;
+  std::function<void(std::int64_t)> on_read = [](std::int64_t) {};
   int searches = 0;
   std::vector<std::int64_t> takeovers;
   std::set<std::int64_t> verified;
@@ -81,7 +90,6 @@ class CompiledTiles : public Tunable {
     world.seconds += 0.001;
   }
   void after_tuning() noexcept override {
-    world.touch();
     world.has_arrays = false;
     prepared_ = 0;
   }
@@ -103,22 +111,37 @@ class CompiledTiles : public Tunable {
 
   World& world;
 
+ protected:
+  std::int64_t prepared_ = 0;
+
  private:
   std::map<std::int64_t, double> ready_at_;
   double busy_until_ = 0;
-  std::int64_t prepared_ = 0;
 };
 
-class ImprovableTiles final : public detail::InTurns<CompiledTiles> {
+class ImprovableTiles final : public CompiledTiles, public detail::Improvable {
  public:
-  using InTurns::InTurns;
+  using CompiledTiles::CompiledTiles;
 
+  Tunable& tunable() override { return *this; }
   detail::Instruments& instruments() override { return world; }
   Options options() override { return world.options; }
-  bool may_work(cudaStream_t /*caller*/) noexcept override { return world.may_work; }
-  bool wait_until_idle(cudaStream_t /*caller*/, double seconds) override {
-    if (!world.becomes_idle) world.seconds += seconds;
-    return world.becomes_idle;
+  bool needs_turn(detail::TrialStep::Kind kind) const override {
+    return !world.prepares_on_worker || kind == detail::TrialStep::Kind::sample;
+  }
+  bool is_idle(cudaStream_t /*caller*/, double /*seconds*/) override {
+    EXPECT_FALSE(is_in_flight_);
+    return world.is_known_idle = world.becomes_idle;
+  }
+  void enqueue(cudaStream_t caller, const std::function<void()>& work) override {
+    Improvable::enqueue(caller, work);
+    world.is_known_idle = false;
+    is_in_flight_ = world.is_behind;
+  }
+  std::optional<double> read_ms(double seconds) override {
+    if (std::exchange(is_in_flight_, false)) return std::nullopt;
+    world.on_read(prepared_);
+    return Improvable::read_ms(seconds);
   }
   void take_over(const TuneResult& choice) override {
     world.touch();
@@ -127,6 +150,9 @@ class ImprovableTiles final : public detail::InTurns<CompiledTiles> {
     world.on_take_over(width);
     world.takeovers.push_back(world.in_force = width);
   }
+
+ private:
+  bool is_in_flight_ = false;
 };
 
 class Adaptive : public TunerTest {
@@ -161,12 +187,9 @@ class Adaptive : public TunerTest {
   /// The search is given the time to reach its next step, so that no result depends on the scheduler.
   void call() {
     ++use.calls;
+    world.is_known_idle = false;
     goes_on = improver->review(use, nullptr);
-    while (goes_on && improver->has_begun() && !improver->is_waiting()) {
-      std::this_thread::yield();
-      goes_on = improver->review(use, nullptr);
-    }
-    EXPECT_FALSE(world.has_arrays) << "between turns";
+    while (!improver->is_waiting()) std::this_thread::yield();
   }
 
   void call_until(const std::function<bool()>& is_done) {
@@ -197,49 +220,48 @@ class Adaptive : public TunerTest {
 };
 
 TEST(Pace, AFewCallsEarnNoTurnHoweverLongTheyAre) {
-  EXPECT_EQ(Pace().turn_seconds({Pace::kFewestCalls - 1, 100}), 0);
-  EXPECT_GT(Pace().turn_seconds({Pace::kFewestCalls, 100}), 0);
-  EXPECT_EQ(Pace().turn_seconds({1000000, 0}), 0);
+  EXPECT_FALSE(Pace().allows({Pace::kFewestCalls - 1, 100}));
+  EXPECT_TRUE(Pace().allows({Pace::kFewestCalls, 100}));
+  EXPECT_FALSE(Pace().allows({1000000, 0}));
 }
 
-TEST(Pace, AnOverrunIsRepaidAndCostlyArraysMakeTurnsRarer) {
+TEST(Pace, AnOverrunIsRepaidAndTurnsComeInRuns) {
   Pace pace;
-  EXPECT_EQ(pace.turn_seconds({2000, 0.001}), Pace::kUsualTurn);
+  EXPECT_TRUE(pace.allows({2000, 0.001}));
   pace.spend(1);
-  EXPECT_EQ(pace.turn_seconds({34000, 0.001}), 0);
-  EXPECT_GT(pace.turn_seconds({36000, 0.001}), 0);
-  pace.note_overhead(0.5);
-  EXPECT_EQ(pace.turn_seconds({99000, 0.001}), 0);
-  EXPECT_NEAR(pace.turn_seconds({101000, 0.001}), 1, 1e-9);
+  EXPECT_FALSE(pace.allows({33000, 0.001}));
+  EXPECT_FALSE(pace.allows({34000, 0.001}));
+  EXPECT_TRUE(pace.allows({36000, 0.001}));
+  pace.spend(0.039);
+  EXPECT_TRUE(pace.allows({36000, 0.001}));
+  pace.spend(0.002);
+  EXPECT_FALSE(pace.allows({36000, 0.001}));
 }
 
 TEST(Pace, WhatIsNearTheFloorEarnsLittle) {
-  EXPECT_EQ(Pace().turn_seconds({5000, 0.001}, {.headroom = 0.02}), 0);
-  EXPECT_GT(Pace().turn_seconds({5000, 0.001}, {.headroom = 0.2}), 0);
+  EXPECT_FALSE(Pace().allows({5000, 0.001}, {.headroom = 0.02}));
+  EXPECT_TRUE(Pace().allows({5000, 0.001}, {.headroom = 0.2}));
 }
 
 TEST(Pace, OnceNothingIsPromisingOnlySavingsPayForMuch) {
   for (const double saving : {0.0, 0.25}) {
     Pace pace;
-    EXPECT_GT(pace.turn_seconds({1000, 0.001}), 0);
+    EXPECT_TRUE(pace.allows({1000, 0.001}));
     pace.spend(0.1);
-    const detail::Prospect later{.saving = saving, .is_promising = false};
-    EXPECT_EQ(pace.turn_seconds({1200, 0.001}, later) > 0, saving > 0);
+    pace.end_run();
+    EXPECT_EQ(pace.allows({1200, 0.001}, {.saving = saving, .is_promising = false}), saving > 0);
   }
 }
 
 TEST(Pace, SavingsPayForLittleOnceTheWinnerIsNearTheFloor) {
-  const auto turn = [](double headroom) {
-    return Pace().turn_seconds({500, 0.001}, {.headroom = headroom, .saving = 0.5, .is_promising = false});
-  };
-  EXPECT_EQ(turn(0.51), 0);
-  EXPECT_GT(turn(0.7), 0);
+  EXPECT_FALSE(Pace().allows({500, 0.001}, {.headroom = 0.51, .saving = 0.5, .is_promising = false}));
+  EXPECT_TRUE(Pace().allows({500, 0.001}, {.headroom = 0.7, .saving = 0.5, .is_promising = false}));
 }
 
 TEST(Pace, WhatBriefCallsSavePaysForNothing) {
   const detail::Prospect halved{.saving = 0.5, .is_promising = false};
-  EXPECT_GT(Pace().turn_seconds({5000, 100e-6}, halved), 0);
-  EXPECT_EQ(Pace().turn_seconds({50000, 10e-6}, halved), 0);
+  EXPECT_TRUE(Pace().allows({5000, 100e-6}, halved));
+  EXPECT_FALSE(Pace().allows({50000, 10e-6}, halved));
 }
 
 TEST_F(Adaptive, AMissStartsOnTheDefaultAndIsWrittenLater) {
@@ -261,7 +283,10 @@ TEST_F(Adaptive, ASearchGetsWhatThePlanLeavesOfTheBudgetAndOfFreeMemory) {
   EXPECT_EQ(detail::search_budget(options, 400), 600U);
   EXPECT_EQ(detail::search_budget(options, 4000), 0U);
   options.memory = MemoryLimit::percent(100);
-  EXPECT_LT(detail::search_budget(options, 0), detail::free_memory(kHostDevice).value() / 4 * 3);
+  EXPECT_LT(detail::search_budget(options, 0), detail::free_memory(kHostDevice).value() / 3);
+  const std::size_t all = detail::identity_of(kHostDevice).memory_bytes;
+  EXPECT_EQ(detail::spare_memory(kHostDevice, all), all / 4);
+  EXPECT_EQ(detail::spare_memory(kHostDevice, all / 8), all / 128) << "memory is short";
 }
 
 TEST_F(Adaptive, BriefUseStartsNothing) {
@@ -316,6 +341,16 @@ TEST_F(Adaptive, ASearchThatFindsNothingCostsLittle) {
   EXPECT_THAT(world.timed.size(), testing::AllOf(testing::Ge(10U), testing::Le(10U + 35)));
 }
 
+TEST_F(Adaptive, WhatTheWorkerPreparesAndVerifiesIsPacedToo) {
+  for (std::int64_t width = 2; width < 300; ++width) world.ms[width] = 1.1;
+  world.ms[3] = 0.98;
+  world.compile_seconds = 0.02;
+  world.prepares_on_worker = true;
+  use_for(10);
+  EXPECT_EQ(world.in_force, 3);
+  EXPECT_THAT(world.timed.size(), testing::AllOf(testing::Ge(10U), testing::Le(70U)));
+}
+
 TEST_F(Adaptive, ALaterProcessGoesOnFromTheStoredTrials) {
   add_candidates(40, -0.002);
   world.ms[41] = 0.5;
@@ -339,15 +374,6 @@ TEST_F(Adaptive, ShortProcessesTogetherFindALateWinner) {
     use_for(1);
   }
   EXPECT_THAT(world.takeovers, testing::ElementsAre(20, 40));
-}
-
-TEST_F(Adaptive, StoppingCancelsWhatAnEarlierSweepLeftCompiling) {
-  ImprovableTiles work(world);
-  work.prefetch({tile(2)});
-  work.prefetch({tile(1)});
-  ASSERT_EQ(world.compiling, 1U);
-  work.stop_compiling();
-  EXPECT_EQ(world.compiling, 0U);
 }
 
 TEST_F(Adaptive, ASearchThatIsDroppedBlamesNoCandidate) {
@@ -382,37 +408,67 @@ TEST_F(Adaptive, TheTimeLimitsBoundTheSearch) {
   EXPECT_THAT(world.timed, testing::IsEmpty());
 }
 
-TEST_F(Adaptive, NothingIsDoneWhileItCouldHarmTheProgram) {
-  add_candidates(3);
-  world.may_work = false;
-  use_for(1);
-  world.may_work = true;
+TEST_F(Adaptive, NothingIsDoneUnlessTheDeviceIsIdle) {
+  add_candidates(3, 0.1);
   world.becomes_idle = false;
-  use_for(1.9);
+  use_for(2);
   EXPECT_THAT(world.timed, testing::IsEmpty());
-  EXPECT_LT(improver->seconds_spent(), 3) << "it waited for a stuck stream more than once";
+  EXPECT_FALSE(world.has_arrays);
   world.becomes_idle = true;
   use_to_the_end();
-  EXPECT_NE(world.in_force, 1);
+  EXPECT_EQ(world.in_force, 4);
 }
 
-TEST_F(Adaptive, ATurnThatIsCutShortInsideACandidateIsTakenUpAgain) {
-  class Fickle final : public detail::InTurns<CompiledTiles> {
-   public:
-    using InTurns::InTurns;
-    detail::Instruments& instruments() override { return world; }
-    Options options() override { return world.options; }
-    bool may_work(cudaStream_t /*caller*/) noexcept override { return ++asked_ % 6 != 0; }
-    void take_over(const TuneResult& choice) override { world.in_force = choice.recipe["tile"]; }
-
-   private:
-    int asked_ = 0;
-  };
-  add_candidates(3, 0.1);
+TEST_F(Adaptive, AWinnerThatFindsTheDeviceBusyWaitsForALaterProcess) {
+  add_candidates(1, 0.1);
+  call_until([&] { return !records(CompiledTiles(world)).empty(); });
+  world.becomes_idle = false;
+  use_for(3);
+  EXPECT_TRUE(goes_on);
+  EXPECT_THAT(world.takeovers, testing::IsEmpty());
   start_process();
-  improver.emplace([&] { return std::make_unique<Fickle>(world); }, Recipe());
+  EXPECT_EQ(world.in_force, 2);
+}
+
+TEST_F(Adaptive, NoCallIsHeldUpForLong) {
+  add_candidates(30, 0.02);
+  start_process();
+  while (goes_on) {
+    const double before = improver->seconds_spent();
+    call();
+    ASSERT_LT(improver->seconds_spent() - before, Pace::kTurn + 0.0011);
+  }
+  EXPECT_EQ(world.in_force, 31);
+}
+
+TEST_F(Adaptive, ATrialIsReadInALaterCall) {
+  add_candidates(3, 0.1);
+  world.is_behind = true;
   use_to_the_end();
   EXPECT_EQ(world.in_force, 4);
+}
+
+TEST_F(Adaptive, TheArraysGoBackOnceCallsStopAndATrialIsTakenUpAgain) {
+  add_candidates(1, 0.1);
+  call_until([&] { return world.timed.contains(2); });
+  ASSERT_TRUE(world.has_arrays);
+  world.seconds += 60;
+  while (world.has_arrays) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  use_to_the_end();
+  EXPECT_EQ(world.in_force, 2);
+}
+
+TEST_F(Adaptive, ACandidateThatLeavesTheDeviceUnusableIsTriedOnce) {
+  add_candidates(2, 0.1);
+  world.is_behind = true;
+  world.on_read = [](std::int64_t width) {
+    if (width == 2) throw DeviceError("an illegal address", true);
+  };
+  EXPECT_THAT(stderr_of([&] { use_to_the_end(); }), testing::HasSubstr("'tile=2', which left CUDA unusable"));
+  start_process();
+  use_to_the_end();
+  EXPECT_FALSE(world.timed.contains(2));
+  EXPECT_EQ(world.in_force, 3);
 }
 
 TEST_F(Adaptive, WithoutRoomTheSearchEndsQuietlyAndStoresNothing) {
@@ -456,7 +512,7 @@ TEST_F(Adaptive, AForkedChildLeavesTheSearchToItsParent) {
     alarm(20);
     const bool went_on = improver->review({100000, 1}, nullptr);
     improver.reset();
-    detail::stop_all_relays();
+    detail::stop_all_workers();
     _exit(went_on ? 1 : 0);
   }
   int status = -1;
@@ -480,17 +536,18 @@ TEST_F(Adaptive, ExitStopsASearchThatNoOneDestroys) {
   EXPECT_EXIT(leave(), testing::ExitedWithCode(3), "");
 }
 
-TEST(Relay, ItsCompilesHaveALowPriority) {
+TEST(Worker, ItsCompilesHaveALowPriority) {
   std::string priority;
-  detail::Relay relay([] { return 0.0; });
-  relay.start(kHostDevice, [&] {
+  const auto compile = [&] {
     const auto work = detail::BackgroundWork::named(
         "priority", [](const auto&) { return std::to_string(getpriority(PRIO_PROCESS, gettid())); });
     work->start();
     while (!work->is_done()) std::this_thread::yield();
     priority = work->result();
-  });
-  relay.stop();
+    return std::nullopt;
+  };
+  const detail::Worker worker(compile, [] {});
+  while (!worker.has_ended()) std::this_thread::yield();
   EXPECT_EQ(std::stoi(priority), std::min(getpriority(PRIO_PROCESS, gettid()) + 10, 19));
 }
 

@@ -136,10 +136,10 @@ void race_pipeline(Race& race, TrialArrays& arrays, Plan& plan, Measurement& fou
   race.enter(run_plain, found.baseline_ms);
   race.run();
   PipelineVerifier verifier(arrays, run_plain, nullptr);
-  const CheckResult checked = verifier.check(run_plan);
+  const CheckResult checked = verifier.check(run_plan).finish();
   found.error = checked.error;
-  found.fault =
-      verifier.can_tell() ? checked.fault : "nothing of the result is finite, so it cannot be checked";
+  found.fault = verifier.can_tell().finish() ? checked.fault
+                                             : "nothing of the result is finite, so it cannot be checked";
 }
 
 void race_bare(Race& race, TrialArrays& arrays, Plan& plan, const std::vector<Contender>& contenders,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "fftune/plan.hpp"
@@ -11,11 +12,12 @@ namespace fftune::detail {
 /// independent: Python and the preload.
 struct FFTUNE_API PlanAccess {
   /// A plan for device data that allocates no scratch, and so runs only through execute() below.
-  static Plan without_scratch(const Pipeline& pipeline, const Options& options, cudaStream_t stream);
+  static Plan without_scratch(const Pipeline& pipeline, const Options& options, cudaStream_t stream,
+                              std::optional<std::size_t> most_scratch = {});
 
   /// Writes only `out` and `scratch`, which is aligned to 256 bytes, and follows no other execution. So a
   /// filter must be among the operands, which may be null. False, with nothing run, if the scratch is less
-  /// than the recipe in force needs.
+  /// than scratch_bytes(), which another recipe or an unaligned input may raise.
   static bool execute(Plan& plan, const void* in, void* out, const Operands* operands,
                       std::span<std::byte> scratch, cudaStream_t stream);
 

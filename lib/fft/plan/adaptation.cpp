@@ -19,8 +19,13 @@ void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::func
   if (StreamState(stream).capturing) return execute();
   const RelaxedCapture relaxed;
   read_timer();
+  const bool reviews_first = reviews_first_;
+  if (reviews_first) review_search(batch, stream);
   timed_batch_ == 0 && samples_ < kTimedCalls ? time(batch, stream, execute) : execute();
+  if (!reviews_first) review_search(batch, stream);
+}
 
+void Adaptation::review_search(std::int64_t batch, cudaStream_t stream) {
   const auto whole = static_cast<std::uint64_t>(batch_);
   const Usage use{members_ / whole - earlier_calls_, call_seconds_};
   if (!searches_.front().review(use, stream)) {
@@ -28,10 +33,10 @@ void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::func
     earlier_calls_ += use.calls;
   }
   is_searching_ = !searches_.empty() && searches_.front().has_begun();
+  const std::uint64_t calls = is_searching_ && searches_.front().had_turn() ? 1 : Pace::calls_per_review(use);
   // Partial batches are reviewed as often as whole ones.
-  next_review_ = searches_.empty()
-                     ? std::numeric_limits<std::uint64_t>::max()
-                     : members_ + Pace::calls_per_review(use) * static_cast<std::uint64_t>(batch);
+  next_review_ = searches_.empty() ? std::numeric_limits<std::uint64_t>::max()
+                                   : members_ + calls * static_cast<std::uint64_t>(batch);
 }
 
 void Adaptation::time(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute) {

@@ -34,27 +34,35 @@ PlanCore::PlanCore(const Description& problem, std::shared_ptr<Transform> root, 
   footprint_ = footprint_of(problem, *root_, filter_transform.get());
   if (owns_scratch) scratch_ = DeviceBuffer(footprint_.scratch, options.allocator);
   if (problem.filter() != nullptr) filter_.emplace(problem, options.allocator, std::move(filter_transform));
-  make_ready(*root_, problem.batch());
+  make_ready(*root_, is_settled_);
   count_memory();
 }
 
-void PlanCore::make_ready(Transform& transform, std::int64_t batch) const {
+void PlanCore::make_ready(Transform& transform, bool settles) const {
   transform.load();
-  if (is_settled_) return transform.settle();
-  transform.expect(std::array{batch});
+  if (settles) return transform.settle();
+  transform.expect(std::array{problem_.batch()});
   transform.keep_code();
 }
 
-void PlanCore::settle_for(const Call& call) {
+// Settling plans and compiles, and so waits for every stream. A first call may do that; a later one copies.
+bool PlanCore::align(Call& call, std::size_t lent_bytes) {
   const std::size_t pair = 2 * scalar_bytes(problem_.precision());
-  const bool is_usual =
-      call.batch == problem_.batch() && is_aligned_to(call.in, pair) && is_aligned_to(call.out, pair);
-  // cuFFT plans on the legacy stream, which a capture may forbid.
-  if (is_usual || is_capturing(cudaStreamLegacy)) return;
-  const RelaxedCapture relaxed;
-  root_->settle();
-  is_settled_ = true;
-  count_memory();
+  const bool is_first = !std::exchange(has_run_, true) && !call.capturing;
+  const bool is_out_aligned = is_aligned_to(call.out, pair);
+  if (is_out_aligned && is_aligned_to(call.in, pair)) return true;
+  if (is_out_aligned && !is_first) {
+    copy_bytes_ = aligned_size(problem_.input_bytes());
+    if (lent_bytes < copy_bytes_ + footprint_.scratch) return false;
+    check(cudaMemcpyAsync(call.scratch, call.in, problem_.input_bytes(), cudaMemcpyDefault, call.stream),
+          "copying an unaligned input");
+    call.in = std::exchange(call.scratch, advanced(call.scratch, copy_bytes()));
+  } else if (!is_capturing(cudaStreamLegacy)) {  // cuFFT plans on that stream
+    root_->settle();
+    is_settled_ = true;
+    count_memory();
+  }
+  return true;
 }
 
 Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Transform> filter_transform) {
@@ -69,8 +77,7 @@ Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Tra
   const bool resizes = !workspace_ && !scratch_may_grow_ &&
                        (was_captured_ ? needs.scratch > scratch_.size() : needs.scratch != scratch_.size());
   DeviceBuffer scratch(resizes ? needs.scratch : 0, options_.allocator);
-  root ? make_ready(*root, problem_.batch())
-       : make_ready(*filter_transform, problem_.filter()->shape[kBatchDim]);
+  root ? make_ready(*root, is_settled_) : make_ready(*filter_transform, true);
 
   if (!was_captured_) order_.wait(lock);
   std::shared_ptr<Transform> old =
@@ -99,9 +106,8 @@ std::size_t PlanCore::allocated_bytes() const {
 
 PlanCore::Holdings PlanCore::holdings() {
   const std::unique_lock lock = order_.hold();
-  Holdings held{allocated_bytes(), {}, {}};
+  Holdings held{allocated_bytes(), {}, root_, filter_ ? filter_->forward() : nullptr, is_settled_};
   if (workspace_ && !scratch_may_grow_) held.workspace_bytes = workspace_->bytes;
-  if (filter_ && filter_->forward()) held.filter_transform = filter_->forward()->footprint();
   return held;
 }
 
@@ -190,7 +196,8 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
     if (call.capturing && (call.in_at == Location::pageable || call.out_at == Location::pageable)) {
       throw InputError(text_ + " waits on the host for pageable memory, so it cannot be captured");
     }
-    if (!is_settled_) settle_for(call);
+    has_room = is_settled_ || !lent || align(call, lent->size());
+    if (!has_room) return;
     arrays_.operands(values, call.capturing);
     checks_.filter(has_filter_ || values.filter != nullptr);
     if (values.filter != nullptr) filter_->use_for(call, values.filter);

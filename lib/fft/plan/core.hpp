@@ -39,7 +39,7 @@ class PlanCore {
   /// `owns_scratch`, set_workspace() must follow. `filter_transform` is as for Filter, or null for the plain
   /// one.
   ///
-  /// With `settles_late`, what only partial batches and unaligned arrays need waits for the first such call.
+  /// With `settles_late`, it runs whole batches in lent scratch, and is not readied for unaligned arrays.
   PlanCore(const Description& problem, std::shared_ptr<Transform> root, const Options& options,
            bool owns_scratch = true, std::shared_ptr<Transform> filter_transform = nullptr,
            bool settles_late = false);
@@ -66,14 +66,20 @@ class PlanCore {
   struct Holdings {
     std::size_t bytes = 0;                       ///< allocated by the plan
     std::optional<std::size_t> workspace_bytes;  ///< that the scratch must fit
-    Footprint filter_transform;
+    std::shared_ptr<Transform> root;
+    std::shared_ptr<Transform> filter_transform;  ///< may be null
+    bool is_settled = false;
   };
   Holdings holdings();
+  /// Keeps executions from using the transforms.
+  std::unique_lock<std::mutex> hold() { return order_.hold(); }
   /// As PlanAccess::held_bytes(). A search keeps one cuFFT plan of its own.
   std::size_t held_bytes(bool is_searching) const noexcept {
     return held_bytes_ + (is_searching ? root_unbudgeted_bytes_.load() : 0);
   }
 
+  /// Of lent scratch, beyond the footprint: for a copy of the input, once one was not aligned.
+  std::size_t copy_bytes() const noexcept { return copy_bytes_; }
   /// Not while another thread may call replace().
   Footprint footprint() const noexcept { return footprint_; }
 
@@ -91,8 +97,9 @@ class PlanCore {
   void in_order(cudaStream_t stream, const Work& work, bool writes = true);
   void* scratch_for(const StreamState& state);
   void require_scratch() const;
-  void make_ready(Transform& transform, std::int64_t batch) const;
-  void settle_for(const Call& call);
+  void make_ready(Transform& transform, bool settles) const;
+  /// For a plan that is not settled. False if that takes more scratch.
+  bool align(Call& call, std::size_t lent_bytes);
   std::size_t allocated_bytes() const;
   void count_memory();
 
@@ -110,6 +117,8 @@ class PlanCore {
   CallChecks checks_{problem_};
   ArrayChecks arrays_;
   bool is_settled_;
+  bool has_run_ = false;
+  std::atomic<std::size_t> copy_bytes_ = 0;
   bool scratch_may_grow_ = false;
   bool was_captured_ = false;
   bool is_scratch_captured_ = false;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "device/cuda.hpp"
+#include "device/idle.hpp"
 #include "fft/plan/access.hpp"
 #include "fft/plan/adaptation.hpp"
 #include "fft/plan/core.hpp"
@@ -10,6 +11,7 @@
 #include "fft/tuning/choose.hpp"
 #include "fft/tuning/improvable.hpp"
 #include "runtime/adaptive/results.hpp"
+#include "runtime/config/log.hpp"
 #include "runtime/tuner.hpp"
 
 namespace fftune {
@@ -42,16 +44,16 @@ struct Plan::State {
     const detail::DeviceGuard guard(state->options.device);
     const detail::RelaxedCapture relaxed;
     detail::refuse_capture(state->problem, stream);
-    state->is_adaptive = detail::starts_at_once(state->options);
+    const bool is_adaptive = detail::starts_at_once(state->options);
     const auto install = [&](auto root, auto filter_transform) {
       state->core.emplace(state->problem, std::move(root), state->options,
                           !workspace_bytes && !is_lent_scratch, std::move(filter_transform),
-                          state->is_adaptive);
+                          is_adaptive && is_lent_scratch);
     };
     std::optional<detail::PlanningAhead> ahead;
-    if (state->is_adaptive) ahead.emplace();
+    if (is_adaptive) ahead.emplace();
     detail::WithoutSweeps at_once;
-    const detail::DelegateScope scope(state->is_adaptive ? &at_once : detail::tune_delegate);
+    const detail::DelegateScope scope(is_adaptive ? &at_once : detail::tune_delegate);
     detail::PlanResult choice =
         detail::choose(state->problem, state->options, stream, workspace_bytes, install);
     if (is_lent_scratch) state->core->let_scratch_grow();
@@ -81,18 +83,43 @@ struct Plan::State {
     return has_run;
   }
 
-  void improve(Part part) {
-    if (!adaptation) adaptation.emplace(options.device, problem.batch());
-    improved_parts.push_back(part);
-    const auto make = [this, part] {
+  /// If the plain recipe is not the one in force, this is the last moment at which it can be planned.
+  detail::Loan plain_loan(const Description& of, const std::optional<Recipe>& in_force,
+                          std::shared_ptr<detail::Transform> transform) {
+    detail::Planner planner = detail::planner_for(options, detail::Clocks::unneeded);
+    if (const Recipe plain = planner.plain({of}); in_force && in_force != plain) {
+      transform = planner.make(of, plain);
+      transform->load();
+      transform->expect(std::array{of.batch()});
+    }
+    return {of, transform->footprint().scratch, [this, transform](const detail::Call& call) {
+              const std::unique_lock lock = core->hold();
+              transform->run(call);
+            }};
+  }
+
+  void improve(Part part) try {
+    // Any trial of data on the host would hold a call up for long.
+    if (!is_on_device(problem)) return;
+    const detail::PlanCore::Holdings now = core->holdings();
+    std::vector<detail::Loan> loans;
+    if (part == Part::root) loans.push_back(plain_loan(problem, result().recipe, now.root));
+    if (part == Part::filter || (now.filter_transform && !result().filter_recipe))
+      loans.push_back(plain_loan(filter_problem(problem), result().filter_recipe, now.filter_transform));
+    const auto make = [this, part, loans] {
       const detail::PlanCore::Holdings held = core->holdings();
-      const detail::Task task = part == Part::root
-                                    ? detail::Task{.problem = problem, .beside = held.filter_transform}
-                                    : detail::Task{filter_problem(problem)};
-      return detail::improvable({task, options, [this] { return core->holdings().bytes; },
-                                 held.workspace_bytes, std::bind_front(&State::take_over, this, part)});
+      detail::Task task{loans.front().problem};
+      if (part == Part::root && held.filter_transform) task.beside = held.filter_transform->footprint();
+      return detail::improvable({task, options, loans, [this] { return core->holdings().bytes; },
+                                 held.workspace_bytes, held.is_settled || part == Part::filter,
+                                 std::bind_front(&State::take_over, this, part)});
     };
+    detail::prepare_idle_watches();
+    if (!adaptation) adaptation.emplace(options.device, problem.batch());
     adaptation->add(make, part == Part::root ? result().recipe : *result().filter_recipe);
+    improved_parts.push_back(part);
+  } catch (const Error& error) {
+    detail::log(detail::LogLevel::info, problem.text() + " cannot be tuned while it runs: " + error.what());
   }
 
   void take_over(Part part, const TuneResult& chosen, std::shared_ptr<detail::Transform> transform) {
@@ -113,7 +140,6 @@ struct Plan::State {
   Description problem;
   Problem bare;
   Options options;
-  bool is_adaptive = false;
   detail::Results<detail::PlanResult> results;
   std::optional<detail::PlanCore> core;
   std::vector<Part> improved_parts;
@@ -158,7 +184,10 @@ void Plan::set_filter(const void* filter, cudaStream_t stream) { state_->core->s
 
 void Plan::set_workspace(const Workspace& workspace) { state_->core->set_workspace(workspace.state_); }
 
-void Plan::let_scratch_grow() { state_->core->let_scratch_grow(); }
+void Plan::let_scratch_grow() {
+  state_->core->let_scratch_grow();
+  if (state_->adaptation) state_->adaptation->review_after_calls();
+}
 
 void Plan::set_progress(std::function<void(double)> report) { state_->core->set_progress(std::move(report)); }
 
@@ -172,10 +201,9 @@ Plan Plan::clone() const {
   Plan twin(std::make_unique<State>(state_->pipeline, state_->options));
   detail::Planner planner = detail::planner_for(state_->options);
   const std::optional<Recipe>& of_filter = chosen.filter_recipe;
-  twin.state_->is_adaptive = state_->is_adaptive;
-  twin.state_->core.emplace(
-      state_->problem, planner.make(state_->problem, chosen.recipe), state_->options, true,
-      of_filter ? planner.make(filter_problem(state_->problem), *of_filter) : nullptr, state_->is_adaptive);
+  twin.state_->core.emplace(state_->problem, planner.make(state_->problem, chosen.recipe), state_->options,
+                            true,
+                            of_filter ? planner.make(filter_problem(state_->problem), *of_filter) : nullptr);
   twin.state_->core->copy_filter_from(*state_->core);
   twin.state_->set_result(chosen, twin.state_->core->footprint());
   for (const State::Part part : state_->improved_parts) twin.state_->improve(part);
@@ -185,11 +213,13 @@ Plan Plan::clone() const {
 const Problem& Plan::problem() const noexcept { return state_->bare; }
 Pipeline Plan::pipeline() const { return state_->pipeline; }
 const TuneResult& Plan::result() const noexcept { return state_->result(); }
-std::size_t Plan::scratch_bytes() const noexcept { return state_->results.latest().scratch_bytes; }
+std::size_t Plan::scratch_bytes() const noexcept {
+  return state_->results.latest().scratch_bytes + state_->core->copy_bytes();
+}
 
 Plan detail::PlanAccess::without_scratch(const Pipeline& pipeline, const Options& options,
-                                         cudaStream_t stream) {
-  return Plan(Plan::State::make(pipeline, options, stream, std::nullopt, true));
+                                         cudaStream_t stream, std::optional<std::size_t> most_scratch) {
+  return Plan(Plan::State::make(pipeline, options, stream, most_scratch, true));
 }
 
 bool detail::PlanAccess::execute(Plan& plan, const void* in, void* out, const Operands* operands,

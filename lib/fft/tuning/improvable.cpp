@@ -1,12 +1,10 @@
 #include "fft/tuning/improvable.hpp"
 
-#include <algorithm>
-#include <chrono>
-#include <thread>
 #include <utility>
 
 #include "device/cuda.hpp"
-#include "device/stream.hpp"
+#include "device/idle.hpp"
+#include "device/memory_gate.hpp"
 #include "device/timer.hpp"
 #include "fft/tuning/choose.hpp"
 #include "runtime/adaptive/improver.hpp"
@@ -15,9 +13,42 @@
 namespace fftune::detail {
 namespace {
 
-/// cuFFT plans on the legacy stream, which would break a capture of a blocking stream. One is often followed
-/// by another.
-constexpr double kSecondsAfterCapture = 1;
+class BorrowedTransform final : public Transform {
+ public:
+  explicit BorrowedTransform(Loan loan) : loan_(std::move(loan)) {}
+
+  Footprint footprint() const override { return {0, loan_.scratch_bytes}; }
+  void run(const Call& call) override { loan_.run(call); }
+
+ private:
+  Loan loan_;
+};
+
+/// Memory that is spare at the moment, and can be freed without waiting for other streams.
+class SpareAllocator final : public Allocator {
+ public:
+  explicit SpareAllocator(int device) : device_(device) {}
+
+  void* allocate(std::size_t bytes) override {
+    if (held_ + bytes > spare_memory(device_, free_memory(device_).value_or(0) + held_)) return nullptr;
+    void* data = nullptr;
+    check(cudaMallocAsync(&data, bytes, stream_.get()), "cudaMallocAsync");
+    stream_.synchronize();
+    held_ += bytes;
+    return data;
+  }
+
+  void deallocate(void* data, std::size_t bytes) noexcept override {
+    held_ -= bytes;
+    cudaFreeAsync(data, stream_.get());
+    cudaStreamSynchronize(stream_.get());  // which has the pool give it back
+  }
+
+ private:
+  int device_;
+  Stream stream_;
+  std::size_t held_ = 0;
+};
 
 Task task_of(const RunningFft& running) {
   Task task = running.task;
@@ -25,13 +56,25 @@ Task task_of(const RunningFft& running) {
   return task;
 }
 
-class ImprovableFft final : public InTurns<FftTunable> {
+Options with_allocator(Options options) {
+  if (!options.allocator) options.allocator = std::make_shared<SpareAllocator>(options.device);
+  return options;
+}
+
+class ImprovableFft final : public FftTunable, public Improvable {
  public:
   explicit ImprovableFft(RunningFft running)
-      : InTurns(task_of(running), running.options), running_(std::move(running)) {}
+      : FftTunable(task_of(running), with_allocator(running.options)), running_(std::move(running)) {
+    FftTunable::set_conditions({running_.options.device, 0, nullptr, {}});
+    for (const Loan& loan : running_.loans)
+      planner().adopt(loan.problem, planner().plain({loan.problem}),
+                      std::make_shared<BorrowedTransform>(loan));
+    planner().may_wait = false;
+  }
+  ~ImprovableFft() override { ImprovableFft::after_tuning(); }
 
+  Tunable& tunable() override { return *this; }
   Instruments& instruments() override { return *instruments_; }
-  cudaStream_t stream() const override { return own_stream_.get(); }
 
   Options options() override {
     if (running_.workspace_bytes) return within_workspace(running_.options, *running_.workspace_bytes);
@@ -44,47 +87,80 @@ class ImprovableFft final : public InTurns<FftTunable> {
     return 1e-3 * copy_floor_ms(running_.task.problem, limits_of(running_.options.device), 2);
   }
 
-  /// A patient plan would hold the program up for most of a second.
-  std::vector<Recipe> refine(const std::vector<Timing>& timings) const override {
-    std::vector<Recipe> recipes = InTurns::refine(timings);
-    std::erase_if(recipes, is_patient);
-    return recipes;
+  bool is_idle(cudaStream_t caller, double seconds) override { return idle_.wait(caller, seconds); }
+
+  void enqueue(cudaStream_t caller, const std::function<void()>& work) override {
+    events_.start.record(caller);
+    use_stream(caller);
+    // By the next call that stream may be gone, so ours stands for it.
+    const std::shared_ptr<void> leave(nullptr, [&](void*) {
+      cudaEventRecord(events_.stop.get(), caller);
+      cudaStreamWaitEvent(own_stream_.get(), events_.stop.get());
+      use_stream(own_stream_.get());
+    });
+    work();
+    check(cudaGetLastError(), "the launch failed");
   }
 
-  Recipe candidate_for(const Recipe& seed) const override {
-    return is_patient(seed) ? baseline().value_or(seed) : InTurns::candidate_for(seed);
+  std::optional<double> read_ms(double seconds) override {
+    std::optional<double> time_ms;
+    happens_within(seconds, [&] { return (time_ms = events_.elapsed_ms()).has_value(); });
+    return time_ms;
   }
 
-  bool may_work(cudaStream_t caller) noexcept override {
+  /// Only one candidate is ever loaded, since no call may come in which to unload others.
+  void prepare(const Recipe& recipe) override {
+    loaded_.reset();
+    planner().make_room(*planner().make(running_.task.problem, recipe), 0);
+    FftTunable::prepare(recipe);
+  }
+
+  /// The baseline is what runs untuned anyway.
+  std::optional<StepResult> verify_further(const Recipe& recipe) override {
+    if (recipe == baseline()) return StepResult{};
+    if (!verifying_) verifying_.emplace(find_flaw(recipe));
+    if (!verifying_->advance()) return std::nullopt;
+    Steps ended = *std::move(verifying_);
+    verifying_.reset();
+    return StepResult{.flaw = ended.finish()};
+  }
+
+  void after_tuning() noexcept override {
+    verifying_.reset();
+    if (candidate()) loaded_ = candidate();
+    FftTunable::after_tuning();
+  }
+
+  /// A caller's allocator is used only inside the caller's calls.
+  bool gives_back_anywhere() const override { return !running_.options.allocator; }
+
+  void give_back() noexcept override {
     try {
-      if (is_capturing(caller)) resumes_at_ = steady_seconds() + kSecondsAfterCapture;
-      return steady_seconds() >= resumes_at_;
-    } catch (const Error&) {
-      return false;
+      if (current_context_id() == 0) context_.make_current();
+      // After cudaDeviceReset our pointers may be the program's.
+      if (current_context_id() != context_id_) return;
+      const RelaxedCapture relaxed;
+      after_tuning();
+    } catch (const Error& error) {
+      log(LogLevel::debug, error.what());
     }
   }
 
-  bool wait_until_idle(cudaStream_t caller, double seconds) override {
-    const double deadline = steady_seconds() + seconds;
-    cudaError_t status = cudaSuccess;
-    while ((status = cudaStreamQuery(caller)) == cudaErrorNotReady) {
-      cudaGetLastError();
-      if (steady_seconds() >= deadline) return false;
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
-    if (status != cudaSuccess) return false;
-    // cudaFree waits for the program's other streams too. cudaDeviceSynchronize would break any capture.
-    if (!running_.options.allocator) static_cast<void>(DeviceBuffer(1));
-    return true;
-  }
+  /// The plain recipe would have to be planned anew. A later process starts on it.
+  bool can_take_over(const Recipe& choice) override { return choice != baseline(); }
 
   bool is_compiled(const Recipe& choice) override {
     if (!chosen_) {
       // The sweep's planner would unload it.
-      chosen_ = planner_for(running_.options).make(running_.task.problem, choice);
+      Planner own = planner_for(running_.options);
+      own.may_wait = false;
+      chosen_ = own.make(running_.task.problem, choice);
       chosen_->prefetch();
+      if (running_.settles) chosen_->prefetch_spares();
     }
-    return chosen_->is_ready();
+    if (!chosen_->is_ready()) return false;
+    chosen_->keep_code();
+    return true;
   }
 
   void take_over(const TuneResult& choice) override {
@@ -92,25 +168,21 @@ class ImprovableFft final : public InTurns<FftTunable> {
   }
 
   void stop_compiling() override {
-    InTurns::stop_compiling();
+    prefetch({});
     chosen_.reset();
   }
 
  private:
-  void unload() noexcept override {
-    try {
-      unload_candidates();
-    } catch (const std::exception& error) {
-      log(LogLevel::debug, error.what());
-    }
-    cudaGetLastError();  // the turn began without one, so it is not the program's
-  }
-
   RunningFft running_;
+  CudaContext context_ = CudaContext::current();
+  std::uint64_t context_id_ = current_context_id();
   Stream own_stream_;
   std::unique_ptr<Instruments> instruments_ = instruments_for(running_.options.device, own_stream_.get());
+  TimingEvents events_;
+  IdleWatch idle_;
+  std::shared_ptr<Transform> loaded_;  ///< the last candidate, which cannot be unloaded at any moment
   std::shared_ptr<Transform> chosen_;
-  double resumes_at_ = 0;
+  std::optional<Steps<std::optional<std::string>>> verifying_;
 };
 
 }  // namespace

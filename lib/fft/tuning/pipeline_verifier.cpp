@@ -57,21 +57,29 @@ PipelineVerifier::PipelineVerifier(TrialArrays& arrays, Run reference,
       reference_(std::move(reference)),
       expected_(problem_.output_bytes(), 1, within_reach(problem_.output().at), allocator),
       doubts_(stored_numbers(problem_), 1, within_reach(problem_.output().at), allocator),
-      sums_(kSumsBytes, allocator) {
+      sums_(kSumsBytes, allocator) {}
+
+Steps<bool> PipelineVerifier::can_tell() {
+  if (!finite_) finite_ = co_await choose_input();
+  co_return *finite_ > 0;
+}
+
+Steps<double> PipelineVerifier::choose_input() {
   // For such as log(x), and then for such as exp(x).
-  const noise::Range usual = arrays.usual_input();
+  const noise::Range usual = arrays_.usual_input();
   const std::array ranges{usual, noise::Range{usual.high / 2, usual.high},
                           noise::Range{usual.high / 2048, usual.high / 1024}};
   noise::Range best = usual;
+  double most = 0;
   for (const noise::Range& range : ranges) {
     input_ = range;
-    const double finite = run_reference();
-    if (finite > finite_) best = range;
-    finite_ = std::max(finite_, finite);
-    if (finite >= output_numbers(problem_) / 4) return;
+    const double finite = co_await run_reference();
+    if (finite >= output_numbers(problem_) / 4) co_return finite;
+    if (finite > most) best = range;
+    most = std::max(most, finite);
   }
   input_ = best;
-  run_reference();
+  co_return co_await run_reference();
 }
 
 PipelineVerifier::~PipelineVerifier() { cudaStreamSynchronize(arrays_.stream()); }
@@ -81,16 +89,17 @@ std::size_t PipelineVerifier::device_bytes(const Description& problem) {
   return kSumsBytes + aligned_size(problem.output_bytes()) + aligned_size(stored_numbers(problem));
 }
 
-double PipelineVerifier::run_reference() {
+Steps<double> PipelineVerifier::run_reference() {
   ArrayPair arrays = arrays_.borrow();
   arrays.out = expected_.copy(0);
   if (problem_.inplace) arrays.in = arrays.out;
   prepare(arrays);
+  co_await kPause;
   reference_(arrays);
-  const noise::Tally tally = compare(arrays);
+  const noise::Tally tally = co_await compare(arrays);
   arrays_.release();
   // Among NaNs, the zero imaginary parts of a real signal's first and last bins prove nothing.
-  return tally.square_size > 0 || tally.finite == output_numbers(problem_) ? tally.finite : 0;
+  co_return tally.square_size > 0 || tally.finite == output_numbers(problem_) ? tally.finite : 0;
 }
 
 void PipelineVerifier::prepare(ArrayPair arrays) const {
@@ -98,7 +107,8 @@ void PipelineVerifier::prepare(ArrayPair arrays) const {
   noise::launch_fill(arrays_.input_numbers(arrays.in), input_, arrays_.stream());
 }
 
-noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) const {
+Steps<noise::Tally> PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) const {
+  co_await kPause;
   cudaStream_t stream = arrays_.stream();
   auto* const on_device = static_cast<noise::Tally*>(sums_.data());
   detail::check(cudaMemsetAsync(on_device, 0, sizeof *on_device, stream), "cudaMemsetAsync");
@@ -109,14 +119,16 @@ noise::Tally PipelineVerifier::compare(ArrayPair arrays, bool clears_doubts) con
                         on_device, stream);
   if (!problem_.inplace)
     noise::launch_count_changed(arrays_.input_numbers(arrays.in), input_, on_device, stream);
+  co_await kPause;
+  stream = arrays_.stream();
   noise::Tally tally{};
   detail::check(cudaMemcpyAsync(&tally, on_device, sizeof tally, cudaMemcpyDeviceToHost, stream),
                 "reading a check");
   detail::check(cudaStreamSynchronize(stream), "checking a result");
-  return tally;
+  co_return tally;
 }
 
-double PipelineVerifier::excuse(ArrayPair arrays, std::uint64_t seed) const {
+void PipelineVerifier::run_with_jitter(ArrayPair arrays, std::uint64_t seed) const {
   const CufftWatcher watcher([&](const Problem& transform, void* out, cudaStream_t stream) {
     const auto count = static_cast<std::int64_t>(bytes_of(Description(transform).output()) /
                                                  scalar_bytes(transform.precision));
@@ -132,16 +144,20 @@ double PipelineVerifier::excuse(ArrayPair arrays, std::uint64_t seed) const {
   });
   prepare(arrays);
   reference_(arrays);
-  return compare(arrays, true).wrong;
 }
 
-CheckResult PipelineVerifier::check(const Run& run) {
+Steps<CheckResult> PipelineVerifier::check(Run run) {
+  co_await can_tell();
   prepare(arrays_.borrow());
+  co_await kPause;
   run(arrays_.release());
   const ArrayPair arrays = arrays_.borrow();
-  noise::Tally tally = compare(arrays);
-  for (std::uint64_t seed = 0; tally.wrong > 0 && seed < kMostJitteredRuns; ++seed)
-    tally.wrong = excuse(arrays, seed);
+  noise::Tally tally = co_await compare(arrays);
+  for (std::uint64_t seed = 0; tally.wrong > 0 && seed < kMostJitteredRuns; ++seed) {
+    run_with_jitter(arrays, seed);
+    const noise::Tally in_doubt = co_await compare(arrays, true);
+    tally.wrong = in_doubt.wrong;
+  }
   arrays_.release();
   CheckResult result{std::sqrt(tally.square_error / std::max(tally.square_size, DBL_MIN)), {}};
   if (tally.changed > 0) result.fault = fmt::format("it changed {} numbers of its input", tally.changed);
@@ -150,7 +166,7 @@ CheckResult PipelineVerifier::check(const Run& run) {
         fmt::format("{} of {} numbers differ from the unfused result, with a relative error of {:.2g}",
                     tally.wrong, output_numbers(problem_), result.error);
   }
-  return result;
+  co_return result;
 }
 
 }  // namespace fftune::detail

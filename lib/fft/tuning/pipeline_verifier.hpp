@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "fft/tuning/trial_arrays.hpp"
+#include "tune/steps.hpp"
 #include "verify/verdict.hpp"
 
 namespace fftune::detail {
@@ -13,32 +14,34 @@ namespace fftune::detail {
 ///
 /// At a threshold, a pole or a branch cut, two results may differ and both be right. So a number that differs
 /// is excused if it moves as far in the reference, when that runs again with jitter on its transforms.
+///
+/// Its steps pause before each wait for the device, and between long kernels.
 class PipelineVerifier {
  public:
   /// Enqueues one execution on the arrays' stream.
   using Run = std::function<void(ArrayPair)>;
 
-  /// Runs the reference, which is built on cuFFT and gets arrays that kernels can reach, and keeps it and its
-  /// result. Where the expressions make little of that finite, it tries other inputs. Throws OutOfMemory.
+  /// The reference is built on cuFFT, and gets arrays that kernels can reach. Throws OutOfMemory.
   PipelineVerifier(TrialArrays& arrays, Run reference, const std::shared_ptr<Allocator>& allocator);
   /// Waits for the stream.
   ~PipelineVerifier();
 
   static std::size_t device_bytes(const Description& problem);
 
-  /// False if no input gave anything finite, so that a check would prove nothing.
-  bool can_tell() const noexcept { return finite_ > 0; }
+  /// False if no input gave anything finite, so that a check would prove nothing. The first time, it runs the
+  /// reference and keeps its result. Where the expressions make little of that finite, it tries other inputs.
+  Steps<bool> can_tell();
   /// Every number of the output, gaps included, and that the input is preserved.
-  CheckResult check(const Run& run);
+  Steps<CheckResult> check(Run run);
 
  private:
+  Steps<double> choose_input();
   /// Gives the count of finite numbers.
-  double run_reference();
+  Steps<double> run_reference();
   /// On borrowed arrays.
   void prepare(ArrayPair arrays) const;
-  noise::Tally compare(ArrayPair arrays, bool clears_doubts = false) const;
-  /// Gives the count of numbers that are still in doubt.
-  double excuse(ArrayPair arrays, std::uint64_t seed) const;
+  Steps<noise::Tally> compare(ArrayPair arrays, bool clears_doubts = false) const;
+  void run_with_jitter(ArrayPair arrays, std::uint64_t seed) const;
 
   TrialArrays& arrays_;
   const Description& problem_;
@@ -47,7 +50,7 @@ class PipelineVerifier {
   TrialArrays::Array doubts_;
   DeviceBuffer sums_;  ///< a tally, or the bands of a jitter
   noise::Range input_{};
-  double finite_ = 0;
+  std::optional<double> finite_;
 };
 
 }  // namespace fftune::detail

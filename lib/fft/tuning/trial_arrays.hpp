@@ -74,6 +74,8 @@ class TrialArrays {
   /// For the probes.
   const probe::Shape& shape() const noexcept { return shape_; }
   cudaStream_t stream() const noexcept { return stream_; }
+  /// Its work must follow all on the last.
+  void use_stream(cudaStream_t stream) noexcept { stream_ = stream; }
   int copies() const noexcept { return copies_; }
 
   /// The first copy, for kernels to read and write. Pageable arrays are pinned until release().

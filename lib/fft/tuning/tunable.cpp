@@ -12,7 +12,6 @@
 #include "fft/strategies/tiles/search.hpp"
 #include "fft/tuning/sample.hpp"
 #include "fft/tuning/verifier.hpp"
-#include "runtime/adaptive/relay.hpp"
 #include "runtime/lookup/cubins.hpp"
 
 namespace fftune::detail {
@@ -23,6 +22,11 @@ constexpr std::size_t kLargestDeviceSample = 2304 * kMiB;
 constexpr std::size_t kUsualHostSample = 512 * kMiB;
 constexpr std::size_t kLargestHostSample = 2048 * kMiB;
 constexpr std::size_t kFewestSampledTiles = 8;
+
+/// Whether some part of it waits for cuFFT's patient JIT.
+bool is_patient(const Recipe& recipe) {
+  return std::ranges::count(recipe.entries(), "patient", &Recipe::Entry::second) != 0;
+}
 
 }  // namespace
 
@@ -57,7 +61,7 @@ Key FftTunable::key() const {
 
 const Task& FftTunable::search() const {
   if (search_) return *search_;
-  run_errand([&] { planner_->limits = limits_of(options_.device); });
+  planner_->limits = limits_of(options_.device);
   Task task = task_;
   task.dim = task.shows_tiles ? kBatchDim : preferred_dim(problem(), task.budget);
   task.sample = choose_sample(task.dim);
@@ -72,6 +76,7 @@ const Task& FftTunable::search() const {
 }
 
 Description FftTunable::choose_sample(int dim) const {
+  if (!planner_->may_wait) return problem();  // cuFFT would need a plan for the part
   const bool touches_device =
       problem().input().at == Location::device || problem().output().at == Location::device;
   const std::size_t tile_bytes =
@@ -227,8 +232,9 @@ void FftTunable::after_tuning() noexcept {
   scratch_ = {};
 }
 
-void FftTunable::unload_candidates() {
-  planner_->make_room(*planner_->make(sample(), planner_->plain(search())), 0);
+void FftTunable::use_stream(cudaStream_t stream) noexcept {
+  stream_ = stream;
+  if (arrays_) arrays_->use_stream(stream);
 }
 
 void FftTunable::prepare(const Recipe& recipe) {
@@ -306,15 +312,23 @@ void FftTunable::prepare_verifier() {
 
 void FftTunable::apply(const Recipe& /*recipe*/, cudaStream_t stream) { run(arrays_.value().next(), stream); }
 
-std::optional<std::string> FftTunable::verify(const Recipe& recipe, cudaStream_t stream) {
-  const auto transform = [&](ArrayPair arrays) { run(arrays, stream); };
-  if (!Verification(problem()).needs_reference)
-    return verify_transform(arrays_.value(), transform, Rigour::full, options_.allocator).fault;
-  if (!verifier_) prepare_verifier();
-  if (!verifier_->can_tell() && !unfused_strategy().claims(recipe)) {
-    return "it cannot be checked: the expressions give nothing finite on any trial input";
+std::optional<std::string> FftTunable::verify(const Recipe& recipe, cudaStream_t /*stream*/) {
+  return find_flaw(recipe).finish();
+}
+
+Steps<std::optional<std::string>> FftTunable::find_flaw(const Recipe& recipe) {
+  const std::function<void(ArrayPair)> transform = [this](ArrayPair arrays) { run(arrays, stream_); };
+  if (!Verification(problem()).needs_reference) {
+    const CheckResult result =
+        co_await verifying_transform(arrays_.value(), transform, Rigour::full, options_.allocator);
+    co_return result.fault;
   }
-  return verifier_->check(transform).fault;
+  if (!verifier_) prepare_verifier();
+  const bool can_tell = co_await verifier_->can_tell();
+  if (!can_tell && !unfused_strategy().claims(recipe))
+    co_return "it cannot be checked: the expressions give nothing finite on any trial input";
+  const CheckResult result = co_await verifier_->check(transform);
+  co_return result.fault;
 }
 
 double FftTunable::time_scale(const Recipe& recipe) const {
@@ -346,10 +360,6 @@ double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std
   const bool is_plain =
       !has_expressions(problem) && is_on_device(problem) && unusual_strides(problem, Side::input).empty();
   return is_plain ? copy_ms(problem, limits, l2_multiple) : 0;
-}
-
-bool is_patient(const Recipe& recipe) {
-  return std::ranges::count(recipe.entries(), "patient", &Recipe::Entry::second) != 0;
 }
 
 std::size_t budget_of(const Options& options) {

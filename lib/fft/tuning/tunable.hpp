@@ -63,8 +63,13 @@ class FftTunable : public Tunable {
  protected:
   /// Runs the prepared candidate on the sample.
   void run(ArrayPair arrays, cudaStream_t stream, const Traffic* traffic = nullptr) const;
-  /// Between candidates: unloads all but the baseline, which cuFFT is slow to plan.
-  void unload_candidates();
+  /// As verify(), with the pauses of a verifier.
+  Steps<std::optional<std::string>> find_flaw(const Recipe& recipe);
+  /// For all work from now on, which must follow that on the last.
+  void use_stream(cudaStream_t stream) noexcept;
+  /// Once the conditions are set.
+  Planner& planner() const { return *planner_; }
+  const std::shared_ptr<Transform>& candidate() const noexcept { return candidate_; }
 
  private:
   const Description& problem() const noexcept { return task_.problem; }
@@ -108,8 +113,6 @@ bool tunes_filter(const Description& problem);
 std::shared_ptr<Transform> plain_filter_transform(const Description& problem, Planner& planner);
 /// copy_ms(), if nothing could be faster; else 0.
 double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple);
-/// Whether some part of it waits for cuFFT's patient JIT.
-bool is_patient(const Recipe& recipe);
 std::size_t budget_of(const Options& options);
 
 /// For tools that ask about a problem's recipes without making a plan.

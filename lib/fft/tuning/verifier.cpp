@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
@@ -26,33 +27,39 @@ class Observer {
   Observer(TrialArrays& arrays, const std::function<void(ArrayPair)>& run,
            std::shared_ptr<Allocator> allocator)
       : arrays_(arrays), run_(run), on_device_(kVerifierBytes, std::move(allocator)) {}
-  ~Observer() { cudaStreamSynchronize(stream_); }
+  ~Observer() { cudaStreamSynchronize(stream()); }
 
-  probe::Totals observe(probe::Signal signal, bool with_bins) {
+  Steps<probe::Totals> observe(probe::Signal signal, bool with_bins) {
     const Description& problem = arrays_.problem();
     const ArrayPair arrays = arrays_.borrow();
     if (!problem.inplace) arrays_.poison(arrays.out);
-    probe::launch_fill(shape_, signal, arrays.in, stream_);
+    probe::launch_fill(shape_, signal, arrays.in, stream());
+    co_await kPause;
     run_(arrays_.release());
+    co_await kPause;
     arrays_.borrow();
     auto* totals = static_cast<probe::Totals*>(on_device_.data());
-    check(cudaMemsetAsync(totals, 0, sizeof *totals, stream_), "cudaMemsetAsync");
-    probe::launch_sum_output(shape_, signal, arrays.out, totals, stream_);
+    check(cudaMemsetAsync(totals, 0, sizeof *totals, stream()), "cudaMemsetAsync");
+    probe::launch_sum_output(shape_, signal, arrays.out, totals, stream());
     if (with_bins) {
+      co_await kPause;
       auto* parts = static_cast<probe::BinPart*>(advanced(on_device_.data(), offsetof(Findings, parts)));
-      probe::launch_bins(shape_, signal, arrays.out, bins_, kBinParts / bins_, parts, stream_);
+      probe::launch_bins(shape_, signal, arrays.out, bins_, kBinParts / bins_, parts, stream());
       if (preserves_input(problem)) {
-        probe::launch_count_changed(shape_, signal, arrays.in, totals, stream_);
+        probe::launch_count_changed(shape_, signal, arrays.in, totals, stream());
       }
     }
+    co_await kPause;
     const std::size_t bytes = with_bins ? sizeof(Findings) : sizeof *totals;
-    check(cudaMemcpyAsync(found_.get(), totals, bytes, cudaMemcpyDeviceToHost, stream_), "reading a check");
-    check(cudaStreamSynchronize(stream_), "checking a result");
+    check(cudaMemcpyAsync(found_.get(), totals, bytes, cudaMemcpyDeviceToHost, stream()), "reading a check");
+    check(cudaStreamSynchronize(stream()), "checking a result");
     if (with_bins) found_->totals.bin_square = bin_square();
-    return found_->totals;
+    co_return found_->totals;
   }
 
  private:
+  cudaStream_t stream() const { return arrays_.stream(); }
+
   double bin_square() const {
     long double error = 0;
     const auto parts = static_cast<std::size_t>(kBinParts / bins_);
@@ -75,18 +82,27 @@ class Observer {
   const std::function<void(ArrayPair)>& run_;
   DeviceBuffer on_device_;
   const probe::Shape& shape_ = arrays_.shape();
-  cudaStream_t stream_ = arrays_.stream();
   int bins_ = bins_for(probe::volume(shape_.lengths));
   std::unique_ptr<Findings> found_ = std::make_unique<Findings>();
 };
 
 }  // namespace
 
+Steps<CheckResult> verifying_transform(TrialArrays& arrays, std::function<void(ArrayPair)> run, Rigour rigour,
+                                       std::shared_ptr<Allocator> allocator) {
+  Observer observer(arrays, run, std::move(allocator));
+  const auto signals = signals_for(arrays.shape());
+  std::vector<probe::Totals> seen(rigour == Rigour::full ? signals.size() : 1);
+  for (std::size_t i = 0; i < seen.size(); ++i) seen[i] = co_await observer.observe(signals[i], i == 0);
+  const Tolerance tolerance = arrays.shape().single ? Tolerance{4e-6, 5e-5} : Tolerance{1e-13, 2e-12};
+  auto next = seen.begin();
+  const Observe recall = [&](probe::Signal, bool) { return *next++; };
+  co_return verdict_on(arrays.shape(), recall, tolerance, rigour);
+}
+
 CheckResult verify_transform(TrialArrays& arrays, const std::function<void(ArrayPair)>& run, Rigour rigour,
                              std::shared_ptr<Allocator> allocator) {
-  Observer observer(arrays, run, std::move(allocator));
-  const Tolerance tolerance = arrays.shape().single ? Tolerance{4e-6, 5e-5} : Tolerance{1e-13, 2e-12};
-  return verdict_on(arrays.shape(), std::bind_front(&Observer::observe, &observer), tolerance, rigour);
+  return verifying_transform(arrays, run, rigour, std::move(allocator)).finish();
 }
 
 }  // namespace fftune::detail

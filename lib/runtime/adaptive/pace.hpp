@@ -35,10 +35,11 @@ class Pace {
   /// A program of shorter calls may be bound by its launches, and then sees little of what they save.
   static constexpr double kBriefCall = 30e-6;
   static constexpr std::uint64_t kFewestCalls = 8;
-  static constexpr double kUsualTurn = 0.1;
+  /// A turn begins no piece of work that is likely to end after this.
+  static constexpr double kTurn = 0.002;
 
-  /// How long a turn that starts now may go on taking candidates; 0 if none may start.
-  double turn_seconds(Usage use, Prospect prospect = {}) {
+  /// Whether a candidate may be begun now. Turns come in runs, which share one set of arrays.
+  bool allows(Usage use, Prospect prospect = {}) {
     const auto calls = static_cast<double>(use.calls - std::exchange(calls_, use.calls));
     const double still_to_gain = std::max(prospect.headroom - prospect.saving, 0.0);
     if (use.call_seconds >= kBriefCall)
@@ -46,14 +47,11 @@ class Pace {
     loan_ = prospect.is_promising ? prospect.headroom * kEarlyShare * std::min(use.seconds(), kEarlyUse)
                                   : std::min(loan_, spent_);
     const double left = loan_ + prospect.headroom * kLastingShare * use.seconds() + earned_ - spent_;
-    const double shortest = shortest_turn(use);
-    if (use.calls < kFewestCalls || left < shortest) return 0;
-    return std::min(left, std::max(kUsualTurn, shortest));
+    return is_in_a_run_ = use.calls >= kFewestCalls && left > (is_in_a_run_ ? 0 : shortest_run(use));
   }
 
+  void end_run() { is_in_a_run_ = false; }
   void spend(double seconds) { spent_ += seconds; }
-  /// What a turn took to get its arrays and to give them back.
-  void note_overhead(double seconds) { overhead_ = seconds; }
   double spent() const { return spent_; }
 
   /// Calls between two looks at the search: few enough that it seldom waits, and so many that they are free.
@@ -65,20 +63,24 @@ class Pace {
     return static_cast<std::uint64_t>(std::clamp(calls, 1.0, kMostCalls));
   }
 
+  /// How long a call may wait for the work ahead of it, which its result has to wait for anyway. If the
+  /// problem has a quarter of the device's time, that empties any queue in the end.
+  static double patience(Usage use) { return std::clamp(4 * use.call_seconds, 0.002, 0.1); }
+
  private:
-  /// Long enough to be mostly timing. Beyond a size, only a part of the problem is timed.
-  double shortest_turn(Usage use) const {
+  /// Long enough to be mostly timing.
+  static double shortest_run(Usage use) {
     constexpr double kLeast = 0.015;
     constexpr double kCalls = 20;
     constexpr double kMostForCalls = 0.25;
-    return std::max({kLeast, std::min(kCalls * use.call_seconds, kMostForCalls), 2 * overhead_});
+    return std::clamp(kCalls * use.call_seconds, kLeast, kMostForCalls);
   }
 
   std::uint64_t calls_ = 0;  ///< whose savings are counted
   double earned_ = 0;        ///< by those savings
   double loan_ = 0;
   double spent_ = 0;
-  double overhead_ = 0;
+  bool is_in_a_run_ = false;
 };
 
 }  // namespace fftune::detail

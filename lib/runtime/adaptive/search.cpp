@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/identity.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/journal.hpp"
 #include "runtime/session.hpp"
@@ -23,105 +24,128 @@ constexpr int kFirstTrialsToStore = 24;
 /// Compiling has only spare cores. If all of the wait counted, a busy machine would store a search that had
 /// timed next to nothing as one that had had its whole time limit.
 constexpr double kMostCountedWaitSeconds = 0.2;
-constexpr double kCompilePollSeconds = 0.005;
 
 /// Plans that are made from now on see the same.
-Verdict fresh_verdict(const TuneRequest& request) {
+Knowledge fresh_knowledge(const TuneRequest& request) {
   const Knowledge knowledge = read_knowledge(request);
   slot_for(request)->set_knowledge(knowledge);
-  return judge(request, knowledge);
+  return knowledge;
 }
 
 }  // namespace
 
-AdaptiveSearch::AdaptiveSearch(std::unique_ptr<Improvable> work, Timing in_force)
-    : work_(std::move(work)),
+AdaptiveSearch::AdaptiveSearch(Improvable& work, Timing in_force)
+    : work_(work),
       in_force_(std::move(in_force)),
       best_seen_ms_(in_force_.time_ms),
-      trials_to_store_(kFirstTrialsToStore),
-      relay_([this] { return work_->instruments().now(); }) {
-  relay_.start(work_->options().device, [this] { run(); });
+      trials_to_store_(kFirstTrialsToStore) {
+  renew_request();
+  problem_ = request_->key.problem;
+  machine_.begin(run());
 }
 
-void AdaptiveSearch::run() {
-  try {
-    process_journal().flush();  // a miss written after the winner would look unanswered
-    while (sweep_once()) {
-    }
-  } catch (const Improvable::NoRoom& no_room) {
-    log(LogLevel::info, fmt::format("{}: there is no room to go on tuning: {}", problem_, no_room.reason));
-  } catch (const std::exception& error) {
-    warn_once(fmt::format("{} is tuned no further: {}", problem_, error.what()));
-  } catch (const Relay::Stopped&) {
-    work_->stop_compiling();
-    throw;
+void AdaptiveSearch::renew_request() {
+  options_ = work_.options();
+  options_.interrupt = &is_interrupted_;
+  options_.progress = [this](const Progress& progress) { note_trial(progress); };
+  request_.emplace(work_.tunable(), options_, options_.device, nullptr);
+}
+
+void AdaptiveSearch::tell(StepResult result, double seconds) {
+  uncounted_seconds_ = work_.instruments().now() - (asked_at_ + seconds);
+  machine_.tell(std::move(result));
+  step_ = machine_.next();
+  asked_at_ = machine_.now();
+}
+
+void AdaptiveSearch::wait() {
+  if (std::exchange(news_at_trial_, 0) > 0 && may_interrupt_) {
+    interrupt();
+    return tell({}, 0);
   }
-  relay_.end_turn();
-  work_->stop_compiling();
+  const double start = machine_.now();
+  work_.instruments().sleep(TrialStep::kWaitSeconds);
+  const double slept = machine_.now() - start;
+  tell({}, (slept_since_trial_ += slept) > kMostCountedWaitSeconds ? 0 : slept);
 }
 
-bool AdaptiveSearch::sweep_once() {
-  Options options;
-  std::optional<TuneRequest> request;
-  run_errand([&] {
-    options = work_->options();
-    options.interrupt = &is_interrupted_;
-    options.progress = [this](const Progress& progress) { note_trial(progress); };
-    request.emplace(work_->tunable(), options, options.device, work_->stream());
-  });
-  problem_ = request->key.problem;
-  if (in_force_.recipe.entries().empty()) in_force_.recipe = request->tunable.baseline().value_or(Recipe());
+void AdaptiveSearch::take_over() {
+  const bool is_new = choice_.recipe != in_force_.recipe;
+  try {
+    work_.take_over(choice_);
+    if (is_new) prospect_.saving = 1 - (1 - prospect_.saving) * choice_.time_ms / in_force_.time_ms;
+    in_force_ = {choice_.recipe, choice_.time_ms};
+    best_seen_ms_ = std::min(best_seen_ms_, choice_.time_ms);
+    if (is_new) log(LogLevel::info, fmt::format("{}: {} takes over", problem_, choice_.recipe.text()));
+  } catch (const OutOfMemory& error) {
+    log(LogLevel::info, fmt::format("{}: no room for {}: {}", problem_, choice_.recipe.text(), error.what()));
+  }
+  renew_request();  // the plan now leaves another share of the budget
+  tell({}, 0);
+}
 
+Steps<> AdaptiveSearch::run() {
+  process_journal().flush();  // a miss written after the winner would look unanswered
+  if (in_force_.recipe.entries().empty()) in_force_.recipe = work_.tunable().baseline().value_or(Recipe());
+  // A stored winner that a search cannot time must not be replaced by what it can.
+  bool goes_on = request_->accepts(in_force_.recipe) || read_knowledge(*request_).own.records.empty();
+  while (goes_on) goes_on = co_await sweep_once();
+}
+
+Steps<bool> AdaptiveSearch::sweep_once() {
   // Another process may have done the work meanwhile.
-  const Verdict before = fresh_verdict(*request);
-  consider(*request, before, {});
-  if (before.shortfall.empty() || seconds_allowed(request->settings) <= 0) return false;
+  const Verdict before = judge(*request_, fresh_knowledge(*request_));
+  TuneResult sweep;
+  co_await consider(before, sweep);
+  if (before.shortfall.empty() || seconds_allowed(request_->settings) <= 0) co_return false;
 
   log(LogLevel::info, fmt::format("tuning {} while it runs: {}", problem_, before.shortfall));
   is_interrupted_ = false;
-  may_interrupt_ = seconds_swept_ < request->settings.time_limit / 2;
+  may_interrupt_ = seconds_swept_ < request_->settings.time_limit / 2;
   news_at_trial_ = 0;
-  const TuneResult sweep = sweep_and_store(*request, *this, DeviceClaim());
+  Session session(*request_, machine_.now);
+  const Space space = session.space();
+  SweepTerms terms = session.terms();
+  // For half of the cores, and one to follow at once. Several searches then share the pool evenly.
+  terms.compiles_ahead = static_cast<std::size_t>(identity_of(kHostDevice).processors) / 2 + 1;
+  SweepOutcome outcome;
+  co_await sweep_steps(machine_, work_.tunable(), space, terms, outcome);
+  co_await machine_.ask(TrialStep::Kind::plan);
+  sweep = session.conclude(outcome, true);
+  count_tuning_time(sweep.tune_seconds);
   seconds_swept_ += sweep.tune_seconds;
-  if (sweep.source != Source::tuned) return false;
+  if (sweep.source != Source::tuned) co_return false;
   // The leader may have turned out wrong.
   best_seen_ms_ = in_force_.time_ms;
   for (const Trial& trial : sweep.sweep) {
     const bool stands = trial.status == Trial::Status::timed || trial.status == Trial::Status::verified;
     if (stands && trial.time_ms > 0) best_seen_ms_ = std::min(best_seen_ms_, trial.time_ms);
   }
-  const Verdict after = fresh_verdict(*request);
-  consider(*request, after, sweep);
-  is_promising_ = trials_ < kPromisingTrials;
-  if (sweep.provisional && !sweep.interrupted && !after.shortfall.empty()) postpone_search(*request);
-  return sweep.interrupted;
+  const Verdict after = judge(*request_, fresh_knowledge(*request_));
+  co_await consider(after, sweep);
+  prospect_.is_promising = trials_ < kPromisingTrials;
+  if (sweep.provisional && !sweep.interrupted && !after.shortfall.empty()) postpone_search(*request_);
+  co_return sweep.interrupted;
 }
 
-void AdaptiveSearch::consider(const TuneRequest& request, const Verdict& verdict, const TuneResult& sweep) {
+Steps<> AdaptiveSearch::consider(const Verdict& verdict, const TuneResult& sweep) {
   const auto trial = std::ranges::find(sweep.sweep, in_force_.recipe, &Trial::recipe);
   if (trial != sweep.sweep.end() && trial->time_ms > 0) in_force_.time_ms = trial->time_ms;
-  if (!verdict.choice || verdict.is_miss) return;
-  TuneResult choice = *verdict.choice;
-  const bool is_new = choice.recipe != in_force_.recipe;
-  if (is_new ? choice.time_ms >= in_force_.time_ms : sweep.source != Source::tuned) return;
+  if (!verdict.choice || verdict.is_miss) co_return;
+  choice_ = *verdict.choice;
+  const bool is_new = choice_.recipe != in_force_.recipe;
+  if (is_new ? choice_.time_ms >= in_force_.time_ms : sweep.source != Source::tuned) co_return;
+  if (is_new && !work_.can_take_over(choice_.recipe)) co_return;
 
-  choice.problem = problem_;
-  choice.device = identity_of(request.conditions.device).text(request.key.uses_link);
-  if (choice.recipe == sweep.recipe) choice.source = Source::tuned;
-  choice.trials = trials_;
-  choice.tune_seconds = seconds_swept_;
-  while (is_new && !work_->is_compiled(choice.recipe)) sleep(kCompilePollSeconds);
-  try {
-    // For the same recipe, only its figures are new.
-    relay_.hand_over(is_new ? Relay::Need::takeover : Relay::Need::errand, [&] { work_->take_over(choice); });
-    if (is_new) saving_ = 1 - (1 - saving_) * choice.time_ms / in_force_.time_ms;
-    in_force_ = {choice.recipe, choice.time_ms};
-    best_seen_ms_ = std::min(best_seen_ms_, choice.time_ms);
-    if (is_new) log(LogLevel::info, fmt::format("{}: {} takes over", problem_, choice.recipe.text()));
-  } catch (const OutOfMemory& error) {
-    log(LogLevel::info, fmt::format("{}: no room for {}: {}", problem_, choice.recipe.text(), error.what()));
-  }
-  relay_.end_turn();
+  choice_.problem = problem_;
+  choice_.device = identity_of(options_.device).text(request_->key.uses_link);
+  if (choice_.recipe == sweep.recipe) choice_.source = Source::tuned;
+  choice_.trials = trials_;
+  choice_.tune_seconds = seconds_swept_;
+  while (is_new && !work_.is_compiled(choice_.recipe)) co_await machine_.ask(TrialStep::Kind::wait);
+  // For the same recipe, only its figures are new.
+  co_await machine_.ask(TrialStep::Kind::take_over);
+  co_await machine_.ask(TrialStep::Kind::plan);
 }
 
 void AdaptiveSearch::note_trial(const Progress& progress) {
@@ -144,39 +168,8 @@ void AdaptiveSearch::note_trial(const Progress& progress) {
     if (has_stored) trials_to_store_ *= 2;
     interrupt();
   }
-  is_promising_ = trials_ < kPromisingTrials || best_ms < kNewsShare * in_force_.time_ms ||
-                  (is_interrupted_ && !has_stored);
-}
-
-void AdaptiveSearch::interrupt() { is_interrupted_ = may_interrupt_; }
-
-double AdaptiveSearch::time_ms(const std::function<void()>& timed) {
-  double ms = 0;
-  relay_.hand_over(Relay::Need::sample, [&] {
-    work_->resume();
-    ms = work_->instruments().time_ms(timed);
-  });
-  return ms;
-}
-
-double AdaptiveSearch::now() {
-  return work_->instruments().now() - relay_.seconds_waited() - uncounted_seconds_;
-}
-
-void AdaptiveSearch::sleep(double seconds) {
-  relay_.throw_if_stopped();
-  if (std::exchange(news_at_trial_, 0) > 0 && may_interrupt_) return interrupt();
-  relay_.end_turn();
-  work_->keep_compiling();
-  const double start = now();
-  work_->instruments().sleep(seconds);
-  const double slept = now() - start;
-  if ((slept_since_trial_ += slept) > kMostCountedWaitSeconds) uncounted_seconds_ += slept;
-}
-
-// Between turns nothing of ours is queued, and an error would be the program's to see.
-void AdaptiveSearch::settle() {
-  if (relay_.is_in_turn()) relay_.hand_over(Relay::Need::sample, [&] { work_->instruments().settle(); });
+  prospect_.is_promising = trials_ < kPromisingTrials || best_ms < kNewsShare * in_force_.time_ms ||
+                           (is_interrupted_ && !has_stored);
 }
 
 }  // namespace fftune::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
+#include <optional>
 
 #include "runtime/adaptive/improvable.hpp"
 #include "runtime/adaptive/pace.hpp"
@@ -9,52 +9,59 @@
 
 namespace fftune::detail {
 
-/// What an Improver's thread does: ordinary sweeps, each going on from the trials that the last one stored.
-/// A sweep is cut short once it has found something faster, so that this is verified and takes over.
+/// Ordinary sweeps as one state machine, each going on from the trials that the last one stored. A sweep is
+/// cut short once it has found something faster, so that this is verified and takes over.
 ///
-/// It is also the sweeps' instruments, whose clock stands still while they wait for the program.
-class AdaptiveSearch final : private Instruments {
+/// Its clock stands still while it waits for the program.
+class AdaptiveSearch {
  public:
-  /// Starts the thread. `in_force` is as for Improver; its time is that of the program's own calls.
-  AdaptiveSearch(std::unique_ptr<Improvable> work, Timing in_force);
-  ~AdaptiveSearch() override { relay_.stop(); }
+  /// On a thread of the program. `in_force` is as for Improver; its time is that of the program's own calls.
+  AdaptiveSearch(Improvable& work, Timing in_force);
 
-  Improvable& work() { return *work_; }
-  Relay& relay() { return relay_; }
-  /// For any thread. It knows nothing of the headroom.
-  Prospect prospect() const { return {.saving = saving_, .is_promising = is_promising_}; }
+  /// Nothing once it has ended.
+  const std::optional<TrialStep>& step() const noexcept { return step_; }
+  /// The step took so long. After a step of the kind `plan`, this may be slow.
+  void tell(StepResult result, double seconds);
+  /// These two do the step of their name, and go on.
+  void wait();
+  void take_over();
+  void end() noexcept { step_.reset(); }
+
+  const std::string& problem() const noexcept { return problem_; }
+  /// It knows nothing of the headroom.
+  Prospect prospect() const { return prospect_; }
 
  private:
-  void run();
+  void renew_request();
+  Steps<> run();
   /// False if there is no more to do.
-  bool sweep_once();
-  void consider(const TuneRequest& request, const Verdict& verdict, const TuneResult& sweep);
+  Steps<bool> sweep_once();
+  Steps<> consider(const Verdict& verdict, const TuneResult& sweep);
   void note_trial(const Progress& progress);
-  void interrupt();
+  void interrupt() { is_interrupted_ = may_interrupt_; }
 
-  double time_ms(const std::function<void()>& timed) override;
-  double now() override;
-  void sleep(double seconds) override;
-  void settle() override;
-
-  std::unique_ptr<Improvable> work_;
+  Improvable& work_;
+  Options options_;
+  std::optional<TuneRequest> request_;
   std::string problem_;
   Timing in_force_;
+  TuneResult choice_;    ///< that is to take over
   double best_seen_ms_;  ///< what a trial must beat to be news
   double seconds_swept_ = 0;
   int trials_ = 0;
   int trials_to_store_;
-  std::atomic<double> saving_ = 0;
-  std::atomic<bool> is_promising_ = true;
+  Prospect prospect_;
 
   // Of the sweep that is under way.
   std::atomic<bool> is_interrupted_ = false;
   bool may_interrupt_ = false;
   int news_at_trial_ = 0;  ///< 0 without news
   double slept_since_trial_ = 0;
-  double uncounted_seconds_ = 0;
 
-  Relay relay_;
+  double uncounted_seconds_ = 0;
+  double asked_at_ = 0;
+  std::optional<TrialStep> step_ = TrialStep{};
+  StepMachine machine_{[this] { return work_.instruments().now() - uncounted_seconds_; }};
 };
 
 }  // namespace fftune::detail

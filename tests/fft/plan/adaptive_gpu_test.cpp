@@ -2,9 +2,14 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <random>
 #include <thread>
 
 #include "capturer.hpp"
+#include "device/idle.hpp"
+#include "device/jit.hpp"
+#include "device/limits.hpp"
+#include "device/memory_gate.hpp"
 #include "device/stream.hpp"
 #include "device/timer.hpp"
 #include "pipeline_rig.hpp"
@@ -50,8 +55,10 @@ TEST_F(AdaptivePlans, ImproveAndKeepTheirFilterAndEarlierGraphs) {
     EXPECT_TRUE(rig.holds_result());
   }
   const Rig shifted(plan.problem(), true);
+  const detail::CudaGraph unusual(stream.get(),
+                                  [&] { plan.execute(shifted.in(), shifted.out(), stream.get(), 77); });
   shifted.reset();
-  plan.execute(shifted.in(), shifted.out(), stream.get(), 77);
+  unusual.launch(stream.get());
   stream.synchronize();
   EXPECT_TRUE(shifted.holds_result(77));
 }
@@ -67,11 +74,11 @@ TEST_F(AdaptivePlans, APipelineLeavesTheUnfusedStrategy) {
 }
 
 TEST_F(AdaptivePlans, BreakNoCaptureOfAnotherThread) {
-  // cuFFT itself breaks captures when it plans a length with a large prime factor.
-  const Rig rig(Problem::parse("conv 1024 batch=4000"));
+  // Planning this length with cuFFT would break any capture.
+  const Rig rig(Problem::parse("conv 1019 batch=4000"));
   const detail::Stream stream;
   rig.reset();
-  Plan plan("conv 1024 batch=4000", adaptive(), stream.get());
+  Plan plan("conv 1019 batch=4000", adaptive(), stream.get());
   plan.set_filter(rig.filter(), stream.get());
   const auto call = [&] { plan.execute(rig.in(), rig.out(), stream.get()); };
   call();
@@ -96,6 +103,75 @@ TEST_F(AdaptivePlans, BreakNoCaptureOfAnotherThread) {
   }
   EXPECT_EQ(plan.result().source, Source::tuned);
   EXPECT_TRUE(rig.is_solved_by(plan, stream.get()));
+}
+
+TEST_F(AdaptivePlans, CaptureAFirstCallThatIsPartialAndUnaligned) {
+  Plan plan("r2c 1018 batch=200", adaptive());
+  const Rig shifted(plan.problem(), true);
+  const detail::Stream stream;
+  const detail::CudaGraph graph(stream.get(),
+                                [&] { plan.execute(shifted.in(), shifted.out(), stream.get(), 77); });
+  shifted.reset();
+  graph.launch(stream.get());
+  stream.synchronize();
+  EXPECT_TRUE(shifted.holds_result(77));
+}
+
+/// Waits until flags[0] reaches its argument. After about two seconds it gives up, and sets flags[1].
+constexpr const char* kGate = R"(extern "C" __global__ void gate(volatile int* flags, int wanted) {
+  for (const long long start = clock64(); flags[0] < wanted;) {
+    if (clock64() - start > 4000000000LL) { flags[1] = 1; return; }
+  }
+})";
+
+TEST_F(AdaptivePlans, ImproveBesideAStreamThatWaitsForTheCaller) {
+  const Rig rig(Problem::parse("1031 batch=8000"));
+  const detail::Stream stream;
+  const detail::Stream side;
+  const detail::LoadedKernel gate(
+      detail::compile({kGate, {}, detail::limits_of(0).compute_capability}, false), "gate");
+  const detail::PinnedBuffer memory(2 * sizeof(int));
+  auto* flags = static_cast<volatile int*>(memory.data());
+  flags[0] = 0;
+  flags[1] = 0;
+  Plan plan("1031 batch=8000", adaptive(), stream.get());
+  int calls = 0;
+  std::minstd_rand random;
+  // The gate is shut in half of the calls, so every kind of step meets it.
+  EXPECT_TRUE(improves(plan, stream.get(), [&] {
+    std::array<void*, 2> arguments{&flags, &calls};
+    ++calls;
+    if (random() % 2 == 0 && flags[1] == 0)
+      detail::check(cudaLaunchKernel(gate.function(), 1, 1, arguments.data(), 0, side.get()), "the gate");
+    plan.execute(rig.in(), rig.out(), stream.get());
+    flags[0] = calls;
+    detail::check(cudaDeviceSynchronize(), "the call");
+  }));
+  EXPECT_TRUE(flags[1] == 0) << "a call waited for the other stream";
+}
+
+TEST_F(AdaptivePlans, LeaveMemoryThatIsShortAloneAndGiveBackWhatTheyTook) {
+  constexpr std::size_t kLeft = std::size_t{256} << 20;
+  constexpr std::size_t kSlack = std::size_t{32} << 20;
+  const Rig rig(Problem::parse("1033 batch=4000"));
+  const auto free_bytes = [] { return detail::free_memory(0).value(); };
+  const auto takes_memory = [&](Plan& plan, std::size_t before, double seconds) {
+    for (const double start = detail::steady_seconds(); detail::steady_seconds() - start < seconds;) {
+      plan.execute(rig.in(), rig.out());
+      cudaStreamSynchronize(nullptr);
+      if (free_bytes() + kSlack < before) return true;
+    }
+    return false;
+  };
+  {
+    Plan plan("1033 batch=4000", adaptive());
+    const detail::DeviceBuffer hog(free_bytes() - kLeft);
+    EXPECT_FALSE(takes_memory(plan, free_bytes(), 0.5));
+  }
+  Plan plan("1033 batch=4000", adaptive());
+  const std::size_t before = free_bytes();
+  ASSERT_TRUE(takes_memory(plan, before, 20));
+  EXPECT_TRUE(detail::happens_within(20, [&] { return free_bytes() + kSlack >= before; }));
 }
 
 TEST_F(AdaptivePlans, GiveUpWaitingForAStreamThatWaitsForTheHost) {

@@ -280,7 +280,7 @@ std::optional<std::string> verdict_on(const Pipeline& pipeline,
   };
   reference_runs = 0;
   detail::PipelineVerifier verifier(arrays, [&](auto pair) { ++reference_runs, run(pair); }, nullptr);
-  if (!verifier.can_tell()) return "cannot tell";
+  if (!verifier.can_tell().finish()) return "cannot tell";
   return verifier
       .check([&](detail::ArrayPair pair) {
         const detail::CufftWatcher watcher(std::bind_front(add_error, error));
@@ -289,6 +289,7 @@ std::optional<std::string> verdict_on(const Pipeline& pipeline,
         spoil(pair);
         cudaDeviceSynchronize();
       })
+      .finish()
       .fault;
 }
 

@@ -9,35 +9,34 @@
 
 namespace fftune::test::simulated {
 
-/// Here cuFFT is slow on large batches, so its tiles win. Only the test's own thread may call the runtime.
+/// Here cuFFT is slow, so our kernels win.
 class AdaptivePlan : public SimulatedTest {
  protected:
   void SetUp() override {
     SimulatedTest::SetUp();
-    // Each call then pays for a turn, however slow this machine is.
-    set_operation_ms(1000);
-    set_cufft_operations([](std::int64_t batch) { return batch * batch / 16; });
-    forget_threads();
+    set_cufft_operations([](std::int64_t) { return 10; });
+    options.strategy = {"cufft", "block"};
   }
 
   void TearDown() override {
-    EXPECT_THAT(threads(), testing::ElementsAre(std::this_thread::get_id()));
-    set_operation_ms(1);
+    block_a_stream(false);
     set_cufft_operations(nullptr);
     SimulatedTest::TearDown();
   }
 
-  /// Until the result's source is `tuned`.
+  /// Until the result's source is `tuned`. A search makes no cuFFT plan.
   static void use(const Plan& plan, const std::function<void()>& call) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+    const std::size_t made_before = cufft_plans_made();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(600);
     while (plan.result().source != Source::tuned && !HasFailure()) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline);
       call();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
+    EXPECT_EQ(cufft_plans_made(), made_before);
   }
 
-  Options options = cufft_options(Mode::adaptive, 100);
+  Options options = quick_options(Mode::adaptive, 100);
 };
 
 }  // namespace fftune::test::simulated

@@ -95,8 +95,7 @@ cufftResult cufftSetWorkArea(cufftHandle plan, void* work) {
 }
 
 cufftResult cufftCreate(cufftHandle* plan) {
-  int device = 0;
-  cudaGetDevice(&device);  // as the real one uses the thread's context
+  wait_for_every_stream("making a cuFFT plan");
   *plan = static_cast<cufftHandle>(cufft_plans.size());
   cufft_plans.emplace_back();
   return CUFFT_SUCCESS;

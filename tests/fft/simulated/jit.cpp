@@ -98,6 +98,7 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* cubin) {
 
 cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption*, void**, unsigned,
                                 cudaLibraryOption*, void**, unsigned) {
+  wait_for_every_stream("loading a kernel");
   static std::map<std::string, CUlib_st> built;
   CUlib_st& own = built[static_cast<const char*>(code)];
   if (own.handle == nullptr) own.handle = build(static_cast<const char*>(code));
@@ -110,7 +111,9 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
   return *kernel != nullptr ? cudaSuccess : cudaErrorSymbolNotFound;
 }
 
-cudaError_t cudaLibraryUnload(cudaLibrary_t) { return cudaSuccess; }
+cudaError_t cudaLibraryUnload(cudaLibrary_t) {
+  return wait_for_every_stream("unloading a kernel"), cudaSuccess;
+}
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return cudaSuccess; }
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }
 

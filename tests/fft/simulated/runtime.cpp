@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -56,6 +57,7 @@ struct CUuserObject_st {
 struct CUevent_st {
   CUgraph_st* capture = nullptr;
   std::size_t operation = 0;
+  std::size_t recorded_at = 0;  ///< operations of the device by then
 };
 
 struct CUstream_st {
@@ -88,15 +90,10 @@ struct Gpu {
   std::size_t limit = SIZE_MAX / 2;
   bool refuses_pinning = false;
   unsigned largest_cluster = 16;
-  float operation_ms = 1;
-  std::set<std::thread::id> threads;
+  std::atomic<bool> is_blocked = false;
 } gpu;
 
-std::unique_lock<std::recursive_mutex> hold() {
-  std::unique_lock lock(gpu.mutex);
-  gpu.threads.insert(std::this_thread::get_id());
-  return lock;
-}
+std::unique_lock<std::recursive_mutex> hold() { return std::unique_lock(gpu.mutex); }
 
 CUstream_st& stream_of(cudaStream_t stream) {
   return stream == nullptr || stream == cudaStreamLegacy ? gpu.legacy : *stream;
@@ -176,6 +173,16 @@ CUresult get_green(CUstream /*stream*/, CUgreenCtx* green) {
 CUresult get_context(CUcontext* current) { return *current = context(), CUDA_SUCCESS; }
 CUresult set_context(CUcontext current) { return context() = current, CUDA_SUCCESS; }
 
+CUresult load_module(CUmodule* module, const void* /*image*/) {
+  wait_for_every_stream("cuModuleLoadData");
+  return *module = reinterpret_cast<CUmodule>(&gpu), CUDA_SUCCESS;
+}
+
+CUresult unload_module(CUmodule /*module*/) {
+  gpu.is_blocked.wait(true);
+  return cudaDeviceSynchronize(), CUDA_SUCCESS;
+}
+
 }  // namespace
 
 void seed_order(std::uint32_t seed) { gpu.random.seed(gpu.seed = seed); }
@@ -192,21 +199,22 @@ bool is_mapped(const void* data, std::size_t bytes) {
 }
 
 void limit_memory(std::size_t bytes) { gpu.limit = gpu.in_use + bytes; }
-std::size_t memory_in_use() { return gpu.in_use; }
+std::size_t memory_in_use() {
+  const auto lock = hold();
+  return gpu.in_use;
+}
 void refuse_pinning(bool refuses) { gpu.refuses_pinning = refuses; }
 void limit_clusters(unsigned blocks) { gpu.largest_cluster = blocks; }
 unsigned largest_cluster() { return gpu.largest_cluster; }
 int graph_launches() { return gpu.graph_launches; }
-void set_operation_ms(float ms) { gpu.operation_ms = ms; }
 
-std::set<std::thread::id> threads() {
-  const auto lock = hold();
-  return gpu.threads;
+void block_a_stream(bool is_blocked) {
+  gpu.is_blocked = is_blocked;
+  gpu.is_blocked.notify_all();
 }
 
-void forget_threads() {
-  const auto lock = hold();
-  gpu.threads.clear();
+void wait_for_every_stream(const char* call) {
+  EXPECT_FALSE(gpu.is_blocked) << call << " would never return";
 }
 
 CUcontext& context() {
@@ -222,10 +230,7 @@ extern "C" {
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
-cudaError_t cudaGetDevice(int* device) {
-  const auto lock = hold();
-  return give(device, 0);
-}
+cudaError_t cudaGetDevice(int* device) { return give(device, 0); }
 cudaError_t cudaSetDevice(int /*device*/) { return give(&context(), &gpu.primary); }
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
 
@@ -257,6 +262,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
   if (wanted == "cuCtxGetCurrent") return give(function, reinterpret_cast<void*>(get_context));
   if (wanted == "cuStreamGetGreenCtx") return give(function, reinterpret_cast<void*>(get_green));
   if (wanted == "cuCtxSetCurrent") return give(function, reinterpret_cast<void*>(set_context));
+  if (wanted == "cuModuleLoadData") return give(function, reinterpret_cast<void*>(load_module));
+  if (wanted == "cuModuleUnload") return give(function, reinterpret_cast<void*>(unload_module));
   return cudaErrorSymbolNotFound;
 }
 
@@ -277,7 +284,7 @@ cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
 cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
   return cudaMallocHost(data, bytes);
 }
-cudaError_t cudaFree(void* data) { return release(data); }
+cudaError_t cudaFree(void* data) { return wait_for_every_stream("cudaFree"), release(data); }
 cudaError_t cudaMallocAsync(void** data, std::size_t bytes, cudaStream_t) { return cudaMalloc(data, bytes); }
 cudaError_t cudaFreeAsync(void* data, cudaStream_t stream) {
   return enqueue(stream, [=] { release(data); });
@@ -374,12 +381,13 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 
 cudaError_t cudaEventElapsedTime(float* time_ms, cudaEvent_t start, cudaEvent_t stop) {
   const auto lock = hold();
-  return give(time_ms, gpu.operation_ms * static_cast<float>(stop->operation - start->operation));
+  return give(time_ms, static_cast<float>(stop->recorded_at - start->recorded_at));
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto lock = hold();
-  return give(event, stream_of(stream).last);
+  *event = stream_of(stream).last;
+  return give(&event->recorded_at, gpu.queue.operations.size());
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned /*flags*/) {

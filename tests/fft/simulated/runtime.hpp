@@ -6,8 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <set>
-#include <thread>
 
 // Its weak declarations must come before the simulator's definitions.
 #include "device/cuda.hpp"
@@ -38,13 +36,13 @@ void refuse_pinning(bool refuses);
 void limit_clusters(unsigned blocks = 16);
 unsigned largest_cluster();
 int graph_launches();
-/// What events measure: each operation takes this long, and a call of cuFFT has so many more for its batch.
-void set_operation_ms(float ms);
+/// What events measure: each operation takes 1 ms, and a call of cuFFT has so many more for its batch.
 void set_cufft_operations(std::function<std::int64_t(std::int64_t batch)> more);
 std::size_t cufft_plans_made();
-/// Those that have called the runtime.
-std::set<std::thread::id> threads();
-void forget_threads();
+/// While this is set, some stream waits for the program. Whatever would wait for every stream then fails the
+/// test, but for the unloading of a module, which just waits.
+void block_a_stream(bool is_blocked);
+void wait_for_every_stream(const char* call);
 
 /// The thread's current context. A stream takes work only from threads that are in its own.
 CUcontext& context();

@@ -43,10 +43,11 @@ void check_pipeline(detail::PlanCore& plan, detail::TrialArrays& arrays, CheckOu
       arrays,
       [&](detail::ArrayPair pair) { plain.execute(pair.in, pair.out, arrays.stream(), pair.operands); },
       nullptr);
-  const auto checked = verifier.check([&](detail::ArrayPair pair) {
+  const auto run = [&](detail::ArrayPair pair) {
     if (pair.operands->filter != nullptr) plan.set_filter(pair.operands->filter, arrays.stream());
     plan.execute(pair.in, pair.out, arrays.problem().batch(), arrays.stream());
-  });
+  };
+  const auto checked = verifier.check(run).finish();
   note_result(outcome, checked.error, checked.fault);
 }
 

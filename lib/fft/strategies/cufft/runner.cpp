@@ -10,7 +10,6 @@
 #include "fft/copy/kernels.hpp"
 #include "fft/strategies/cufft/api.hpp"
 #include "fftune/error.hpp"
-#include "runtime/adaptive/relay.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -45,11 +44,7 @@ using Signature = std::vector<long long>;
 
 Signature signature_of(const CufftLayout& layout, std::int64_t repeats) {
   int device = 0;
-  if (const Relay* relay = Relay::current()) {
-    device = relay->device();
-  } else {
-    check(cudaGetDevice(&device), "cudaGetDevice");
-  }
+  check(cudaGetDevice(&device), "cudaGetDevice");
   Signature key{device,         cufft_type(layout.fft), layout.is_patient ? layout.repeat.length : 0,
                 repeats,        layout.istride,         layout.repeat.istride,
                 layout.ostride, layout.repeat.ostride,  std::ssize(layout.n)};
@@ -88,7 +83,7 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
   if (planned_ahead != nullptr && planned_ahead->size() < kMostAhead && repeats == layout.repeat.length) {
     bytes = planned_ahead->emplace(key, make_piece(layout, repeats)).first->second->work_bytes;
   } else {
-    run_errand([&] { bytes = describe_to(cufft_api().get_size, CufftHandle(), layout, repeats); });
+    bytes = describe_to(cufft_api().get_size, CufftHandle(), layout, repeats);
   }
   const std::lock_guard lock(mutex);
   if (known.size() >= kMaxRemembered) known.clear();

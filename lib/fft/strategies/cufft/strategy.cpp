@@ -23,9 +23,11 @@ class CufftTransform final : public Transform {
       : problem_(std::move(problem)), steps_(std::move(steps)), shortcut_(std::move(shortcut)), grid_(grid) {}
 
   Footprint footprint() const override {
+    if (footprint_) return *footprint_;  // asking cuFFT again would wait for every stream
     try_shortcut();
     const std::size_t second = steps_.second ? CufftRunner::scratch_bytes(*steps_.second) : 0;
-    return {0, aligned_size(steps_.stage_bytes) + std::max(CufftRunner::scratch_bytes(steps_.first), second)};
+    const std::size_t work = std::max(CufftRunner::scratch_bytes(steps_.first), second);
+    return *(footprint_ = Footprint{0, aligned_size(steps_.stage_bytes) + work});
   }
 
   std::size_t unbudgeted_bytes() const override {
@@ -103,6 +105,7 @@ class CufftTransform final : public Transform {
   Problem problem_;
   mutable CufftSteps steps_;
   mutable std::optional<CufftSteps> shortcut_;
+  mutable std::optional<Footprint> footprint_;
   double scale_ = static_cast<double>(scale_of(problem_));
   double over_size_ = 1 / static_cast<double>(transform_size(problem_));
   CopyGrid grid_;
@@ -163,6 +166,7 @@ class CufftStrategy final : public Strategy {
   std::shared_ptr<Transform> make(const Description& description, const Recipe& recipe,
                                   Planner& planner) const override {
     const Problem problem = problem_of(description);
+    if (!planner.may_wait) throw InputError("cuFFT cannot plan beside a running program");
     for (const auto& [key, value] : recipe.entries()) {
       const bool known = key == "strategy" || (key == "layout" && value == "staged") ||
                          (key == "jit" && value == "patient") || key == "block" || key == "grid";

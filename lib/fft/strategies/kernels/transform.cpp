@@ -109,6 +109,14 @@ void KernelTransform::prefetch() {
   for (const Work& work : slow_) work->start();
 }
 
+void KernelTransform::prefetch_spares() {
+  if (cubins_.size() > program_->launches.size()) return;
+  for (std::size_t i = 0; i < program_->launches.size(); ++i) {
+    if (needs_aligned_pairs(specs_of(i)))
+      slow_.emplace_back(cubins_.emplace_back(cubin_of(for_any_alignment(specs_of(i)))))->start();
+  }
+}
+
 bool KernelTransform::is_ready() {
   name_work();
   return std::ranges::all_of(slow_, [](const Work& work) { return work->is_done(); });
@@ -165,12 +173,8 @@ void KernelTransform::unload() {
 }
 
 void KernelTransform::settle() {
+  prefetch_spares();
   contents_ = slow_ = {};
-  cubins_.resize(program_->launches.size());
-  for (std::size_t i = 0; i < program_->launches.size(); ++i) {
-    if (needs_aligned_pairs(specs_of(i)))
-      cubins_.emplace_back(cubin_of(for_any_alignment(specs_of(i))))->start();
-  }
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     if (needs_aligned_pairs(specs_of(i))) spare_kernel(i);
   }
@@ -179,9 +183,8 @@ void KernelTransform::settle() {
 
 void KernelTransform::keep_code() {
   is_chosen_ = true;
-  for (const Work& cubin : cubins_) {
-    if (store_ && !store_->find(cubin->key())) store_->put(cubin->key(), cubin->result());
-  }
+  for (; store_ && kept_ < cubins_.size(); ++kept_)
+    store_->keep(cubins_[kept_]->key(), cubins_[kept_]->result());
 }
 
 bool KernelTransform::has_room_on(cudaStream_t stream) {

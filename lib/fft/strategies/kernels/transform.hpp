@@ -24,6 +24,7 @@ class KernelTransform final : public Transform {
   bool is_single_pass() const override { return program_->launches.size() == 1; }
 
   void prefetch() override;
+  void prefetch_spares() override;
   bool is_ready() override;
   void abandon() override;
   void load() override;
@@ -58,6 +59,7 @@ class KernelTransform final : public Transform {
   std::vector<Work> cubins_;    ///< of each launch, then any spares; held so that a clone compiles nothing
   std::vector<Work> contents_;  ///< of the tables of each pass in turn
   std::vector<Work> slow_;      ///< those of both that are worth a thread
+  std::size_t kept_ = 0;        ///< so many cubins are in the store
   std::vector<LoadedKernel> kernels_;
   std::map<std::size_t, LoadedKernel> spare_kernels_;
   DeviceBuffer tables_;

@@ -106,7 +106,7 @@ void UnfusedTransform::settle() {
 
 void UnfusedTransform::keep_code() {
   Transform::keep_code();
-  if (store_) store_->keep(cubin_->key(), cubin_->result());
+  if (const auto store = std::exchange(store_, nullptr)) store->keep(cubin_->key(), cubin_->result());
 }
 
 void UnfusedTransform::run(const Call& call) {

@@ -1,0 +1,134 @@
+#include "runtime/adaptive/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <mutex>
+
+#include "runtime/config/log.hpp"
+
+namespace fftune::detail {
+namespace {
+
+using StepKind = TrialStep::Kind;
+
+constexpr double kFirstLinger = 0.2;
+constexpr double kUntilWoken = 3600;
+
+/// Held for a turn, so that the searches of a process do not time each other.
+Flight the_turn;
+
+}  // namespace
+
+Driver::Driver(Improvable& work, Timing in_force)
+    : work_(work),
+      search_(work, std::move(in_force)),
+      linger_(kFirstLinger),
+      worker_([this] { return work_between_turns(); }, [this] { attempt([&] { work_.stop_compiling(); }); }) {
+}
+
+bool Driver::needs_turn() const {
+  const std::optional<TrialStep>& step = search_.step();
+  if (!step || step->kind == StepKind::plan || step->kind == StepKind::wait) return false;
+  if (step->kind == StepKind::prepare && !may_prepare_) return true;
+  return step->kind == StepKind::take_over || work_.needs_turn(step->kind);
+}
+
+bool Driver::offer_turn(const Turn& turn) {
+  bool has_worked = false;
+  worker_.try_beside([&] {
+    const std::unique_lock alone(the_turn, std::try_to_lock);
+    if (!alone || !needs_turn()) return false;
+    attempt([&] { has_worked = take_turn(turn); });
+    turn.pace.spend(std::exchange(unpaid_seconds_, 0));
+    if (has_worked) last_turn_ = now();
+    return has_worked || !search_.step();
+  });
+  return has_worked;
+}
+
+// Waiting for the program's own work is not charged, and does not count towards the turn's length.
+bool Driver::take_turn(const Turn& turn) {
+  bool has_worked = false;
+  bool has_enqueued = false;
+  double deadline = now() + turn.patience;
+  const auto left = [&] { return std::max(deadline - now(), 0.0); };
+  for (double last_seconds = 0;; has_worked = true) {
+    if (trials_.is_in_flight()) {
+      const std::optional<double> seconds = read(left());
+      if (!seconds) break;
+      last_seconds = *seconds;
+      continue;
+    }
+    if (!needs_turn() || (has_enqueued && last_seconds >= left())) break;
+    const TrialStep step = *search_.step();
+    // A candidate that was begun is finished, and the overrun repaid.
+    if (step.kind == StepKind::prepare && !turn.is_paid_for(search_.prospect())) break;
+    if (step.kind == StepKind::prepare && !work_.needs_turn(step.kind)) return may_prepare_ = true;
+    if (!work_.is_idle(turn.caller, has_enqueued ? 0 : left())) break;
+    const double start = now();
+    if (step.kind == StepKind::take_over) {
+      trials_.give_back();
+      search_.take_over();
+      unpaid_seconds_ += now() - start;
+      return true;  // the device stays idle for the caller, who may have a plan to build
+    }
+    if (!std::exchange(has_enqueued, true)) deadline = start + Pace::kTurn;
+    trials_.enqueue(step, turn.caller);
+  }
+  return has_worked;
+}
+
+std::optional<double> Driver::read(double seconds) {
+  const std::optional<double> took = trials_.read(seconds);
+  if (!took) return std::nullopt;
+  step_seconds_ += *took;
+  unpaid_seconds_ += *took;
+  if (is_logged(LogLevel::trace)) {
+    const std::string_view step =
+        std::array{"", "", "prepare", "sample", "verify"}.at(static_cast<int>(search_.step()->kind));
+    log(LogLevel::trace, fmt::format("{}: {:.3f} ms to {}", search_.problem(), 1e3 * *took, step));
+  }
+  if (auto result = trials_.take_result()) {
+    may_prepare_ = false;
+    search_.tell(*std::move(result), std::exchange(step_seconds_, 0));
+  }
+  return took;
+}
+
+std::optional<double> Driver::work_between_turns() {
+  if (search_.step() && !needs_turn()) {
+    attempt([&] {
+      const TrialStep step = *search_.step();
+      if (step.kind == StepKind::plan) return search_.tell({}, 0);
+      if (step.kind == StepKind::wait) return search_.wait();
+      trials_.enqueue(step, nullptr);
+      read(0);
+    });
+    return 0;
+  }
+  // The program may never call again, and must then have its memory back.
+  if (trials_.has_arrays() && work_.gives_back_anywhere()) {
+    const StepKind kind = search_.step() ? search_.step()->kind : StepKind::take_over;
+    const double left = last_turn_ + linger_ - now();
+    if (left > 0 && kind != StepKind::take_over) return left;
+    // Or calls that are far apart would never see a candidate through.
+    if (kind == StepKind::sample || kind == StepKind::verify) linger_ *= 2;
+    trials_.give_back();
+  }
+  return search_.step() ? std::optional(kUntilWoken) : std::nullopt;
+}
+
+void Driver::attempt(const std::function<void()>& work) noexcept {
+  try {
+    return work();
+  } catch (const Trials::NoRoom& error) {
+    log(LogLevel::info,
+        fmt::format("{}: there is no room to go on tuning: {}", search_.problem(), error.what()));
+  } catch (const std::exception& error) {
+    warn_once(fmt::format("{} is tuned no further: {}", search_.problem(), error.what()));
+  }
+  search_.end();
+}
+
+}  // namespace fftune::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/adaptive/search.hpp"
+#include "runtime/adaptive/trials.hpp"
+#include "runtime/adaptive/worker.hpp"
+
+namespace fftune::detail {
+
+/// Does what a search asks: on the worker if it needs no device, and else in a turn, inside a call.
+class Driver {
+ public:
+  /// What a call offers.
+  struct Turn {
+    cudaStream_t caller;
+    double patience;  ///< seconds for which it may wait for the work that is queued
+    Pace& pace;
+    std::function<bool(Prospect)> is_paid_for;
+  };
+
+  Driver(Improvable& work, Timing in_force);
+
+  /// False if it was of no use.
+  bool offer_turn(const Turn& turn);
+  bool is_waiting() { return has_ended() || worker_.is_asleep(); }
+  bool has_ended() const noexcept { return worker_.has_ended(); }
+
+ private:
+  bool needs_turn() const;
+  bool take_turn(const Turn& turn);
+  /// As Worker::Work.
+  std::optional<double> work_between_turns();
+  /// As Trials::read(). It tells the search of a step that has ended.
+  std::optional<double> read(double seconds);
+  /// A failure ends the search.
+  void attempt(const std::function<void()>& work) noexcept;
+  double now() const { return work_.instruments().now(); }
+
+  Improvable& work_;
+  AdaptiveSearch search_;
+  Trials trials_{work_};
+  double step_seconds_ = 0;    ///< of its pieces so far
+  double unpaid_seconds_ = 0;  ///< of pieces that the pace has not heard of
+  bool may_prepare_ = false;   ///< the pace has allowed the worker a candidate
+  double last_turn_ = 0;
+  double linger_;  ///< seconds after that for which the arrays are kept
+  Worker worker_;
+};
+
+}  // namespace fftune::detail

@@ -1,0 +1,187 @@
+// Searches that find a kernel of ours. Each has a size of its own, since they share a cache.
+#include "adaptive_plan.hpp"
+#include "fft/plan/pipeline_rig.hpp"
+#include "preload/handle.hpp"
+
+namespace fftune::test::simulated {
+namespace {
+
+TEST_F(AdaptivePlan, StartsOnTheDefaultAndIsRightOnEveryCallAsItImproves) {
+  const Rig rig(Problem::parse("conv r2c 16 batch=64"));
+  Plan plan("conv r2c 16 batch=64", options);
+  plan.set_filter(rig.filter());
+  const TuneResult& first = plan.result();
+  use(plan, [&] {
+    const detail::Stream stream;
+    rig.reset();
+    plan.execute(rig.in(), rig.out(), stream.get());
+    stream.synchronize();
+    EXPECT_TRUE(rig.holds_result());
+  });
+  EXPECT_EQ(std::tuple(first.source, first.recipe.text()), std::tuple(Source::untuned, "strategy=cufft"));
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "block");
+  EXPECT_LT(plan.result().time_ms, plan.result().baseline_ms);
+  EXPECT_EQ(Plan("conv r2c 16 batch=64", options).result().source, Source::cache);
+
+  const Rig shifted(plan.problem(), true);
+  block_a_stream(true);
+  plan.execute(shifted.in(), shifted.out(), nullptr, 7);
+  block_a_stream(false);
+  cudaDeviceSynchronize();
+  EXPECT_TRUE(shifted.holds_result(7));
+
+  Plan twin = plan.clone();
+  EXPECT_EQ(twin.result().recipe, plan.result().recipe);
+  rig.reset();
+  twin.execute(rig.in(), rig.out(), nullptr, 7);
+  cudaDeviceSynchronize();
+  EXPECT_TRUE(rig.holds_result(7));
+}
+
+TEST_F(AdaptivePlan, AGraphCapturedBeforeATakeoverStaysValid) {
+  const Rig rig(Problem::parse("6 batch=64"));
+  const detail::Stream stream;
+  Plan plan("6 batch=64", options);
+  const std::size_t first_scratch = plan.scratch_bytes();
+  const auto call = [&] { plan.execute(rig.in(), rig.out(), stream.get()); };
+  const detail::CudaGraph graph(stream.get(), [&] {
+    for (int run = 0; run < 20; ++run) call();
+  });
+  use(plan, call);
+  EXPECT_NE(plan.scratch_bytes(), first_scratch);
+  stream.synchronize();
+  rig.reset();
+  graph.launch(stream.get());
+  stream.synchronize();
+  EXPECT_TRUE(rig.holds_result());
+}
+
+TEST_F(AdaptivePlan, KeepsToItsWorkspace) {
+  const Problem problem = Problem::parse("10 batch=64");
+  const Rig rig(problem);
+  const Workspace workspace(Plan(problem, cufft_options(Mode::off)).scratch_bytes());
+  Plan plan(problem, workspace, options);
+  use(plan, [&] { plan.execute(rig.in(), rig.out()); });
+  EXPECT_LE(plan.scratch_bytes(), workspace.size());
+  EXPECT_TRUE(rig.is_solved_by(plan));
+}
+
+TEST_F(AdaptivePlan, ACallerWhoLendsScratchIsToldWhenMoreIsNeeded) {
+  options.strategy = {"cufft", "passes"};
+  const Problem problem = Problem::parse("32768 inplace");
+  const Rig rig(problem);
+  Plan plan(problem, options);
+  plan.let_scratch_grow();
+  const Workspace first(plan.scratch_bytes());
+  plan.set_workspace(first);
+  use(plan, [&] { plan.execute(rig.in(), rig.out()); });
+  ASSERT_GT(plan.scratch_bytes(), first.size()) << plan.result().recipe.text();
+  EXPECT_THROW(plan.execute(rig.in(), rig.out()), OutOfMemory);
+  plan.set_workspace(Workspace(plan.scratch_bytes()));
+  EXPECT_TRUE(rig.is_solved_by(plan));
+}
+
+TEST_F(AdaptivePlan, ThePlanAndItsSearchTogetherKeepToTheBudget) {
+  class Counting final : public Allocator {
+   public:
+    void* allocate(std::size_t bytes) override {
+      void* data = nullptr;
+      peak = std::max(peak, in_use += bytes);
+      return cudaMalloc(&data, bytes) == cudaSuccess ? data : nullptr;
+    }
+    void deallocate(void* data, std::size_t bytes) noexcept override {
+      in_use -= bytes;
+      cudaFree(data);
+    }
+    std::size_t in_use = 0;
+    std::size_t peak = 0;
+  };
+  constexpr std::size_t kBudget = 100000;
+  const auto allocator = std::make_shared<Counting>();
+  options.allocator = allocator;
+  options.memory = MemoryLimit::bytes(kBudget);
+  const Rig rig(Problem::parse("12 batch=64"));
+  Plan plan("12 batch=64", options);
+  const std::size_t held = allocator->in_use;
+  use(plan, [&] { plan.execute(rig.in(), rig.out()); });
+  EXPECT_GT(allocator->peak, held);
+  EXPECT_LE(allocator->peak, kBudget);
+}
+
+TEST_F(AdaptivePlan, NeverWaitsForAStreamThatWaitsForTheProgram) {
+  const Rig rig(Problem::parse("14 batch=64"));
+  Plan plan("14 batch=64", options);
+  int calls = 0;
+  // So that each step of the search meets such a stream, and then gets its chance.
+  use(plan, [&] {
+    block_a_stream(++calls % 2 == 0);
+    plan.execute(rig.in(), rig.out());
+    block_a_stream(false);
+  });
+  EXPECT_TRUE(rig.is_solved_by(plan));
+}
+
+TEST_F(AdaptivePlan, GivesItsArraysBackWithoutAnotherCall) {
+  const Rig rig(Problem::parse("18 batch=64"));
+  Plan plan("18 batch=64", options);
+  const std::size_t own = memory_in_use();
+  while (memory_in_use() == own) plan.execute(rig.in(), rig.out());
+  block_a_stream(true);
+  while (memory_in_use() != own) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  block_a_stream(false);
+}
+
+TEST_F(AdaptivePlan, UnderThePreloadTheProgramsCufftPlanIsTheBaseline) {
+  namespace preload = detail::preload;
+  static const Problem problem = Problem::parse("20 batch=64");
+  const auto run_on_cufft = [](const PreloadCall* call) {
+    for (int operation = 0; operation < 10; ++operation) launch(nullptr, {});
+    launch(nullptr, [in = call->in, out = call->out] {
+      store_values(problem, detail::Side::output, reference(problem, in), out);
+    });
+    return CUFFT_SUCCESS;
+  };
+  const std::array<std::array<const char*, 2>, 2> settings{
+      {{"FFTUNE_CACHE", ":memory:"}, {"FFTUNE_MEMORY", "64MiB"}}};
+  for (const auto& [name, value] : settings) setenv(name, value, 1);
+  const Rig rig(problem);
+  const std::unique_ptr<preload::Backend> backend = preload::cuda_backend();
+  preload::Context context(*backend, backend->context());
+  preload::Handle handle(*backend, 1);
+  handle.planned({1, {20}, {}, {}, 64, CUFFT_C2C, 0}, &context);
+  const std::size_t made_before = cufft_plans_made();
+  for (int calls = 0; calls == 0 || (context.tallies().at(problem.text()).served_calls == 0 && !HasFailure());
+       ++calls) {
+    ASSERT_LT(calls, 100000);
+    rig.reset();
+    block_a_stream(calls % 2 != 0);
+    handle.execute({1, CUFFT_C2C, rig.in(), rig.out(), CUFFT_FORWARD, run_on_cufft});
+    block_a_stream(false);
+    cudaDeviceSynchronize();
+    EXPECT_TRUE(rig.holds_result());
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  EXPECT_EQ(cufft_plans_made(), made_before);
+  for (const auto& [name, value] : settings) unsetenv(name);
+}
+
+TEST_F(AdaptivePlan, APipelineStartsUnfusedAndKeepsTheFilterThatWasSet) {
+  options.strategy = {"unfused", "block"};
+  const Pipeline pipeline = Pipeline::parse("conv 8 batch=32 from=4 to=4 filter=spectrum");
+  const PipelineRig rig(random_data(detail::PipelineAccess::draft(pipeline)));
+  Plan plan(pipeline, options);
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "unfused");
+  plan.set_filter(rig.run.filter.data());
+  const auto call = [&] {
+    rig.reset();
+    plan.execute(rig.in(), rig.out(), rig.without_filter());
+    cudaDeviceSynchronize();
+    EXPECT_TRUE(rig.holds_result());
+  };
+  use(plan, call);
+  call();
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "block");
+}
+
+}  // namespace
+}  // namespace fftune::test::simulated
