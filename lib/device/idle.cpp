@@ -13,7 +13,9 @@
 #include "device/cuda.hpp"
 #include "device/driver.hpp"
 #include "device/fork_safe.hpp"
+#include "device/stream_ordered.hpp"
 #include "device/timer.hpp"
+#include "fftune/error.hpp"
 
 // Of the calls that wait for every stream, only the unloading of a module does no harm meanwhile. Loading one
 // does, so each context has a stock of empty modules, which is filled up while the device is idle.
@@ -62,6 +64,16 @@ std::string empty_module() {
   return load_module(image) != nullptr ? image : text;
 }
 
+/// A context's first stream-ordered allocation takes 7 ms, and whoever watches for idle moments will make
+/// one.
+void start_memory_pool() noexcept try {
+  const Stream stream;
+  static_cast<void>(StreamBuffer(1, stream.get()));
+  stream.synchronize();
+} catch (const Error&) {
+  // The allocation that matters will say why.
+}
+
 CUmodule take_module() {
   const std::uint64_t context = current_context_id();
   const std::scoped_lock lock(tables_mutex());
@@ -100,7 +112,10 @@ void prepare_idle_watches() noexcept {
   while (stock.modules.size() < kStockedModules) {
     std::string image = stock.image;
     lock.unlock();
-    if (image.empty()) image = empty_module();
+    if (image.empty()) {
+      image = empty_module();
+      start_memory_pool();
+    }
     CUmodule module = load_module(image);
     lock.lock();
     stock.image = image;

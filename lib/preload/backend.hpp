@@ -58,7 +58,7 @@ struct Improvement {
   bool goes_on = true;
   std::optional<TuneResult> choice{};  ///< if there is a new one
   double seconds_spent = 0;            ///< by the whole search, holding the program up
-  bool had_turn = false;               ///< and would like the next call too
+  bool is_eager = false;               ///< as Improver::is_eager()
 };
 
 /// One problem in one CUDA context.

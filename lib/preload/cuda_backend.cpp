@@ -127,7 +127,7 @@ class CudaSubject final : public Subject {
     found.goes_on = improver_->review(use, stream);
     found.choice = std::exchange(new_choice_, std::nullopt);
     found.seconds_spent = improver_->seconds_spent();
-    found.had_turn = improver_->had_turn();
+    found.is_eager = improver_->is_eager();
     if (!found.goes_on) improver_.reset();
     return found;
   }

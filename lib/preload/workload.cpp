@@ -188,7 +188,7 @@ bool Workload::improve(const PreloadCall& call, cudaStream_t stream) {
   is_improving_ = found.goes_on;
   tuning_ms_ = 1000 * found.seconds_spent;
   if (found.choice) adopt(*found.choice);
-  return found.had_turn;
+  return found.is_eager;
 }
 
 bool Workload::review_adaptively(const PreloadCall& call, cudaStream_t stream) {
@@ -198,13 +198,13 @@ bool Workload::review_adaptively(const PreloadCall& call, cudaStream_t stream) {
     is_improving_ = false;
     log(LogLevel::info, text_ + ": its calls are too short to gain from tuning");
   }
-  const bool had_turn =
+  const bool is_eager =
       is_improving_ && meter_.samples() > 0 && !is_launch_bound(meter_.call_ms()) && improve(call, stream);
   save_usage_over(kUsageWorthSavingMs);
-  return schedule_review(had_turn);
+  return schedule_review(is_eager);
 }
 
-bool Workload::schedule_review(bool had_turn) {
+bool Workload::schedule_review(bool is_eager) {
   if (!is_improving_ && !held_back_) {
     next_review_ = kNever;
     return false;
@@ -214,7 +214,7 @@ bool Workload::schedule_review(bool had_turn) {
                       (awaits_backlog && calls_ > meter_.timed_call() + kMostCallsPerReview);
   const bool times = is_due && !meter_.is_timing();
   const bool checks_backlog = times && awaits_backlog && meter_.samples() > 0;
-  const std::uint64_t usual = had_turn ? 1 : Pace::calls_per_review({calls_, meter_.call_ms() / 1000});
+  const std::uint64_t usual = is_eager ? 1 : Pace::calls_per_review({calls_, meter_.call_ms() / 1000});
   next_review_ = calls_ + (checks_backlog ? Meter::kCallsBehind : usual);
   return times;
 }

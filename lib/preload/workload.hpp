@@ -92,9 +92,9 @@ class Workload {
   bool review(const PreloadCall& call, cudaStream_t stream);
   bool review_adaptively(const PreloadCall& call, cudaStream_t stream);
   /// Sets the next review, and says whether to time this call.
-  bool schedule_review(bool had_turn);
+  bool schedule_review(bool is_eager);
   bool is_too_short() const;
-  /// Whether it had a turn.
+  /// Whether the search wants the next call too.
   bool improve(const PreloadCall& call, cudaStream_t stream);
   bool is_launch_bound(double call_ms) const;
   double unsaved_ms() const;

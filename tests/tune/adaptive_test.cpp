@@ -430,6 +430,18 @@ TEST_F(Adaptive, AWinnerThatFindsTheDeviceBusyWaitsForALaterProcess) {
   EXPECT_EQ(world.in_force, 2);
 }
 
+TEST_F(Adaptive, FindsTheFewCallsAtWhichTheDeviceIsIdle) {
+  add_candidates(3, 0.1);
+  start_process();
+  while (world.in_force != 4) {
+    ASSERT_LT(use.calls, 100000U);
+    // Reviews at the usual interval would never meet one.
+    if (!improver->is_eager()) use.calls += 9 - use.calls % 10;
+    world.becomes_idle = use.calls % 50 == 6;
+    call();
+  }
+}
+
 TEST_F(Adaptive, NoCallIsHeldUpForLong) {
   add_candidates(30, 0.02);
   start_process();

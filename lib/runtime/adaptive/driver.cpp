@@ -14,6 +14,11 @@ using StepKind = TrialStep::Kind;
 
 constexpr double kFirstLinger = 0.2;
 constexpr double kUntilWoken = 3600;
+/// Preparing and verifying come in pieces of unknown length, which begin only this early in a turn.
+constexpr double kEarlyInATurn = 0.0005;
+/// Only some calls may find the device idle, such as the first after the program has waited for it. So after
+/// a miss, so many calls in a row try. If all fail, as many tries are spread out, to keep their cost low.
+constexpr int kCallsInARow = 256;
 
 /// Held for a turn, so that the searches of a process do not time each other.
 Flight the_turn;
@@ -36,15 +41,17 @@ bool Driver::needs_turn() const {
 
 bool Driver::offer_turn(const Turn& turn) {
   bool has_worked = false;
+  has_missed_ = false;
   worker_.try_beside([&] {
     const std::unique_lock alone(the_turn, std::try_to_lock);
     if (!alone || !needs_turn()) return false;
     attempt([&] { has_worked = take_turn(turn); });
     turn.pace.spend(std::exchange(unpaid_seconds_, 0));
-    if (has_worked) last_turn_ = now();
+    if (has_worked) last_progress_ = now();
     return has_worked || !search_.step();
   });
-  return has_worked;
+  if (has_worked) misses_ = 0;
+  return has_worked || (has_missed_ && misses_++ % (2 * kCallsInARow) < kCallsInARow);
 }
 
 // Waiting for the program's own work is not charged, and does not count towards the turn's length.
@@ -56,16 +63,19 @@ bool Driver::take_turn(const Turn& turn) {
   for (double last_seconds = 0;; has_worked = true) {
     if (trials_.is_in_flight()) {
       const std::optional<double> seconds = read(left());
-      if (!seconds) break;
+      has_missed_ = !seconds;
+      if (has_missed_) break;
       last_seconds = *seconds;
       continue;
     }
     if (!needs_turn() || (has_enqueued && last_seconds >= left())) break;
     const TrialStep step = *search_.step();
+    if (has_enqueued && step.kind != StepKind::sample && left() < Pace::kTurn - kEarlyInATurn) break;
     // A candidate that was begun is finished, and the overrun repaid.
     if (step.kind == StepKind::prepare && !turn.is_paid_for(search_.prospect())) break;
     if (step.kind == StepKind::prepare && !work_.needs_turn(step.kind)) return may_prepare_ = true;
-    if (!work_.is_idle(turn.caller, has_enqueued ? 0 : left())) break;
+    has_missed_ = !work_.is_idle(turn.caller, has_enqueued ? 0 : left());
+    if (has_missed_) break;
     const double start = now();
     if (step.kind == StepKind::take_over) {
       trials_.give_back();
@@ -105,12 +115,13 @@ std::optional<double> Driver::work_between_turns() {
       trials_.enqueue(step, nullptr);
       read(0);
     });
+    last_progress_ = now();
     return 0;
   }
   // The program may never call again, and must then have its memory back.
   if (trials_.has_arrays() && work_.gives_back_anywhere()) {
     const StepKind kind = search_.step() ? search_.step()->kind : StepKind::take_over;
-    const double left = last_turn_ + linger_ - now();
+    const double left = last_progress_ + linger_ - now();
     if (left > 0 && kind != StepKind::take_over) return left;
     // Or calls that are far apart would never see a candidate through.
     if (kind == StepKind::sample || kind == StepKind::verify) linger_ *= 2;

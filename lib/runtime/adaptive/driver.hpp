@@ -22,7 +22,7 @@ class Driver {
 
   Driver(Improvable& work, Timing in_force);
 
-  /// False if it was of no use.
+  /// Whether the next call should offer one too.
   bool offer_turn(const Turn& turn);
   bool is_waiting() { return has_ended() || worker_.is_asleep(); }
   bool has_ended() const noexcept { return worker_.has_ended(); }
@@ -44,7 +44,9 @@ class Driver {
   double step_seconds_ = 0;    ///< of its pieces so far
   double unpaid_seconds_ = 0;  ///< of pieces that the pace has not heard of
   bool may_prepare_ = false;   ///< the pace has allowed the worker a candidate
-  double last_turn_ = 0;
+  int misses_ = 0;             ///< turns in a row that found the device busy
+  bool has_missed_ = false;
+  double last_progress_ = 0;
   double linger_;  ///< seconds after that for which the arrays are kept
   Worker worker_;
 };

@@ -22,7 +22,8 @@ Improver::~Improver() {
 bool Improver::is_waiting() const { return !driver_ || driver_->is_waiting(); }
 
 bool Improver::review(Usage use, cudaStream_t caller) noexcept {
-  had_turn_ = false;
+  constexpr int kEagerEndings = 256;
+  is_eager_ = false;
   try {
     if (is_over_ || (process_ != 0 && process_ != getpid())) return false;
     if (!driver_) {
@@ -30,8 +31,9 @@ bool Improver::review(Usage use, cudaStream_t caller) noexcept {
     } else if (driver_->has_ended()) {
       // Its owner will now free what it holds, which waits for the device.
       is_over_ = work_->is_idle(caller, Pace::patience(use));
+      is_eager_ = ++ending_reviews_ < kEagerEndings;
     } else {
-      had_turn_ = driver_->offer_turn({caller, Pace::patience(use), pace_,
+      is_eager_ = driver_->offer_turn({caller, Pace::patience(use), pace_,
                                        [&](Prospect prospect) { return is_paid_for(use, prospect); }});
     }
   } catch (const std::exception& error) {

@@ -29,8 +29,8 @@ class Improver {
   /// Ahead of a call's own work, unless the program has an error of CUDA's yet to see. It may take a turn.
   /// False once the search is over and may be destroyed; a failure ends it with a warning.
   bool review(Usage use, cudaStream_t caller) noexcept;
-  /// Whether the last review took one. The next call should then have a review too.
-  bool had_turn() const noexcept { return had_turn_; }
+  /// Whether the very next call should have a review too.
+  bool is_eager() const noexcept { return is_eager_; }
 
   bool has_begun() const noexcept { return driver_ != nullptr; }
   /// Whether nothing will happen before the next review.
@@ -49,7 +49,8 @@ class Improver {
   double least_call_seconds_ = 0;
   std::unique_ptr<Driver> driver_;
   pid_t process_ = 0;  ///< that has the search's thread
-  bool had_turn_ = false;
+  int ending_reviews_ = 0;
+  bool is_eager_ = false;
   bool is_over_ = false;
 };
 
