@@ -79,6 +79,7 @@ struct Gpu {
   std::recursive_mutex mutex;
   CUctx_st primary;
   CUgraph_st queue;
+  std::size_t synchronized = 0;  ///< so many operations are known to be done
   CUstream_st legacy;
   unsigned long long ids = 0;
   int graph_launches = 0;
@@ -269,8 +270,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
 
 cudaError_t cudaDeviceSynchronize() {
   const auto lock = hold();
-  std::vector<std::size_t> all(gpu.queue.operations.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::vector<std::size_t> all(gpu.queue.operations.size() - gpu.synchronized);
+  std::iota(all.begin(), all.end(), std::exchange(gpu.synchronized, gpu.queue.operations.size()));
   run_up_to(all);
   return cudaSuccess;
 }
