@@ -153,7 +153,7 @@ class Expressions(CommandTest):
             ("tune --file list", "line 2: real_output needs a store expression"),
             ("run in.npy out.npy --scalar s=one", "needs a number"),
             ("run in.npy out.npy --array w=absent.npy", "absent.npy"),
-            ("advise recommend 64 from=8", "bare problem"),
+            ("advise recommend 64 from=8", "makes it a pipeline"),
         ):
             self.assert_refused(line, cause)
 
