@@ -130,12 +130,11 @@ CufftSteps steps_of(const Problem& problem, const Recipe& recipe) {
 
 /// Only for rows that cuFFT may take in one kernel, since asking is as slow as planning.
 std::optional<CufftSteps> shortcut_of(const Problem& problem, const Recipe& recipe) {
-  std::int64_t rest = transformed_shape(problem).back();
-  if (!has_real_signal(problem) || rest % 2 == 0 || rest > 4096 || recipe.has("jit")) return std::nullopt;
-  for (int factor = 3; factor <= 127; factor += 2) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  return rest == 1 ? std::optional(trusting_steps(problem, recipe)) : std::nullopt;
+  const std::int64_t row = transformed_shape(problem).back();
+  if (!has_real_signal(problem) || row % 2 == 0 || row > 4096 || has_large_prime_factor(row) ||
+      recipe.has("jit"))
+    return std::nullopt;
+  return trusting_steps(problem, recipe);
 }
 
 bool is_strided(const CufftSteps& steps) {
