@@ -66,6 +66,7 @@ TEST_F(OwnKernels, AreRightWithEveryMethod) {
   for (const auto cases : {std::span<const KernelCase>(kLineCases),
                            {kRealCases},
                            {kPlaneCases},
+                           {kSplitPlaneCases},
                            {kLongCases},
                            {kConvolutionCases},
                            {kTwinCases},

@@ -55,6 +55,26 @@ inline constexpr KernelCase kPlaneCases[] = {
      "route=line,line fft1=9 ept1=9 fpb1=8 block1=32 fft2=5x3 ept2=5 fpb2=8 block2=32"},
 };
 
+inline constexpr KernelCase kSplitPlaneCases[] = {
+    {"12x10 batch=2 inplace",
+     "route=plane:3x4 fft1=5x2,3 ept1=5 fpb1=2 block1=32 fft2=4 ept2=4 fpb2=32 block2=32"},
+    {"r2c f64 20x12", "route=plane:4x5 fft1=6,2x2 ept1=6 fpb1=1 block1=32 fft2=5 ept2=5 fpb2=32 block2=32"},
+    {"c2r 2x18x8 inplace norm=backward",
+     "route=plane:2x9,line fft1=2 ept1=2 fpb1=32 block1=32 fft2=3x3 ept2=3 fpb2=4 block2=32 fft3=4,2 ept3=4 "
+     "fpb3=2 "
+     "block3=32"},
+    {"corr 8x6 batch=3",
+     "route=plane:2x4 fft1=6,2 ept1=6 fpb1=2 block1=32 fft2=2x2 ept2=2 fpb2=8 block2=32 fft3=3x2,2 ept3=3 "
+     "fpb3=1 "
+     "block3=32"},
+    {"conv r2c 3x10x8",
+     "route=plane@2+0,line fft1=4,3 ept1=4 fpb1=2 block1=32 fft2=5x2 ept2=5 fpb2=4 block2=32 fft3=2x2,3 "
+     "ept3=3 "
+     "fpb3=1 block3=32"},
+    {"20x38 axes=0 batch=3", "fft=5x4 ept=5 fpb=4 block=32 grid=2 fetch=1"},
+    {"conv 20x38 axes=0 batch=3", "fft=5x4 ept=5 fpb=4 block=32 grid=2 fetch=2"},
+};
+
 inline constexpr KernelCase kLongCases[] = {
     {"1200 batch=3 inplace",
      "route=split:30x40 fft1=6x5 ept1=8 fpb1=8 block1=32 fft2=8x5 ept2=8 fpb2=8 block2=64 overlap2=1"},

@@ -62,6 +62,7 @@ void expect_all_right(std::span<const KernelCase> cases) {
 TEST(EmulatedKernels, TransformLines) { expect_all_right(kLineCases); }
 TEST(EmulatedKernels, TransformRealLines) { expect_all_right(kRealCases); }
 TEST(EmulatedKernels, TransformPlanes) { expect_all_right(kPlaneCases); }
+TEST(EmulatedKernels, SplitPlanes) { expect_all_right(kSplitPlaneCases); }
 TEST(EmulatedKernels, TransformLongAxes) { expect_all_right(kLongCases); }
 TEST(EmulatedKernels, Convolve) { expect_all_right(kConvolutionCases); }
 TEST(EmulatedKernels, TransformTwinLines) { expect_all_right(kTwinCases); }

@@ -70,13 +70,14 @@ class RandomRecipes {
 
   explicit RandomRecipes(std::uint64_t seed) : random_(seed) {}
 
-  enum class With { anything, twins, a_join };
+  enum class With { anything, twins, a_join, a_split_plane };
 
   std::optional<Recipe> draw(const detail::Description& problem, With with = With::anything) {
     for (int attempt = 0; attempt < 200; ++attempt) {
       try {
         passes::Design design{route_for(problem), {}};
         if (with == With::twins) design.route.front() = {Leg::Kind::twins};
+        if (with == With::a_split_plane) split_a_plane(problem, design.route);
         for (const passes::Pass& pass : schedule_of(problem, design.route).passes) {
           design.variants.push_back(variant_for(pass));
         }
@@ -108,6 +109,16 @@ class RandomRecipes {
     joined.front().group = 1 + below(2);
   }
 
+  void split_a_plane(const detail::Description& problem, passes::Route& route) {
+    const auto plane = std::ranges::find(route, Leg::Kind::plane, &Leg::kind);
+    if (plane == route.end() || plane->across < 0) throw InputError("no plane");
+    const auto length = static_cast<int>(problem.fft().shape[plane->across]);
+    const std::vector<std::int64_t> parts = passes::divisors(length);
+    if (parts.size() < 3) throw InputError("no pieces");
+    const auto first = static_cast<int>(parts[1 + below(parts.size() - 2)]);
+    plane->pieces = {first, length / first};
+  }
+
   Leg leg_for(int length) {
     const std::vector<std::int64_t> parts = passes::divisors(length);
     const auto first = static_cast<int>(parts[below(parts.size())]);
@@ -135,7 +146,8 @@ class RandomRecipes {
       if (detail::is_cosine(problem.fft()))
         length = passes::folding_of(detail::cosine_of(problem.fft()), length).length;
       route.emplace_back(leg_for(static_cast<int>(length))).axis = axis;
-      if (route.back().kind == Leg::Kind::plane && !axes.empty()) axes.pop_back();
+      if (route.back().kind != Leg::Kind::plane || axes.empty()) continue;
+      std::erase(axes, route.back().across = axes[below(axes.size())]);
     }
     if (passes::run_of(problem).length == 1) return route;
     const std::int64_t span = passes::reduced_span(problem);

@@ -57,6 +57,12 @@ inline std::vector<FusedStep> fused_steps() {
            .at("15 * i0 + i1 - 19")
            .after("x * cover"),
        line + " grid=3"},
+      // Frames that abut, of which the last is cut short. Then the same with an odd end, and for patches.
+      {words("c2r 5x40 axes=1 batch=2 oshape=190").at("40 * i0 + i1"), line},
+      {words("c2r 5x40 axes=1 batch=2 to=30+6 oshape=147 otype=f16").at("30 * i0 + i1").store("x * i0"),
+       line},
+      {words("2x3x12x16 axes=2,3 oshape=20x45").at("12 * i0 + i2, 16 * i1 + i3"),
+       "strategy=passes route=line,line fft1=4x4 ept1=4 fpb1=4 block1=32 fft2=4x3 ept2=4 fpb2=4 block2=32"},
       // Overlap-add of complex frames, of which a tile holds fewer than overlap.
       {words("2x19x20 axes=2 batch=2 oshape=2x70").at("i0, 3 * i1 + i2"),
        "strategy=block fft=5x4 ept=5 fpb=2 block=32 grid=7"},

@@ -49,6 +49,10 @@ TEST(FusedTwins, MatchTheReferenceByAnyRecipe) {
   expect_most_match(random_pipeline, first_seed(6), 6, RandomRecipes::With::twins);
 }
 
+TEST(FusedSplitPlanes, MatchTheReferenceByAnyRecipe) {
+  expect_most_match(random_pipeline, first_seed(10), 10, RandomRecipes::With::a_split_plane);
+}
+
 TEST(FusedJoins, MatchTheReferenceByAnyRecipe) {
   expect_most_match(random_pipeline, first_seed(7), 6, RandomRecipes::With::a_join);
   expect_most_match(random_cosine_pipeline, first_seed(8), 3, RandomRecipes::With::a_join);

@@ -272,14 +272,23 @@ struct EdgeAccess {
     for (int r = 0; r < Points::kCount; ++r) {
       const Site site = locate(points, r, 0);
       if constexpr (!kPairs) {
-        if (site.stored) store<kComplex>(site.address, v[r]);
+        if (is_written(site, points, r)) store<kComplex>(site.address, v[r]);
       } else if constexpr (kJoint) {
-        if (site.stored) store<true>(site.address, v[r]);
+        if (is_written(site, points, r)) store<true>(site.address, v[r]);
       } else {
         const Site next = locate(points, r, kPairStep);
-        if (site.stored) store<false>(site.address, {v[r].re, 0});
-        if (next.stored) store<false>(next.address, {v[r].im, 0});
+        if (is_written(site, points, r)) store<false>(site.address, {v[r].re, 0});
+        if (is_written(next, points, r)) store<false>(next.address, {v[r].im, 0});
       }
+    }
+  }
+
+  template <class Points>
+  FFTUNE_INLINE bool is_written(const Site& site, const Points& points, int r) const {
+    if constexpr (kEdge.bounded) {
+      return site.stored && User::holds(place_of<-1, 0>(site, points, r), arguments_of(tile).user);
+    } else {
+      return site.stored;
     }
   }
 

@@ -55,6 +55,8 @@ FFTUNE_INLINE void apply_split_twiddles(const Tile<Config>& tile, const Twiddle&
     } else if (r == 0) {
       const unsigned first = points.has(0) ? points.first : 0;
       power[r] = root_power(tile, twiddle, left * line.template at<unsigned>(twiddle.right, first));
+    } else if (twiddle.right.point == 0) {
+      power[r] = power[0];
     } else if (r * Points::kStep < Points::kLimit) {
       // One look-up per bit of r; the compiler shares equal ones.
       const int bit = r & -r;

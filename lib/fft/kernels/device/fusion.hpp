@@ -33,7 +33,8 @@ struct Edge {
   Map index[kMaxDims] = {};  ///< along the batch and each axis; for a window's, the position
   bool folded = false;       ///< Folds say where the points lie, in place of the windows' segments
   bool indirect =
-      false;  ///< the load expression reads the input itself, and the port's address means nothing
+      false;             ///< the load expression reads the input itself, and the port's address means nothing
+  bool bounded = false;  ///< User::holds says whether an element lies within the output
 };
 
 /// The rest of an edge that is `folded`. Arrays have an entry for each window.

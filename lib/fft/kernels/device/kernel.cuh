@@ -56,6 +56,8 @@ FFTUNE_INLINE void run_kernel(const Arguments& arguments) {
   const long long first = 1LL * (block_index() / blocking.cluster) * blocking.members;
   if constexpr (blocking.looping) {
     const long long stride = 1LL * (block_count() / blocking.cluster) * blocking.members;
+    if constexpr (blocking.fetch != 0)
+      fetch_input<WorkOf<Config, 0, 0>>(Tile<Config>{arguments, 0, rank, exchanges}, first);
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += stride) {
       run_phases(Tile<Config>{arguments, Number(member), rank, exchanges});

@@ -175,6 +175,8 @@ struct Blocking {
   int frames = 0;         ///< if set, only so many of the first digit exist
   bool repeats = false;   ///< its phases are in a loop, over tiles, terms or tickets
   bool any_size = false;  ///< see kFromCall
+  int fetch = 0;          ///< if set, the next tile's input is copied to the inbox, so many values at a time
+  int inbox = 0;
 };
 
 struct Kernel {

@@ -74,6 +74,23 @@ FFTUNE_INLINE unsigned first_item() {
   return index;
 }
 
+template <class Work, class Config>
+FFTUNE_INLINE void fetch_input(Tile<Config> tile, long long member) {
+  if (member >= tile.arguments.members) return;
+  constexpr int threads = Config::kernel.blocking.threads;
+  constexpr int rounds = ceil_div(Work::kItems, threads);
+  typename Tile<Config>::Value v[rounds][Work::kValues];
+  tile.first_member = typename Tile<Config>::Number(member);
+  tile.prefetches = true;
+  tile.values = v[0];
+  const unsigned first = first_item<Config, false>();
+  FFTUNE_UNROLL
+  for (int round = 0; round < rounds; ++round) {
+    const unsigned item = first + round * threads;
+    if (round < Work::kItems / threads || item < Work::kItems) Work{{tile, item}}.load(v[round]);
+  }
+}
+
 /// Loads the items of several rounds, so that their latencies overlap, and then finishes them.
 /// `Guarded` is the first round in which a thread may have no item.
 template <class Work, int Rounds, int Guarded, class Config>
@@ -109,6 +126,14 @@ FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
       tile.inside = false;
       for_each_item(load);
     }
+  } else if constexpr (Work::kSource == Space::global && Config::kernel.blocking.fetch != 0) {
+    static constexpr Blocking blocking = Config::kernel.blocking;
+    await_copies();
+    if constexpr (blocking.fetch == 2) warp_barrier();
+    tile.values = v[0];
+    for_each_item(load);
+    if constexpr (blocking.fetch == 2) warp_barrier();
+    fetch_input<Work>(tile, tile.first_member + 1LL * (block_count() / blocking.cluster) * blocking.members);
   } else {
     for_each_item(load);
   }

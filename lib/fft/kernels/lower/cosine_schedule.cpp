@@ -105,7 +105,7 @@ class CosineScheduleBuilder {
       fold_real_axis(leg, task);
     }
     if (dims.size() == 2) {
-      require(can_twist(), "only types 2 and 3 have planes");
+      require(can_twist() && leg.pieces.empty(), "only types 2 and 3 have planes, and those have no pieces");
       fold_axis(twisted_folding(cosine_, dims_[dims[1]].length), 1, task);
     }
     append_leg(leg, task, schedule_);

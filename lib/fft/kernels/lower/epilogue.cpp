@@ -111,6 +111,7 @@ void pad_frames(KernelSpec& spec) {
 
 void add_epilogue(const detail::Description& problem, const Leg& leg, const std::vector<std::size_t>& dims,
                   Pass& pass) {
+  if (!emits(problem)) return;
   for (std::size_t k = 0; k < problem.writes.size(); ++k) {
     const detail::WriteForm form = form_of(problem, k);
     if (form != detail::WriteForm::matrix && form != detail::WriteForm::overlaps) continue;

@@ -86,6 +86,10 @@ void fuse_ends(const Description& problem, End& input, End& output) {
     input.port.framed = has_frames(problem);
   }
   if (problem.write().run > 1) output.port.fused = true;
+  if (abuts(problem)) {
+    output.strides = abutting_strides(problem);
+    output.edge.bounded = output.port.fused = true;
+  }
   if (emits(problem)) output.port.emits = output.edge.evaluates = output.port.fused = true;
   if (!problem.output().type.complex && !is_real_output(problem))
     output.port.element = kernels::Element::real;
@@ -125,13 +129,15 @@ void gather_siblings(const Description& problem, Pass& pass) {
 
 void settle_fusion(Pass& pass, const std::shared_ptr<const Description>& pipeline) {
   const bool has_edge = pass.in.fused || pass.out.fused;
-  const bool needs_dims = pipeline && (pipeline->any_size || !values_in(pass, *pipeline).empty());
+  const bool needs_dims =
+      pipeline && (pipeline->any_size || pass.fusion.out.bounded || !values_in(pass, *pipeline).empty());
   for (Index& index : pass.members) {
     const bool pairs_lines = pass.twist && !has_twins(pass) && index.dim == pass.fusion.in.window[1].dim;
     // One filter is the same for all members.
     const bool needs_dim =
         needs_dims && (!is_bare(*pipeline) || detail::is_transformed(pipeline->fft(), index.dim));
-    if (needs_dim || (has_edge && index.dim == pass.axes[0].dim) || pairs_lines) continue;
+    const bool is_piece_of_axis = std::ranges::count(pass.axes, index.dim, &Index::dim) != 0;
+    if (needs_dim || (has_edge && is_piece_of_axis) || pairs_lines) continue;
     index.dim = -1;
     index.bin = index.in.index = index.out.index = 0;
   }

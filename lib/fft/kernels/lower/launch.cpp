@@ -53,13 +53,16 @@ class SpecBuilder {
     if (pass_.pipeline) describe_fusion();
 
     const int origins = rader_origins(chain_, variant_);
-    const int extra = origins + (variant_.async ? 1 : 0) + epilogue_values(pass_, variant_, chain_);
+    const int extra = origins + (variant_.async ? 1 : 0) + epilogue_values(pass_, variant_, chain_) +
+                      inbox_values(variant_, chain_);
     const int capacity =
         shared_capacity(pass_.precision, variant_.resident, limits_) - extra - ticket_values(pass_);
     const int size = std::max(arrange_shared_memory(chain_, pass_.precision, capacity, kernel_),
                               overlaid_values(pass_, variant_));
     kernel_.blocking.origins = origins == 0 ? 0 : size;
     kernel_.blocking.mailbox = variant_.async ? size + origins : 0;
+    kernel_.blocking.fetch = variant_.fetch;
+    kernel_.blocking.inbox = variant_.fetch != 0 ? (size + origins + 2) / 2 * 2 : 0;
     launch_.shared_bytes = static_cast<std::size_t>(size + extra) * value_bytes(pass_.precision);
     lay_out_epilogue(launch_, chain_, (size + origins) * value_bytes(pass_.precision));
     if (is_for_any_size(pass_)) open_spec(launch_, chain_);
@@ -166,6 +169,10 @@ class SpecBuilder {
     for (const long long step : port.address.member) all |= step;
     for (const auto& [first, end, start, step] : edge.window[0].segment)
       all |= first | end | start | (step == 1 ? 0 : 1);
+    for (std::size_t c = 0; edge.bounded && c < pass_.pipeline->write().place.size(); ++c) {
+      if (pass_.pipeline->write().place[c].steps.at(pass_.axes[0].dim) != 0)
+        all |= pass_.pipeline->output().shape[c];
+    }
     edge.joint = edge.pair_step == 1 && port.axis_stride == 1 && all % 2 == 0;
   }
 

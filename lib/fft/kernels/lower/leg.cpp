@@ -6,6 +6,7 @@
 
 #include "device/bytes.hpp"
 #include "fft/kernels/lower/primes.hpp"
+#include "fft/kernels/lower/split_plane.hpp"
 #include "fft/kernels/lower/text.hpp"
 #include "graph/layout.hpp"
 
@@ -86,6 +87,15 @@ class LongLeg {
       add_digits(pass, piece, piece == 0 ? point_steps_ : bin_steps_, bin_steps_);
       schedule_.passes.push_back(std::move(pass));
     }
+  }
+
+  /// The same for two pieces, the other way round.
+  void append_transform_backwards() {
+    const End work = temporary();
+    add_digits(schedule_.passes.emplace_back(open_pass(task_, Job::fft, task_.source, work)), 1, bin_steps_,
+               point_steps_);
+    add_digits(schedule_.passes.emplace_back(open_pass(task_, Job::fft, work, task_.target)), 0, point_steps_,
+               point_steps_, true);
   }
 
   /// Down the pieces and back up, with no digit moved. `Leg::Kind::split` convolves with the user's filter.
@@ -263,14 +273,14 @@ PackedLayout packed_like(const std::vector<std::int64_t>& model, const std::vect
 bool describe_real_ends(const Leg& leg, LegTask& task) {
   const std::int64_t length = task.extents[task.dims[0]];
   require(length <= kLongestAxis, "an axis is too long");
-  const bool paired =
-      leg.pieces.empty() ? length % 2 == 0 : leg.kind == Leg::Kind::split && leg.pieces[0] % 2 == 0;
+  const bool is_whole = leg.pieces.empty() || leg.kind == Leg::Kind::plane;
+  const bool paired = is_whole ? length % 2 == 0 : leg.kind == Leg::Kind::split && leg.pieces[0] % 2 == 0;
   require(paired || leg.kind != Leg::Kind::plane, "a real plane needs rows of even length");
   const auto element = paired ? Element::pair : Element::real;
   if (task.job != Job::real_inverse) task.source.port.element = element;
   if (task.job != Job::real_forward) task.target.port.element = element;
   if (leg.kind == Leg::Kind::twins) require(!paired, "twins are for odd lengths");
-  if (leg.kind == Leg::Kind::twins || (paired && leg.pieces.empty())) return true;
+  if (leg.kind == Leg::Kind::twins || (paired && is_whole)) return true;
 
   const auto full = static_cast<int>(length);
   if (task.job == Job::real_forward && paired) task.target.port.mirror = full;
@@ -284,12 +294,14 @@ bool describe_real_ends(const Leg& leg, LegTask& task) {
 void append_leg(const Leg& leg, const LegTask& task, Schedule& schedule) {
   if (leg.kind == Leg::Kind::twins) return append_twins(task, schedule);
   if (leg.pieces.empty()) return append_on_chip(task, schedule);
+  if (leg.kind == Leg::Kind::plane) return append_split_plane(leg, task, schedule);
   const std::int64_t length = task.extents[task.dims[0]];
   const std::int64_t work = product_of(leg.pieces);
   require(length <= kLongestAxis, "an axis is too long");
   if (leg.kind == Leg::Kind::split) {
     require(work == length, "the pieces do not multiply to the length");
     if (is_real(task.job)) return LongLeg(leg, task, schedule).append_real();
+    if (task.ends_on_first_piece) return LongLeg(leg, task, schedule).append_transform_backwards();
     if (task.job == Job::fft) return LongLeg(leg, task, schedule).append_transform();
   } else {
     require(work <= longest_convolution(task.precision), "the convolution is too long");

@@ -37,7 +37,8 @@ struct LegTask {
   End target;
   std::vector<std::int64_t> filter_strides;
   kernels::Weights filter{};
-  std::size_t twin_dim = 0;  ///< for Leg::Kind::twins
+  std::size_t twin_dim = 0;          ///< for Leg::Kind::twins
+  bool ends_on_first_piece = false;  ///< for a complex split into two
 };
 
 struct PackedLayout {

@@ -13,6 +13,11 @@ constexpr std::array<std::string_view, 7> kLegWords{"line",      "plane", "twins
 /// Enough for runs of 2^36 members.
 constexpr std::size_t kMostReducingPasses = 6;
 
+int parse_axis(std::string_view text) {
+  require(text.size() == 1 && text[0] >= '0' && text[0] <= '7', "an axis is from 0 to 7");
+  return text[0] - '0';
+}
+
 Leg parse_leg(std::string_view text) {
   const std::vector<std::string_view> halves = split_at(text, ':');
   const std::vector<std::string_view> head = split_at(halves[0], '@');
@@ -20,17 +25,21 @@ Leg parse_leg(std::string_view text) {
   require(word != kLegWords.end(),
           "a route is made of line, plane, twins, split, bluestein, rader and reduce");
   Leg leg{static_cast<Leg::Kind>(word - kLegWords.begin())};
+  const bool is_plane = leg.kind == Leg::Kind::plane;
   if (head.size() > 1) {
-    require(head.size() == 2 && head[1].size() == 1 && head[1][0] >= '0' && head[1][0] <= '7',
-            "an axis is from 0 to 7");
-    leg.axis = head[1][0] - '0';
+    const std::vector<std::string_view> axes = split_at(head[1], '+');
+    require(head.size() == 2 && axes.size() <= (is_plane ? 2 : 1), "a leg names one axis, or a plane two");
+    leg.axis = parse_axis(axes[0]);
+    if (axes.size() > 1) leg.across = parse_axis(axes[1]);
   }
   const bool on_chip =
-      leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::plane || leg.kind == Leg::Kind::twins;
+      leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::twins || (is_plane && halves.size() == 1);
   require(halves.size() == (on_chip ? 1 : 2), "every leg but line, plane and twins takes pieces");
   if (on_chip) return leg;
   leg.pieces = parse_product(halves[1]);
-  if (leg.kind == Leg::Kind::reduce) {
+  if (is_plane) {
+    require(leg.pieces.size() == 2, "a plane splits its second axis into two pieces");
+  } else if (leg.kind == Leg::Kind::reduce) {
     require(leg.pieces.size() <= kMostReducingPasses, "a reduction takes at most six passes");
   } else {
     require(leg.pieces.size() == 2 || leg.pieces.size() == 3, "an axis is split into two or three pieces");
@@ -52,6 +61,7 @@ std::string route_text(const Route& route) {
     if (!text.empty()) text += ',';
     text += kLegWords.at(static_cast<std::size_t>(leg.kind));
     if (leg.axis >= 0) text += '@' + std::to_string(leg.axis);
+    if (leg.across >= 0) text += '+' + std::to_string(leg.across);
     if (!leg.pieces.empty()) text += ':' + product_text(leg.pieces);
   }
   return text;

@@ -10,7 +10,7 @@ namespace fftune::passes {
 struct Leg {
   enum class Kind {
     line,       ///< one pass
-    plane,      ///< one pass for this axis and the next
+    plane,      ///< one pass for this axis and another, or its first piece. A second piece takes one more
     twins,      ///< one pass for a real axis of odd length, with two lines to a complex FFT
     split,      ///< a pass for each piece of the length
     bluestein,  ///< a padded convolution, with passes down and up its pieces
@@ -20,10 +20,12 @@ struct Leg {
 
   Kind kind = Kind::line;
   std::vector<int> pieces{};
-  int axis = -1;  ///< of the shape; by default, the last that no earlier leg took
+  int axis = -1;    ///< of the shape; by default, the last that no earlier leg took
+  int across = -1;  ///< likewise, a plane's second axis
 };
 
-/// Legs in the order of a forward transform, written as `line,split:128x64` or `line@0,line,reduce:16`.
+/// Legs in the order of a forward transform, written as `line,split:128x64`, `plane@2+0,line` or
+/// `line@0,line,reduce:16`.
 using Route = std::vector<Leg>;
 
 Route parse_route(std::string_view text);

@@ -111,7 +111,7 @@ class ScheduleBuilder {
     }
     if (problem_.any_size) most = spectrum_extents_;
     const bool output_has_room =
-        !problem_.any_size && !output_.port.emits &&
+        !problem_.any_size && !output_.port.emits && !problem_.output().is_mapped &&
         problem_.output().type == detail::ElementType{detail::storage_for(problem_.precision()), true} &&
         !reduction_ && std::ranges::equal(most, dims_, std::less_equal{}, {}, &Dim::olength);
     if (output_has_room) return {output_.array, output_.strides};
@@ -219,7 +219,8 @@ std::vector<std::vector<std::size_t>> dims_of_legs(const Description& problem, c
     std::vector<std::size_t>& own = dims.emplace_back();
     for (int i = 0; i < (leg.kind == Leg::Kind::plane ? 2 : 1); ++i) {
       require(!axes.empty(), "the route has too many axes");
-      const int axis = i == 0 && leg.axis >= 0 ? leg.axis : axes.back();
+      const int named = i == 0 ? leg.axis : leg.across;
+      const int axis = named >= 0 ? named : axes.back();
       require(std::erase(axes, axis) == 1, "the route names an axis that is not left to transform");
       own.push_back(axis + 1);
     }

@@ -63,10 +63,11 @@ struct Literal {
                  in, out)
   FFTUNE_LITERAL(Blocking, threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit,
                  origins, terms, piece_digit, span, mailbox, twin_digit, twin_lines, ahead, frames, repeats,
-                 any_size)
+                 any_size, fetch, inbox)
   FFTUNE_LITERAL(graph::Segment, first, end, start, step)
   FFTUNE_LITERAL(Window, dim, stride, segments, segment, spread, last)
-  FFTUNE_LITERAL(Edge, converts, evaluates, windows, window, pair_step, joint, index, folded, indirect)
+  FFTUNE_LITERAL(Edge, converts, evaluates, windows, window, pair_step, joint, index, folded, indirect,
+                 bounded)
   FFTUNE_LITERAL(Fold, real, imaginary, positions, length, frequency, phase, weight, weighted)
   FFTUNE_LITERAL(Folds, fold, pair_step, rest, roots)
   FFTUNE_LITERAL(Bins, halved, scale, index)

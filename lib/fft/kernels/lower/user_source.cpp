@@ -26,6 +26,12 @@ std::string user_members(const Pass& pass, CallSizes& sizes) {
   if (pass.fusion.in.evaluates) text += printer.load_functions(pass.fusion.in.indirect);
   if (applies_user_spectrum(pass)) text += printer.function("spectrum", problem.stages.back().input);
   if (pass.out.emits) return text + emitting_members(problem, printer, takes_partials(pass));
+  if (pass.fusion.out.bounded) {
+    const Access output{
+        [](const detail::Description& actual) -> const auto& { return actual.output(); },
+        [](const detail::Description& actual) -> const auto& { return actual.write().place; }};
+    text += ValuePrinter::head("bool", "holds", "") + "return " + printer.spot(output, "at") + ".held;\n}\n";
+  }
   return pass.fusion.out.evaluates ? text + printer.function("store", problem.write().value) : text;
 }
 

@@ -1,8 +1,10 @@
 #include "fft/kernels/lower/writes.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <tuple>
+#include <utility>
 
 #include "fft/kernels/lower/text.hpp"
 #include "graph/members.hpp"
@@ -103,8 +105,41 @@ bool scatters(const Description& problem, std::size_t write) {
   return form_of(problem, write) == WriteForm::scatters;
 }
 
+bool abuts(const Description& problem) {
+  const Write& write = problem.write();
+  if (problem.writes.size() > 1 || form_of(problem, 0) != WriteForm::overlaps || write.after ||
+      problem.output().type.complex == is_real_output(problem) || !dropped_dims(problem, write).empty())
+    return false;
+  const std::vector<std::int64_t> elements = elements_of(problem, write);
+  const auto fills = [&](const detail::Coordinate& at, std::int64_t length) {
+    std::multimap<std::int64_t, std::int64_t> counts;
+    for (std::size_t d = 0; d < elements.size(); ++d) {
+      if (at.steps.at(d) != 0) counts.emplace(at.steps.at(d), elements[d]);
+    }
+    std::int64_t span = 1;
+    for (const auto& [step, count] : counts) {
+      if (step != std::exchange(span, step * count)) return false;
+    }
+    const auto is_whole = [&](const detail::Segment& one) {
+      return one.first == 0 && one.end == length && one.start == 0 && one.step == 1;
+    };
+    return at.offset == 0 && span >= length && std::ranges::all_of(at.segments, is_whole);
+  };
+  return std::ranges::equal(write.place, problem.output().shape, fills);
+}
+
+std::vector<std::int64_t> abutting_strides(const Description& problem) {
+  std::vector<std::int64_t> strides(problem.fft().shape.size() + 1);
+  for (std::size_t c = 0; c < problem.write().place.size(); ++c) {
+    for (std::size_t d = 0; d < strides.size(); ++d)
+      strides[d] += problem.write().place[c].steps.at(d) * problem.output().strides[c];
+  }
+  return strides;
+}
+
 bool emits(const Description& problem) {
   const Write& write = problem.write();
+  if (abuts(problem)) return false;
   return problem.writes.size() > 1 || problem.output().is_mapped || write.how == Combiner::argmax ||
          write.after || (problem.output().type.complex && is_real_output(problem));
 }
@@ -156,7 +191,7 @@ void require_writable(const Description& problem) {
     const WriteForm form = form_of(problem, k);
     const MemberRun own = own_run(problem, k);
     const std::vector<int> collapsed = own_collapsed_dims(problem, k);
-    require(form != WriteForm::overlaps || fills_signals(problem),
+    require(form != WriteForm::overlaps || abuts(problem) || fills_signals(problem),
             "our kernels overlap-add only the frames of one axis that fill the only output");
     require(form != WriteForm::reduces ||
                 dropped_dims(problem, write).size() == (own.length > 1 ? 1 : collapsed.size()),

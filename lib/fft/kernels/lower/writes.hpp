@@ -2,9 +2,9 @@
 
 // Which writes our kernels take, and how.
 //
-// One write that is direct, or that sums or takes the maximum of runs, goes through the last pass's port like
-// the result of a bare transform. All others are *emitted*: the port hands each element to code that is
-// printed for them.
+// One write that is direct, that abuts, or that sums or takes the maximum of runs, goes through the last
+// pass's port like the result of a bare transform. All others are *emitted*: the port hands each element to
+// code that is printed for them.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +19,12 @@ constexpr int kMostTerms = 64;
 
 /// Throws InputError, with the reason, unless our kernels take the problem's writes.
 void require_writable(const detail::Description& problem);
+
+/// Whether the only write adds frames that neither overlap nor leave gaps. Each element then has a place of
+/// its own, which lies in the output or past an end.
+bool abuts(const detail::Description& problem);
+/// Of such a write: what a step along each dimension adds to the address.
+std::vector<std::int64_t> abutting_strides(const detail::Description& problem);
 
 bool emits(const detail::Description& problem);
 

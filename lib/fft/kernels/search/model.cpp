@@ -231,7 +231,7 @@ int shared_values(const Pass& pass, const Chain& chain, const Variant& variant) 
     most = std::max(most, ceil_div(link.rows, variant.cluster) * points);
   }
   return std::max(most * variant.fpb, overlaid_values(pass, variant)) + rader_origins(chain, variant) +
-         (variant.async ? 1 : 0) + epilogue_values(pass, variant, chain);
+         (variant.async ? 1 : 0) + epilogue_values(pass, variant, chain) + inbox_values(variant, chain);
 }
 
 /// The cache lines that a warp's access touches, per byte, when it is made of runs of this length.
@@ -332,6 +332,13 @@ int rader_origins(const Chain& chain, const Variant& variant) {
   return most;
 }
 
+int inbox_values(const Variant& variant, const Chain& chain) {
+  if (variant.fetch == 0) return 0;
+  const kernels::Phase phase = phase_shape(chain.front(), variant.cluster);
+  const int items = variant.fpb * phase.rows_per_block * kernels::low_extent(phase, 0);
+  return 2 + ceil_div(items, variant.block) * variant.block * phase.radix[0];
+}
+
 const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& chain,
                         const DeviceLimits& limits) {
   const std::int64_t points = std::int64_t{variant.fpb} * points_per_block(chain, variant.cluster);
@@ -345,6 +352,11 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (is_joined(pass) &&
       (variant.cluster > 1 || variant.grid != 0 || variant.stripes > 1 || variant.ahead != 0))
     return "joined passes take no cluster, grid, stripes or ahead";
+  if (variant.fetch != 0 &&
+      (variant.grid == 0 || pass.in.fused || pass.in.element != kernels::Element::complex ||
+       pass.term.extent > 1 || has_epilogue(pass) ||
+       (chain.front().method != Method::radix && chain.front().method != Method::convolve)))
+    return "fetch is for blocks that loop over plain complex input";
   if (variant.ahead != 0 && variant.grid != 0) return "ahead is for blocks that do not loop";
   if (pass.twist == Method::separate ? variant.stage_out : pass.twist == Method::merge && variant.stage_in)
     return "the bins of twins are not staged";

@@ -22,6 +22,9 @@ using detail::DeviceLimits;
 /// A shorter axis always runs best in one pass.
 constexpr std::int64_t kShortestDivided = 2048;
 
+/// A block holds enough shorter columns to move them in long runs.
+constexpr std::int64_t kShortestLongColumn = 1000;
+
 /// More axes have too many orders to try.
 constexpr std::size_t kMostOrderedAxes = 3;
 
@@ -115,10 +118,30 @@ std::vector<Leg> legs_for(const detail::Dim& dim, bool halved, Precision precisi
   return legs;
 }
 
+/// Planes of whole rows, which are the last axis. Their other axis is a short one further off, or a piece of
+/// a long one.
+void add_planes_of_rows(const detail::Description& problem, const std::vector<int>& axes,
+                        const DeviceLimits& limits, std::vector<Leg>& legs) {
+  const std::vector<std::int64_t>& shape = problem.fft().shape;
+  const std::int64_t row = shape[axes.back()] / (detail::has_real_signal(problem.fft()) ? 2 : 1) + 1;
+  const std::int64_t most_rows = shared_capacity(problem.precision(), 1, limits) / row;
+  const std::int64_t column = shape[axes.rbegin()[1]];
+  if (column < kShortestLongColumn) return;
+  for (const int axis : std::span(axes).first(axes.size() - 2)) {
+    if (shape[axis] <= 2 * most_rows) legs.push_back({Leg::Kind::plane, {}, axes.back(), axis});
+  }
+  std::vector<std::int64_t> parts = divisors(column);
+  std::erase_if(parts,
+                [&](std::int64_t rows) { return rows == 1 || rows > std::min(most_rows, column / 64); });
+  for (const std::int64_t rows : parts | std::views::reverse | std::views::take(3))
+    legs.push_back({Leg::Kind::plane, {static_cast<int>(rows), static_cast<int>(column / rows)}});
+}
+
 /// Goes on with each leg of the axes that are left, which are ascending. Their order is free only where it
 /// changes how much is transformed.
 void collect_routes(const detail::Description& problem, const std::map<int, std::vector<Leg>>& legs_by_axis,
-                    const std::vector<int>& axes, Route& route, std::vector<Route>& routes) {
+                    const std::vector<int>& axes, const DeviceLimits& limits, Route& route,
+                    std::vector<Route>& routes) {
   if (axes.empty()) return routes.push_back(route);
   const bool prunes = is_partial(problem, detail::Side::input) || is_partial(problem, detail::Side::output);
   const bool is_free = prunes && legs_by_axis.size() <= kMostOrderedAxes &&
@@ -126,13 +149,15 @@ void collect_routes(const detail::Description& problem, const std::map<int, std:
   for (const int axis : axes | std::views::reverse | std::views::take(is_free ? axes.size() : 1)) {
     std::vector<Leg> legs = legs_by_axis.at(axis);
     if (axes.size() > 1) legs.push_back({Leg::Kind::plane});
+    if (axes.size() > 1 && route.empty() && axis == axes.back())
+      add_planes_of_rows(problem, axes, limits, legs);
     for (Leg& leg : legs) {
       std::vector<int> rest = axes;
       std::erase(rest, axis);
-      if (leg.kind == Leg::Kind::plane) rest.pop_back();
+      if (leg.kind == Leg::Kind::plane) std::erase(rest, leg.across >= 0 ? leg.across : int{rest.back()});
       if (axis != axes.back()) leg.axis = axis;
       route.push_back(leg);
-      collect_routes(problem, legs_by_axis, rest, route, routes);
+      collect_routes(problem, legs_by_axis, rest, limits, route, routes);
       route.pop_back();
     }
   }
@@ -176,7 +201,7 @@ std::vector<Route> routes_for(const detail::Description& problem, const DeviceLi
   }
   std::vector<Route> routes;
   Route partial;
-  collect_routes(problem, legs_by_axis, axes, partial, routes);
+  collect_routes(problem, legs_by_axis, axes, limits, partial, routes);
   if (run_of(problem).length == 1) return routes;
   std::vector<Route> reducing;
   for (const Leg& leg : reducing_legs(problem)) {

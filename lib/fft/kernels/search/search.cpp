@@ -78,7 +78,8 @@ class Round {
 };
 
 bool has_same_kinds(const Route& a, const Route& b) {
-  return std::ranges::equal(a, b, {}, &Leg::kind, &Leg::kind);
+  const auto kind_of = [](const Leg& leg) { return std::pair(leg.kind, leg.pieces.empty()); };
+  return std::ranges::equal(a, b, {}, kind_of, kind_of);
 }
 
 Variant with_switches_of(Variant variant, const Variant& other) {
