@@ -21,7 +21,7 @@ fftune_layer(fft
           strategies/cufft/runner.cpp strategies/cufft/steps.cpp strategies/cufft/strategy.cpp
           strategies/streamed/staging.cpp strategies/streamed/strategy.cpp strategies/streamed/transform.cpp
           strategies/kernels/strategy.cpp strategies/kernels/transform.cpp
-          strategies/overlap_save/blocks.cpp strategies/overlap_save/strategy.cpp
+          strategies/overlap_save/blocks.cpp strategies/overlap_save/lengths.cpp strategies/overlap_save/strategy.cpp
           strategies/overlap_save/transform.cpp
           strategies/split/split.cpp strategies/split/strategy.cpp
           strategies/tiles/search.cpp strategies/tiles/strategy.cpp strategies/tiles/tile.cpp

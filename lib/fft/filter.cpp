@@ -1,11 +1,31 @@
 #include "fft/filter.hpp"
 
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 
 namespace fftune::detail {
+namespace {
+
+/// Beside the spectra.
+std::size_t kept_tap_bytes(const Description& problem) {
+  return has_short_filter(problem) ? aligned_size(bytes_of(given_filter(problem))) : 0;
+}
+
+}  // namespace
+
+bool has_short_filter(const Description& problem) {
+  // A smaller transform is one quick pass as it is.
+  constexpr std::int64_t kFewestPoints = 8192;
+  if (!has_signal_filter(problem) || problem.any_size) return false;
+  const std::int64_t points = transform_size(problem.fft());
+  const std::vector<std::int64_t>& taps = problem.filter()->taps;
+  return points > kFewestPoints &&
+         8 * std::reduce(taps.begin(), taps.end(), std::int64_t{1}, std::multiplies{}) <= points;
+}
 
 std::size_t filter_scratch_bytes(const Description& problem) {
   return has_signal_filter(problem) ? aligned_size(bytes_of(*problem.filter())) : 0;
@@ -13,21 +33,23 @@ std::size_t filter_scratch_bytes(const Description& problem) {
 
 Footprint with_filter(const Description& problem, Footprint transforms) {
   if (problem.filter() == nullptr) return transforms;
-  return {transforms.tables + aligned_size(bytes_of(*problem.filter())),
+  return {transforms.tables + aligned_size(bytes_of(*problem.filter())) + kept_tap_bytes(problem),
           transforms.scratch + filter_scratch_bytes(problem)};
 }
 
 Footprint footprint_of(const Description& problem, const Transform& root, const Transform* filter_transform) {
-  if (root.takes_taps()) return root.footprint().with({aligned_size(bytes_of(given_filter(problem))), 0});
-  return with_filter(problem, root.footprint().with(
-                                  filter_transform != nullptr ? filter_transform->footprint() : Footprint{}));
+  const Footprint forward = filter_transform != nullptr ? filter_transform->footprint() : Footprint{};
+  if (!root.takes_taps()) return with_filter(problem, root.footprint().with(forward));
+  const Footprint taps{aligned_size(bytes_of(given_filter(problem))), 0};
+  return root.footprint().with(filter_transform != nullptr ? with_filter(problem, forward) : taps);
 }
 
 Filter::Filter(const Description& problem, std::shared_ptr<Allocator> allocator,
                std::shared_ptr<Transform> forward)
     : given_(given_filter(problem)),
       takes_any_size_(has_signal_filter(problem) && filter_problem(problem).any_size),
-      spectra_bytes_(aligned_size(bytes_of(forward ? *problem.filter() : given_))),
+      spectra_bytes_(forward ? aligned_size(bytes_of(*problem.filter())) : 0),
+      given_bytes_(forward ? kept_tap_bytes(problem) : aligned_size(bytes_of(given_))),
       allocator_(std::move(allocator)),
       forward_(std::move(forward)) {
   if (!forward_) return;
@@ -43,7 +65,11 @@ Filter::Filter(const Description& problem, std::shared_ptr<Allocator> allocator,
 }
 
 void Filter::allocate() {
-  if (kept_.size() == 0) kept_ = DeviceBuffer(spectra_bytes_, allocator_);
+  if (kept_.size() == 0) kept_ = DeviceBuffer(spectra_bytes_ + given_bytes_, allocator_);
+}
+
+const void* Filter::as_given() const noexcept {
+  return kept_.size() > spectra_bytes_ ? advanced(kept_.data(), spectra_bytes_) : nullptr;
 }
 
 std::size_t Filter::held_bytes() const {
@@ -53,7 +79,7 @@ std::size_t Filter::held_bytes() const {
 void Filter::set(const void* filter, const Call& call) {
   allocate();
   // A signal is never larger than its spectrum.
-  void* const copy = forward_ ? call.scratch : kept_.data();
+  void* const copy = given_bytes_ == 0 ? call.scratch : advanced(kept_.data(), spectra_bytes_);
   check(cudaMemcpyAsync(copy, filter, bytes_of(given_), cudaMemcpyDefault, call.stream),
         "copying the filter");
   if (forward_) transform(copy, kept_.data(), call);
@@ -80,7 +106,8 @@ void Filter::transform(const void* filter, void* spectrum, Call call, const Desc
 
 void Filter::copy_from(const Filter& other, cudaStream_t stream) {
   allocate();
-  check(cudaMemcpyAsync(kept_.data(), other.spectrum(), kept_.size(), cudaMemcpyDeviceToDevice, stream),
+  check(cudaMemcpyAsync(kept_.data(), forward_ ? other.spectrum() : other.as_given(), kept_.size(),
+                        cudaMemcpyDeviceToDevice, stream),
         "copying the filter");
 }
 

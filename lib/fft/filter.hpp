@@ -11,6 +11,9 @@ namespace fftune::detail {
 /// The start of the scratch, which holds the spectra of the filters that one call brings as signals.
 std::size_t filter_scratch_bytes(const Description& problem);
 
+/// Whether the filters are signals so short that a transform which takes_taps() may be the fastest.
+bool has_short_filter(const Description& problem);
+
 /// Brings filters into the form that Call::filter has. Of a call, it uses the scratch and the stream.
 class Filter {
  public:
@@ -24,6 +27,8 @@ class Filter {
   /// May be null. Another may take its place once it is loaded.
   std::shared_ptr<Transform>& forward() noexcept { return forward_; }
   const void* spectrum() const noexcept { return kept_.data(); }
+  /// Short ones are kept so too, since such a transform may take over.
+  const void* as_given() const noexcept;
   /// What it holds now, cuFFT's share included.
   std::size_t held_bytes() const;
 
@@ -37,7 +42,8 @@ class Filter {
 
   Tensor given_;
   bool takes_any_size_;
-  std::size_t spectra_bytes_;
+  std::size_t spectra_bytes_;  ///< 0 without a forward transform
+  std::size_t given_bytes_;    ///< that are kept after those
   std::shared_ptr<Allocator> allocator_;
   std::shared_ptr<Transform> forward_;
   DeviceBuffer kept_;

@@ -77,6 +77,8 @@ std::shared_ptr<Transform> Planner::make(const Description& problem, const Recip
   for (const Strategy* strategy : strategies_for(problem)) {
     if (!strategy->claims(recipe)) continue;
     std::shared_ptr<Transform> transform = strategy->make(problem, recipe, *this);
+    if (std::ranges::any_of(transform->children(), &Transform::takes_taps))
+      throw InputError("blocks are for a whole problem, and not for a part of one");
     if (transform->children().empty()) leaves_[key] = {transform, strategy};
     return transform;
   }
@@ -119,8 +121,8 @@ Recipe Planner::first_of_our_own(const Task& task) {
 
 std::optional<Recipe> Planner::guess(const Task& task) {
   const Recipe baseline = plain(task);
-  is_hasty_ = true;
-  const std::shared_ptr<void> leave(nullptr, [this](void*) { is_hasty_ = false; });
+  const std::shared_ptr<void> leave(
+      nullptr, [this, before = std::exchange(is_hasty_, true)](void*) { is_hasty_ = before; });
   for (const bool only_ours : {true, false}) {
     for (Recipe& recipe : offers(task, only_ours)) {
       if (recipe != baseline && accepts(task.problem, recipe)) return std::move(recipe);

@@ -38,6 +38,7 @@ struct Task {
   int host_threads = 1;
   bool is_part = false;      ///< of a larger problem, so there is no plain way to run it
   bool shows_tiles = false;  ///< to a user's callbacks: they are whole members, in the problem's own layout
+  bool has_taps = false;     ///< of a short filter, which only a plan's root can be given
   double time_share = 1;     ///< of the time limit, where a plan takes several sweeps
 
   /// What a transform takes of the budget.

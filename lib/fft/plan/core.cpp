@@ -174,7 +174,7 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);
   void* const scratch = writes ? scratch_for(state, use) : nullptr;
   Call call{nullptr, nullptr, problem_.batch(), scratch, stream, state.capturing};
-  if (filter_) call.filter = filter_->spectrum();
+  if (filter_) call.filter = root_->takes_taps() ? filter_->as_given() : filter_->spectrum();
   if (progress_) call.progress = &progress_;
   work(call);
 }
@@ -217,7 +217,8 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
     if (!has_room) return;
     arrays_.operands(values, call.capturing);
     checks.filter(has_filter_ || values.filter != nullptr);
-    if (values.filter != nullptr)
+    if (values.filter != nullptr) call.filter = values.filter;
+    if (values.filter != nullptr && !root_->takes_taps())
       filter_->use_for(call, values.filter,
                        actual != nullptr && actual->filters ? &*actual->filters : nullptr);
     if (actual != nullptr && problem_.any_size) call.actual = &problem;

@@ -106,7 +106,7 @@ struct Plan::State {
   detail::Loan plain_loan(const Description& of, const std::optional<Recipe>& in_force,
                           std::shared_ptr<detail::Transform> transform) {
     detail::Planner planner = detail::planner_for(options, detail::Clocks::unneeded);
-    if (const Recipe plain = planner.plain({of}); in_force && in_force != plain) {
+    if (const Recipe plain = planner.plain({of}); !transform || (in_force && in_force != plain)) {
       transform = planner.make(of, plain);
       transform->load();
       transform->expect(std::array{of.batch()});
@@ -119,21 +119,27 @@ struct Plan::State {
 
   void improve(Part part) try {
     // Any trial of data on the host would hold a call up for long.
-    if (!is_on_device(problem)) return;
+    // And a search borrows the whole transform, for which a divided problem has no room.
+    if (!is_on_device(problem) || result().is_divided) return;
     const detail::PlanCore::Holdings now = core->holdings();
-    // A search borrows the whole transform and its filters' spectra, and such a plan has neither.
-    if (now.root->takes_taps()) return;
+    if (part == Part::filter && !now.filter_transform) return;
     std::vector<detail::Loan> loans;
     if (part == Part::root) loans.push_back(plain_loan(problem, result().recipe, now.root));
-    if (part == Part::filter || (now.filter_transform && !result().filter_recipe))
+    if (part == Part::filter || has_short_filter(problem) ||
+        (now.filter_transform && !result().filter_recipe))
       loans.push_back(plain_loan(filter_problem(problem), result().filter_recipe, now.filter_transform));
     const auto make = [this, part, loans] {
       const detail::PlanCore::Holdings held = core->holdings();
       detail::Task task{loans.front().problem};
       if (part == Part::root && held.filter_transform) task.beside = held.filter_transform->footprint();
-      return detail::improvable({task, options, loans, [this] { return core->holdings().bytes; },
-                                 held.workspace_bytes, held.is_settled || part == Part::filter,
-                                 std::bind_front(&State::take_over, this, part)});
+      return detail::improvable({.task = task,
+                                 .options = options,
+                                 .loans = loans,
+                                 .held_bytes = [this] { return core->holdings().bytes; },
+                                 .workspace_bytes = held.workspace_bytes,
+                                 .settles = held.is_settled || part == Part::filter,
+                                 .take_over = std::bind_front(&State::take_over, this, part),
+                                 .has_only_taps = held.root->takes_taps() && !held.filter_transform});
     };
     detail::prepare_idle_watches();
     if (!adaptation) adaptation.emplace(options.device, problem.batch());

@@ -75,7 +75,7 @@ TuneResult joined(const Description& problem, const std::map<std::string, TuneRe
   return whole;
 }
 
-TuneResult choose_in_parts(const Strategy& strategy, const Description& problem, const Options& options,
+PlanResult choose_in_parts(const Strategy& strategy, const Description& problem, const Options& options,
                            cudaStream_t stream, std::optional<std::size_t> workspace_bytes,
                            const FftTunable::Install& install) {
   std::map<std::string, TuneResult> parts;
@@ -109,7 +109,7 @@ TuneResult choose_in_parts(const Strategy& strategy, const Description& problem,
       task.budget = task.charge(needs) / 4 * 3;
       continue;
     }
-    TuneResult whole = joined(problem, parts);
+    PlanResult whole{joined(problem, parts), std::nullopt, true};
     whole.recipe = recipe;
     whole.workspace_bytes = needs.total();
     return whole;
@@ -202,7 +202,7 @@ PlanResult choose_whole_or_blocks(const Description& problem, const Options& opt
   } catch (const OutOfMemory& whole) {
     if (stored_source(problem, options) != Source::pinned) {
       try {
-        return {choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr))};
+        return choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr));
       } catch (const OutOfMemory& in_blocks) {
         throw OutOfMemory(in_blocks.needed() < whole.needed() ? in_blocks : whole);
       }
@@ -254,7 +254,7 @@ PlanResult choose(const Description& problem, const Options& options, cudaStream
         strategy->suits(problem) ? strategy->divides(problem) : Strategy::Divides::never;
     if (when == Strategy::Divides::never || stored_source(problem, options) == Source::pinned) continue;
     if (when == Strategy::Divides::always || !fits_whole(problem, options, workspace_bytes)) {
-      return {choose_in_parts(*strategy, problem, options, stream, workspace_bytes, install_root)};
+      return choose_in_parts(*strategy, problem, options, stream, workspace_bytes, install_root);
     }
   }
   return {choose_whole({problem}, options, stream, workspace_bytes, install_root)};

@@ -11,6 +11,7 @@ namespace fftune::detail {
 struct PlanResult : TuneResult {
   /// For filter_problem(), if it is a pipeline with a signal filter whose transform does not take the taps.
   std::optional<Recipe> filter_recipe{};
+  bool is_divided = false;  ///< its parts were chosen as problems of their own
 };
 
 /// As FftTunable::Install, with the transform of PlanResult::filter_recipe or null.

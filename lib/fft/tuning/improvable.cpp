@@ -153,7 +153,10 @@ class ImprovableFft final : public FftTunable, public Improvable {
   }
 
   /// The plain recipe would have to be planned anew. A later process starts on it.
-  bool can_take_over(const Recipe& choice) override { return choice != baseline(); }
+  bool can_take_over(const Recipe& choice) override {
+    return choice != baseline() &&
+           (!running_.has_only_taps || planner().make(running_.task.problem, choice)->takes_taps());
+  }
 
   bool is_compiled(const Recipe& choice) override {
     if (!chosen_) {

@@ -33,7 +33,9 @@ bool is_patient(const Recipe& recipe) {
 }  // namespace
 
 FftTunable::FftTunable(Task task, Options options, Install install)
-    : task_(std::move(task)), options_(std::move(options)), install_(std::move(install)) {}
+    : task_(std::move(task)), options_(std::move(options)), install_(std::move(install)) {
+  task_.has_taps = has_short_filter(problem()) && !task_.is_part && !task_.shows_tiles;
+}
 
 void FftTunable::set_conditions(const Conditions& conditions) {
   if (conditions.device == kHostDevice) throw InputError("a Plan runs on a GPU; use HostPlan for the host");
@@ -237,7 +239,7 @@ Footprint FftTunable::footprint(const Recipe& recipe) const {
 
 std::size_t FftTunable::memory(const Recipe& recipe) const {
   Footprint own = footprint(recipe);
-  if (!overlap_save_strategy().claims(recipe)) own.tables -= task_.beside.tables;
+  if (!planner_->make(problem(), recipe)->takes_taps()) own.tables -= task_.beside.tables;
   return task_.charge(own);
 }
 

@@ -71,7 +71,9 @@ class FftTunable : public Tunable {
   /// For all work from now on, which must follow that on the last.
   void use_stream(cudaStream_t stream) noexcept;
   /// The task as far as it is known without asking cuFFT.
-  Task outline() const { return {task_.problem, task_.narrowing}; }
+  Task outline() const {
+    return {.problem = task_.problem, .narrowing = task_.narrowing, .has_taps = task_.has_taps};
+  }
   /// Those whose slow work first_guess() has started.
   const Transform::Children& guesses() const noexcept { return guesses_; }
   /// Once the conditions are set.

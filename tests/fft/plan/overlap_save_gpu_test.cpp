@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <regex>
 
 #include "cache/database.hpp"
 #include "device/bytes.hpp"
@@ -64,11 +65,8 @@ std::unique_ptr<detail::PlanCore> plan_in_blocks(const detail::Description& prob
 }
 
 /// With the filter among the operands, and then with one that was set, for a smaller batch.
-void expect_solved_in_blocks(const std::string& text, const std::string& words) {
-  SCOPED_TRACE(text + " by " + words);
-  const PipelineRig rig(convolution(text), true);
+void expect_solved(const PipelineRig& rig, const std::unique_ptr<detail::PlanCore>& plan) {
   const std::int64_t batch = rig.run.problem.batch();
-  const auto plan = plan_in_blocks(rig.run.problem, words);
   const detail::Stream stream;
   plan->execute(rig.in(), rig.out(), batch, stream.get(), &rig.operands());
   stream.synchronize();
@@ -78,6 +76,29 @@ void expect_solved_in_blocks(const std::string& text, const std::string& words) 
   plan->execute(rig.in(), rig.out(), (batch + 1) / 2, stream.get());
   stream.synchronize();
   EXPECT_TRUE(rig.holds_result((batch + 1) / 2));
+}
+
+void expect_solved_in_blocks(const std::string& text, const std::string& words) {
+  SCOPED_TRACE(text + " by " + words);
+  const PipelineRig rig(convolution(text), true);
+  expect_solved(rig, plan_in_blocks(rig.run.problem, words));
+}
+
+/// By our kernels, which read and write the arrays where they lie.
+void expect_solved_without_slabs(const std::string& text, const std::string& length, bool is_shifted) {
+  SCOPED_TRACE(text + " in blocks of " + length);
+  const PipelineRig rig(convolution(text), is_shifted);
+  const Options options = detail::on_a_gpu(quick_options(Mode::off));
+  detail::Planner planner = detail::planner_for(options);
+  const detail::Blocks blocks(rig.run.problem, detail::parse_shape(length, ""));
+  detail::Transform::Children parts;
+  for (const detail::Description& part : {blocks.whole_problem(), blocks.spectra_problem()}) {
+    const Recipe recipe = planner.first_of_our_own({part});
+    ASSERT_NE(recipe, planner.plain({part})) << part.text();
+    parts.push_back(planner.make(part, recipe));
+  }
+  expect_solved(rig, std::make_unique<detail::PlanCore>(
+                         rig.run.problem, std::make_shared<detail::DirectBlocks>(blocks, parts), options));
 }
 
 TEST_F(OverlapSave, SolvesEveryModeOfOneAxisWhereverTheDataLies) {
@@ -141,6 +162,19 @@ TEST_F(OverlapSave, SolvesRandomConvolutions) {
   for (int seed = 0; seed < scaled(60); ++seed) std::apply(expect_solved_in_blocks, random_convolution(seed));
 }
 
+TEST_F(OverlapSave, NeedsNoSlabsOnTheDevice) {
+  expect_solved_without_slabs("conv r2c 420 batch=3 from=400 filter=7 filters=2 to=400+2", "96", false);
+  expect_solved_without_slabs("corr 21x3x18 axes=0,2 from=17x15 filter=5x4 filters=3 to=13x17+1,1", "8x9",
+                              true);
+  for (int seed = 0; seed < scaled(40); ++seed) {
+    auto [text, words] = random_convolution(seed);
+    text = std::regex_replace(text, std::regex(" (in|out)=p\\w+"), "");
+    const std::string length = Recipe::parse(words).word("length");
+    if (detail::parse_description(text).fft().shape.size() <= 4)
+      expect_solved_without_slabs(text, length, seed % 2 != 0);
+  }
+}
+
 /// A transform that compiles nothing, so that many cases cost little.
 class ByReference final : public detail::Transform {
  public:
@@ -181,7 +215,7 @@ TEST_F(OverlapSave, AnyCutGivesTheWholeResult) {
     for (int step = 0; seed % 3 == 0 && step < seed % 10; ++step) blocks = blocks.smaller().value_or(blocks);
     const detail::Transform::Children parts{std::make_shared<ByReference>(blocks.slab_problem()),
                                             std::make_shared<ByReference>(blocks.spectra_problem())};
-    detail::PlanCore plan(problem, std::make_shared<detail::OverlapSaveTransform>(blocks, 2, parts), options);
+    detail::PlanCore plan(problem, std::make_shared<detail::CopiedSlabs>(blocks, 2, parts), options);
     plan.execute(rig.in(), rig.out(), problem.batch(), nullptr, &rig.operands());
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
     ASSERT_TRUE(rig.holds_result()) << "seed " << seed << ", slabs of " << blocks.slab_problem().text();
@@ -325,7 +359,7 @@ TEST_F(OverlapSave, TunesItsSlabWithinTheBudgetAndFindsItAgain) {
   EXPECT_EQ(Plan(rig.run.pipeline(), options).result().recipe, plan.result().recipe);
 }
 
-TEST_F(OverlapSave, IsTimedAndVerifiedInASweepOnlyIfAskedFor) {
+TEST_F(OverlapSave, SlabsAreTimedAndVerifiedInASweepOnlyIfAskedFor) {
   for (const std::string where : {"device", "pinned"}) {
     const PipelineRig rig(
         convolution("conv r2c 8192 batch=2 from=8001 filter=7 filters=2 to=8001+3 data=" + where));
@@ -343,6 +377,22 @@ TEST_F(OverlapSave, IsTimedAndVerifiedInASweepOnlyIfAskedFor) {
     options.mode = Mode::strict;
     EXPECT_EQ(Plan(rig.run.pipeline(), options).result().recipe, plan.result().recipe);
   }
+}
+
+TEST_F(OverlapSave, RivalsTheWholeTransformWhereTheFilterIsShort) {
+  const Options options = detail::on_a_gpu(quick_options(Mode::off));
+  const auto first_guess = [&](const char* text) {
+    const auto tunable = detail::tunable_for(detail::parse_description(text), options);
+    tunable->set_conditions({options.device, std::size_t{1} << 32, nullptr, {}});
+    const Recipe guess = tunable->first_guess({}, 0).value();
+    tunable->prefetch({});
+    EXPECT_TRUE(tunable->accepts(guess));
+    return guess.word("strategy");
+  };
+  EXPECT_EQ(first_guess("conv r2c 163840 batch=64 from=160000 filter=2000 filters=64"), "overlap-save");
+  EXPECT_EQ(first_guess("corr r2c 4096x4096 from=4000x4000 filter=9x9 to=3992x3992"), "overlap-save");
+  EXPECT_NE(first_guess("conv r2c 163840 batch=64 from=80000 filter=80000"), "overlap-save");
+  EXPECT_NE(first_guess("conv r2c 2048 batch=64 from=2000 filter=9"), "overlap-save");
 }
 
 TEST_F(OverlapSave, RunsUntunedIfAskedFor) {

@@ -2,7 +2,9 @@
 #include "adaptive_plan.hpp"
 #include "fft/plan/pipeline_rig.hpp"
 #include "preload/handle.hpp"
+#include "problem/pipeline_access.hpp"
 #include "support/counting_allocator.hpp"
+#include "support/random_pipeline.hpp"
 
 namespace fftune::test::simulated {
 namespace {
@@ -37,6 +39,26 @@ TEST_F(AdaptivePlan, StartsOnTheDefaultAndIsRightOnEveryCallAsItImproves) {
   twin.execute(rig.in(), rig.out(), nullptr, 7);
   cudaDeviceSynchronize();
   EXPECT_TRUE(rig.holds_result(7));
+}
+
+TEST_F(AdaptivePlan, BlocksTakeOverAFilterThatWasSet) {
+  options.strategy = {"unfused", "overlap-save"};
+  options.time_limit = 3;
+  const Pipeline pipeline = Pipeline::parse("conv r2c 16384 from=16001 filter=7 to=16001+3");
+  const PipelineRig rig(random_data(detail::PipelineAccess::draft(pipeline)));
+  Plan plan(pipeline, options);
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "unfused");
+  plan.set_filter(rig.run.filter.data());
+  use(plan, [&] { plan.execute(rig.in(), rig.out()); });
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "overlap-save");
+  Plan twin = plan.clone();
+  for (Plan* one : {&plan, &twin}) {
+    rig.reset();
+    one->execute(rig.in(), rig.out());
+    cudaDeviceSynchronize();
+    EXPECT_TRUE(rig.holds_result());
+    EXPECT_TRUE(rig.is_solved_by(*one));
+  }
 }
 
 TEST_F(AdaptivePlan, AGraphCapturedBeforeATakeoverStaysValid) {

@@ -43,8 +43,13 @@ std::string_view obstacle_to_blocks(const Description& problem) {
   return "";
 }
 
+std::int64_t Blocks::Axis::waste() const {
+  constexpr std::int64_t kSector = 8;
+  return is_last && length - taps >= 8 * kSector ? divide_up(taps - 1, kSector) * kSector : taps - 1;
+}
+
 std::int64_t Blocks::Axis::hop() const {
-  return length == positions ? outputs : std::min(outputs, length - taps + 1);
+  return length == positions ? outputs : std::min(outputs, length - waste());
 }
 
 std::int64_t Blocks::Axis::blocks() const { return divide_up(outputs, hop()); }
@@ -61,7 +66,7 @@ Blocks::Blocks(Description problem) : problem_(std::move(problem)) {
   for (const int axis : axes_of(problem_.fft())) {
     const Segment kept = segments_of(problem_, Side::output, axis + 1).front();
     axes_.push_back({axis + 1, problem_.fft().shape[axis], problem_.filter()->taps[axes_.size()], kept.first,
-                     kept.end - kept.first});
+                     kept.end - kept.first, axis + 1 == std::ssize(problem_.fft().shape)});
   }
 }
 
@@ -139,7 +144,7 @@ std::int64_t Blocks::slab_count() const {
 
 std::int64_t Blocks::lead(const Axis& axis) const {
   if (axis.length == axis.positions) return axis.first;
-  return problem_.said.corr ? 0 : axis.taps - 1;
+  return problem_.said.corr ? 0 : axis.waste();
 }
 
 Blocks::Sizes Blocks::slab_shape(Side side) const {
@@ -168,6 +173,85 @@ Description Blocks::slab_problem() const {
     const Sizes packed = packed_strides(slab_shape(side));
     for (std::size_t a = 0; a < axes_.size(); ++a) strides.push_back(axes_[a].hop() * packed[a]);
     strides.insert(strides.end(), packed.begin(), packed.end());
+  }
+  return describe(draft);
+}
+
+double Blocks::points() const {
+  double all = 1;
+  for (const Axis& axis : axes_) all *= static_cast<double>(axis.blocks() * axis.length);
+  return all;
+}
+
+AxisMap Blocks::input_segments(const Axis& axis) const {
+  // What lies further on reaches only results that are dropped.
+  const std::int64_t end = axis.first + axis.outputs + axis.length - axis.hop() - lead(axis);
+  AxisMap all;
+  for (const Segment& held : segments_of(problem_, Side::input, axis.dim)) {
+    for (const std::int64_t turn : {-axis.positions, std::int64_t{0}, axis.positions})
+      all.push_back({held.first + turn, std::min<std::int64_t>(held.end + turn, end), held.start - turn});
+  }
+  return all;
+}
+
+// Its axes are the untransformed ones, then those that count blocks, and then those of a block.
+Description Blocks::whole_problem() const {
+  const Problem& fft = problem_.fft();
+  Draft draft = convolution_like(problem_, {});
+  Sizes& shape = draft.problem.shape;
+  const auto add_axis = [&](std::int64_t length) {
+    if (shape.size() == kMaxRank) throw InputError("with its blocks, the problem has more than 8 axes");
+    shape.push_back(length);
+    return static_cast<int>(shape.size());
+  };
+  std::vector<Subscript> in(fft.shape.size());
+  for (int axis = 0; axis < std::ssize(in); ++axis) {
+    if (!is_transformed(fft, axis + 1)) in[axis] = {Coordinate::of(add_axis(fft.shape[axis]))};
+  }
+  std::int64_t blocks = 1;
+  for (const Axis& axis : axes_) {
+    if (axis.blocks() > 1) in[axis.dim - 1].coordinate.steps.at(add_axis(axis.blocks())) = axis.hop();
+    blocks *= axis.blocks();
+  }
+  std::vector<Subscript> bins;
+  for (const Axis& axis : axes_) {
+    const int dim = add_axis(axis.length);
+    draft.problem.axes.push_back(dim - 1);
+    draft.out.sizes.push_back(axis.hop());
+    draft.out.offsets.push_back(lead(axis));
+    in[axis.dim - 1].coordinate.steps.at(dim) = 1;
+    bins.push_back({Coordinate::of(dim)});
+  }
+  draft.out.at = [out = in](auto&&...) { return out; };
+  for (const Axis& axis : axes_) {
+    in[axis.dim - 1].coordinate.offset = axis.first - lead(axis);
+    in[axis.dim - 1].coordinate.segments = input_segments(axis);
+  }
+  draft.load = [&](graph::Graph&, graph::Type, const Names& names) { return names("x", in).value(); };
+
+  const Tensor spectra = spectra_problem().output();
+  const std::int64_t filters = spectra.shape[kBatchDim];
+  draft.arrays = {{"spectra", spectra.type, spectra.shape}};
+  draft.spectrum = [&](graph::Graph& graph, graph::Type, const Names& names) {
+    const auto whole = [&](std::int64_t number) { return graph.integer(number, graph::Type::i64); };
+    std::vector<Subscript> at = bins;
+    if (filters > 1) {
+      const NodeId member = graph.apply("/", {names("b", {}).value(), whole(blocks)});
+      at.insert(at.begin(), {.position = graph.apply("%", {member, whole(filters)})});
+    }
+    const NodeId factor = names("spectra", at).value();
+    return graph.apply("*",
+                       {names("x", {}).value(), problem_.said.corr ? graph.apply("conj", {factor}) : factor});
+  };
+
+  draft.problem.batch = problem_.batch();
+  draft.problem.operation = Operation::conv;
+  for (const Side side : {Side::input, Side::output}) {
+    const Tensor& array = problem_.tensor(side);
+    EndDraft& end = side == Side::input ? draft.in : draft.out;
+    end.storage = array.type.storage;
+    end.shape = {array.shape.begin() + 1, array.shape.end()};
+    (side == Side::input ? draft.problem.istrides : draft.problem.ostrides) = array.strides;
   }
   return describe(draft);
 }

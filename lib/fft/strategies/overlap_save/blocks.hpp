@@ -24,6 +24,9 @@ class Blocks {
 
   /// Blocks of these `lengths`, and so many of them in a slab. Throws InputError.
   Blocks(const Description& problem, const Sizes& lengths, const Sizes& counts);
+  /// One block in a slab.
+  Blocks(const Description& problem, const Sizes& lengths)
+      : Blocks(problem, lengths, Sizes(lengths.size(), 1)) {}
   /// Blocks of about `reaches` times the filter, in slabs of about `slab_bytes`.
   static Blocks usual(const Description& problem, std::size_t slab_bytes, std::int64_t reaches = 4);
   /// The same blocks, as many in a slab as fit about `slab_bytes`.
@@ -39,6 +42,11 @@ class Blocks {
 
   /// Convolves the blocks of a slab on the device with one spectrum, into a slab of the output.
   Description slab_problem() const;
+  /// Convolves every block of every member, from the problem's input to its output. Its one array holds the
+  /// blocks' spectra. Throws InputError if that takes too many axes.
+  Description whole_problem() const;
+  /// The points that it transforms for one member.
+  double points() const;
   /// Makes a block's spectrum of every filter.
   Description spectra_problem() const;
 
@@ -57,9 +65,12 @@ class Blocks {
     std::int64_t taps;
     std::int64_t first;  ///< the position of the first output
     std::int64_t outputs;
+    bool is_last;
     std::int64_t length = positions;  ///< of a block
     std::int64_t count = 1;           ///< in a slab
 
+    /// Of the positions of a block, those that wrap around. They are rounded up to whole sectors of memory.
+    std::int64_t waste() const;
     /// The outputs of a block. One of the whole length wraps around just as the problem does.
     std::int64_t hop() const;
     std::int64_t blocks() const;
@@ -72,6 +83,8 @@ class Blocks {
   /// Of the positions of a block, those before its first output.
   std::int64_t lead(const Axis& axis) const;
   Sizes slab_shape(Side side) const;
+  /// From the positions that the blocks read, which may lie beyond the transform's, to the input's elements.
+  AxisMap input_segments(const Axis& axis) const;
 
   Description problem_;
   std::vector<Axis> axes_;
