@@ -9,7 +9,13 @@ namespace {
 
 constexpr int kTimedCalls = 4;
 
+thread_local int scopes_without_turns = 0;
+
 }  // namespace
+
+WithoutTurns::WithoutTurns() noexcept { ++scopes_without_turns; }
+
+WithoutTurns::~WithoutTurns() { --scopes_without_turns; }
 
 void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute,
                         bool is_own) {
@@ -27,6 +33,7 @@ void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::func
 }
 
 void Adaptation::review_search(std::int64_t batch, cudaStream_t stream) {
+  if (scopes_without_turns > 0) return;
   const Usage use{members_ / static_cast<std::uint64_t>(batch_), call_seconds_};
   bool is_eager = false;
   for (std::size_t left = searches_.size(); left > 0 && !is_eager; --left) {

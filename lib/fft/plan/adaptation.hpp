@@ -14,6 +14,16 @@
 
 namespace fftune::detail {
 
+/// While this lives, the thread's calls give no search a turn, so that whoever times them sees only the plan.
+/// They still count as use.
+class WithoutTurns {
+ public:
+  WithoutTurns() noexcept;
+  ~WithoutTurns();
+  WithoutTurns(const WithoutTurns&) = delete;
+  WithoutTurns& operator=(const WithoutTurns&) = delete;
+};
+
 /// What an adaptive plan does around its executions: it times a few, to know how much it is used, and gives
 /// its searches their turns, at most one in a call.
 class Adaptation {
