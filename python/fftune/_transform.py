@@ -26,6 +26,7 @@ class Transform(NamedTuple):
     norm: str
     workers: int = 0  # the most threads on the CPU, or 0 for the caller's default
     inner: float = 1.0  # in a halved spectrum, the factor of the bins that also stand for their mirror images
+    kept: Sequence[int] = ()  # for a Fourier kind, how much of each axis the output holds; by default all
 
     def shape_of(self, side: str, shape: Sequence[int]) -> Shape:
         """Of the "input" or "output", whose other axes are as in `shape`."""
@@ -34,6 +35,8 @@ class Transform(NamedTuple):
             result[axis] = length
         if self.kind == ("c2r" if side == "input" else "r2c"):
             result[self.axes[-1]] = self.lengths[-1] // 2 + 1
+        for axis, length in zip(self.axes, self.kept if side == "output" else (), strict=False):
+            result[axis] = length
         return tuple(result)
 
     def output(self, library: Library, /, *arrays: Array) -> tuple[Shape, str]:
@@ -51,7 +54,7 @@ class Transform(NamedTuple):
 
     def reversed(self) -> "Transform":
         """In the other direction, with the same scale. For a Fourier kind that is the adjoint."""
-        other = self._replace(inverse=not self.inverse, norm=OPPOSITE_NORM[self.norm])
+        other = self._replace(inverse=not self.inverse, norm=OPPOSITE_NORM[self.norm], kept=())
         if self.kind not in ("r2c", "c2r"):
             return other
         return other._replace(kind=self.kind[::-1], inner=self.inner * (0.5 if self.kind == "r2c" else 2.0))
@@ -60,8 +63,13 @@ class Transform(NamedTuple):
         # The ends of a cosine kind have weights of their own, unless ortho has evened them out.
         of_input, of_output = ((), ()) if self.norm == "ortho" else _cosine.ends(self.kind, self.inverse)
         gradient = _scale_ends(library, gradient, self.axes, of_output, 2.0)
-        gradient = _steps.apply(library, self.reversed(), gradient)
-        return fit(library, _scale_ends(library, gradient, self.axes, of_input, 0.5), arrays[0].shape)
+        back, shape = self.reversed(), arrays[0].shape
+        full = self.shape_of("input", shape)
+        if self.kind not in _cosine.KINDS and any(shape[axis] < full[axis] for axis in self.axes):
+            back = back._replace(kept=[min(shape[axis], full[axis]) for axis in self.axes])
+        gradient = _scale_ends(library, _steps.apply(library, back, gradient), self.axes, of_input, 0.5)
+        # A view would keep all the padding alive.
+        return library.packed(fit(library, gradient, shape))
 
     def free_axes(self, *arrays: Array) -> Sequence[int]:
         return [axis for axis in range(arrays[0].ndim) if axis not in self.axes]
@@ -161,6 +169,11 @@ def _in_groups(library: Library, x: Array, what: Transform) -> Array:
     return compute(library, compute(library, x, last), rest)
 
 
+def _cut_afterwards(library: Library, x: Array, what: Transform) -> Array:
+    whole = compute(library, x, what._replace(kept=()))
+    return library.packed(cut(whole, what.shape_of("output", x.shape)))
+
+
 def _order(what: Transform, rank: int) -> list[int]:
     """The problem halves its highest transformed axis, so that axis may have to move."""
     order = list(range(rank))
@@ -196,9 +209,9 @@ def _unfused(library: Library, x: Array, what: Transform) -> Array:
 def compute(library: Library, x: Array, what: Transform, shortcuts: Shortcuts | None = None) -> Array:
     """`x` is complex for c2c and c2r, and of a real floating type for the other kinds."""
     if not _layout.fits_one_problem(what.axes, x.ndim):
-        return _in_groups(library, x, what)
+        return (_cut_afterwards if what.kept else _in_groups)(library, x, what)
     full, (out_shape, out_type) = what.shape_of("input", x.shape), what.output(library, x)
-    if 0 in x.shape:
+    if 0 in x.shape or 0 in out_shape:
         return library.zeros(x, out_shape, out_type)
     given, x = x, cut(x, full)
     # For so little arithmetic, a pass of the array library beats the CPU's interpreter, most on short rows.
@@ -231,6 +244,10 @@ def compute(library: Library, x: Array, what: Transform, shortcuts: Shortcuts | 
         load=_CONJUGATE if conjugates and what.kind != "r2c" else "",
         store=_CONJUGATE if conjugates and what.kind != "c2r" else "",
     )
+    if what.kept:
+        # By maps, since `to=` alone would crop a spectrum in its middle.
+        sizes = tuple(out_shape[axis] for axis in transformed)
+        draft = draft._replace(to_sizes=sizes, to_map=tuple(((0, size, 0, 1),) for size in sizes))
     scalars: tuple[float, ...] = ()
     if what.inner != 1:
         axis = draft.axes[transformed.index(what.axes[-1])]
@@ -242,11 +259,11 @@ def compute(library: Library, x: Array, what: Transform, shortcuts: Shortcuts | 
     try:
         call = _engines.call_for(library, draft, device, out_shape, out_type, workers)
     except OutOfMemory:
-        if device != HOST or (tuple(cut(given, full).shape) == full and not draft.itype):
+        if device != HOST or (tuple(cut(given, full).shape) == full and not draft.itype and not what.kept):
             raise
         # Only a bare problem can be split to fit.
         whole = fit(library, library.cast(given, "f32") if draft.itype else given, full)
-        return compute(library, whole, what)
+        return _cut_afterwards(library, whole, what)
     out = call.run(x, pointer, (), scalars)
     if shortcuts and library.pointer(given) == pointer:
         _kept.remember(shortcuts.layout, call.engine, call)

@@ -61,6 +61,13 @@ def test_gradients_of_convolutions(tensors: Place, dtype: Any) -> None:
         check_gradients(lambda x, h, mode=mode: signal.fftconvolve(x, h, mode), *inputs)
 
 
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn", "dctn"])
+def test_the_gradient_of_a_padded_transform_holds_no_padding(tensors: Place, name: str) -> None:
+    x = leaf(tensors, 2, 3, 4, dtype=REAL if name in ("rfftn", "dctn") else COMPLEX)
+    (gradient,) = torch.autograd.grad(getattr(fft, name)(x, s=(5, 12)).abs().sum(), x)
+    assert gradient.is_contiguous() and gradient.untyped_storage().nbytes() == x.nbytes
+
+
 @pytest.mark.parametrize(("dtype", "n_fft"), [(REAL, 8), (REAL, 7), (COMPLEX, 7)])
 def test_gradients_of_stft(tensors: Place, dtype: Any, n_fft: int) -> None:
     inputs = leaf(tensors, 2, 21, dtype=dtype), leaf(tensors, n_fft)

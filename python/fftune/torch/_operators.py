@@ -38,7 +38,7 @@ class _WithOperators(Torch):
 TORCH = _WithOperators()
 
 
-class _Unsaved(NamedTuple):
+class Unsaved(NamedTuple):
     """All that a gradient needs of its own array."""
 
     shape: Shape
@@ -49,7 +49,7 @@ class _Unsaved(NamedTuple):
 class _Derivatives(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, step: Step, *arrays: Array) -> Array:
-        ctx.step, ctx.unsaved = step, [_Unsaved(x.shape, x.dtype) for x in arrays]
+        ctx.step, ctx.unsaved = step, [Unsaved(x.shape, x.dtype) for x in arrays]
         ctx.set_materialize_grads(False)
         # The gradient of each array needs only the others.
         wanted = ctx.needs_input_grad[1:]
@@ -135,7 +135,8 @@ _OPERATORS = {
     "Transform": _define(
         "transform",
         Transform,
-        "Tensor x, str kind, bool inverse, int[] axes, SymInt[] lengths, str norm, int workers, float inner",
+        "Tensor x, str kind, bool inverse, int[] axes, SymInt[] lengths, str norm, int workers, float inner, "
+        "SymInt[] kept=[]",
     ),
     "Convolution": _define(
         "convolve",
