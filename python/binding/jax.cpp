@@ -124,6 +124,9 @@ void serve(const XLA_FFI_CallFrame& frame, bool is_on_gpu) {
   int device = kHostDevice;
   XLA_FFI_Stream_Get_Args given{};
   if (is_on_gpu) {
+    // A search takes no turn while an error is pending. XLA launches through the driver, and never clears
+    // one.
+    cudaGetLastError();
     if (!ask(frame, frame.api->XLA_FFI_Stream_Get, given)) throw Error("XLA gave no stream");
     detail::check(cudaStreamGetDevice(static_cast<cudaStream_t>(given.stream), &device),
                   "cudaStreamGetDevice");
