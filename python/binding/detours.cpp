@@ -3,6 +3,8 @@
 // and compilers and tables that know it still do. The GIL guards all of this.
 
 #include <algorithm>
+#include <cstdint>
+#include <random>
 #include <vector>
 
 #include "bindings.hpp"
@@ -47,30 +49,38 @@ bool holds(PyObject* question) {
   return !answer.is_valid() || PyObject_IsTrue(answer.ptr()) != 0;
 }
 
+/// With no period, since a program's step might have the same.
+bool one_in(std::uint32_t calls) {
+  static auto& numbers = *new std::minstd_rand;  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
+  return numbers() % calls == 0;
+}
+
 /// A small call pays for one question and one attribute.
-bool admits(const Detour& detour, PyObject* first) {
+bool admits(Detour& detour, PyObject* first) {
+  constexpr std::uint32_t kOneInThoseLeftAlone = 32;
   if (PySequence_Contains(gate.classes, reinterpret_cast<PyObject*>(Py_TYPE(first))) != 1) return false;
   if (holds(PyTuple_GetItem(gate.objections, 0))) return false;
   const nb::object bytes = nb::steal(PyObject_GetAttr(first, gate.size_name));
   if (!bytes.is_valid() || PyLong_AsSsize_t(bytes.ptr()) < gate.least_bytes) return false;
-  if (PySet_Contains(detour.left_alone, bytes.ptr()) != 0) return false;
+  const bool is_left_alone = PySet_Contains(detour.left_alone, bytes.ptr()) != 0;
+  if (is_left_alone && !one_in(kOneInThoseLeftAlone)) return false;
   for (Py_ssize_t i = 1; i < PyTuple_Size(gate.objections); ++i) {
     if (holds(PyTuple_GetItem(gate.objections, i))) return false;
   }
+  if (!is_left_alone) detour.refusals = 0;
   return true;
 }
 
 PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
   // Even the look at a call adds 5% to the smallest, so after many of those only some get it.
   constexpr std::uint64_t kManyRefusals = 1024;
-  constexpr std::uint64_t kOneIn = 7;
+  constexpr std::uint32_t kOneIn = 7;
   Detour& detour = *std::ranges::find(detours, reinterpret_cast<Builtin*>(function), &Detour::function);
   bool is_admitted = false;
-  if (PyVectorcall_NARGS(count) > 0 && (++detour.refusals < kManyRefusals || detour.refusals % kOneIn == 0)) {
+  if (PyVectorcall_NARGS(count) > 0 && (++detour.refusals < kManyRefusals || one_in(kOneIn))) {
     is_admitted = admits(detour, *arguments);
     PyErr_Clear();
   }
-  if (is_admitted) detour.refusals = 0;
   return PyObject_Vectorcall(is_admitted ? detour.target : detour.original, arguments, count, keywords);
 }
 

@@ -90,10 +90,16 @@ class GraphLife:
     is_over: bool
 
 # The work may ask CUDA about events and allocate, without breaking another thread's capture.
-def call_beside_captures(work: Callable[[], Any], /) -> Any: ...
+# Its calls of plans give no search a turn, so they can be timed.
+def call_aside(work: Callable[[], Any], /) -> Any: ...
+
+# Only the first call of either for a device may wait for all streams. The wait for `stream` is bounded.
+def prepare_is_idle(device: int, /) -> None: ...
+def is_idle(device: int, stream: int, seconds: float, /) -> bool: ...
 
 # While detours are open, a call goes to `target` if its first argument is of one of `classes`, no objection
 # holds, and its `nbytes` are enough and not in `left_alone`. Only the first objection is heard before those.
+# Now and then a call gets through despite `left_alone`, since calls of one size may differ.
 def add_detour(
     function: Callable[..., Any], target: Callable[..., Any], left_alone: set[int], /
 ) -> Callable[..., Any]: ...

@@ -16,7 +16,7 @@ from unittest import mock
 
 import torch
 
-from fftune import _engines
+from fftune import _core, _engines
 from fftune.torch import _eager
 from fftune.torch._eager_route import Limits
 
@@ -42,10 +42,12 @@ def calls_of_ours() -> Iterator[list[None]]:
 
 def settled(work: Callable[[], Any]) -> tuple[Any, bool]:
     """Its result once both twins have had their comparison, and whether a plan of ours ran for it."""
-    for _ in range(6):
-        work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
+    # On busy cores an idle GPU is sometimes missed.
+    with mock.patch.object(_core, "is_idle", return_value=True):
+        for _ in range(6):
+            work()
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
     with calls_of_ours() as calls:
         return work(), bool(calls)
 
@@ -58,8 +60,9 @@ def operators() -> list[Any]:
     return [op for op in op_db if op.name.startswith("fft.") or op.name in ("stft", "istft")]
 
 
-def check(device: str, dtypes: tuple[Any, ...] = (torch.float32, torch.complex128)) -> dict[str, int]:
-    """Gives the number of samples that each side ran."""
+def check(device: str) -> dict[str, int]:
+    """Gives the number of samples that each side ran. Only a GPU has transforms of halves."""
+    dtypes = [torch.float32, torch.complex128, *[torch.float16, torch.complex32] * (device == "cuda")]
     warnings.simplefilter("ignore")
     counts: collections.Counter[str] = collections.Counter()
     for op in operators():

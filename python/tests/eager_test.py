@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,7 +20,8 @@ from eager_samples import at_once, calls_of_ours, settled  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from fftune.torch import _eager, _eager_route, _eager_twins  # noqa: E402
-from fftune.torch._eager_route import Limits, Route  # noqa: E402
+from fftune.torch._eager_gradient import Routes  # noqa: E402
+from fftune.torch._eager_route import Form, Limits, Route  # noqa: E402
 
 EARLY_RFFT = torch.fft.rfft
 EARLY_TABLE = {torch.fft.rfft, torch.istft}
@@ -73,6 +75,16 @@ def test_blocks_of_two_threads_may_overlap() -> None:
     assert _eager._limits is not None
     second.close()
     assert _eager._limits is None
+
+
+def test_a_block_does_not_undo_another_threads_switch() -> None:
+    with fftune.torch.disable():
+        thread = threading.Thread(target=fftune.torch.enable)
+        thread.start()
+        thread.join()
+    assert _eager._limits is not None
+    _eager._switches.clear()
+    fftune.torch.disable()
 
 
 def test_a_spectrum_serves_several_backward_passes(x: Any) -> None:
@@ -145,6 +157,70 @@ def test_results_and_gradients_are_pytorchs(x: Any, name: str) -> None:
     torch.testing.assert_close(actual, expected)
     assert actual[0].stride() == expected[0].stride()
     assert expected[0]._is_view() or not actual[0]._is_view()
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"])
+def test_gradients_of_either_side_are_pytorchs(x: Any, name: str) -> None:
+    """In the first steps PyTorch's operators run for us, and in the last our plans."""
+    x = x.reshape(3, 2, 8) * (1 if name in ("rfft", "ihfft", "ifft") else 1 + 2j)
+    x = (x + x.flip(0).conj()).requires_grad_()
+    losses: list[Callable[[Any], Any]] = [lambda y: y.mul_(2).abs().sum(), lambda y: y.conj().sum().real]
+    for s, norm in (((4, 11), None), ((2, 20), "ortho"), ((3, 1), "forward"), (None, None)):
+        for loss in losses:
+
+            def step(s: Any = s, norm: Any = norm, loss: Any = loss) -> Any:
+                return torch.autograd.grad(loss(getattr(torch.fft, name + "n")(x, s, (0, 2), norm)), x)[0]
+
+            with fftune.torch.disable():
+                expected = step()
+            for actual in (step(), step(), settled(step)[0]):
+                torch.testing.assert_close(actual, expected)
+                assert actual.is_contiguous() or not expected.is_contiguous()
+            y = getattr(torch.fft, name + "n")(x, s, (0, 2), norm)
+            assert is_served(partial(torch.autograd.grad, loss(y), x))
+
+
+def test_a_failure_of_ours_fails_no_backward_pass(x: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    x = x.clone().requires_grad_()
+    expected, was_served = settled(lambda: torch.autograd.grad(torch.fft.rfft(x).abs().sum(), x))
+    loss = torch.fft.rfft(x).abs().sum()
+    monkeypatch.setattr(fftune._engines.Call, "run", mock.Mock(side_effect=fftune.DeviceError("no launch")))
+    torch.testing.assert_close(torch.autograd.grad(loss, x), expected)
+    assert was_served
+
+
+@pytest.mark.parametrize("name", ["padded", "stft", "istft"])
+def test_only_an_idle_device_gets_new_plans(x: Any, name: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    def step(loss: Callable[[Any], Any]) -> Any:
+        return torch.autograd.grad(loss(FUNCTIONS[name](x)).abs(), x)
+
+    x, before = x.clone().requires_grad_(), len(fftune.cache.plans())
+    monkeypatch.setattr(_eager_route, "_is_idle", is_idle := mock.Mock(return_value=False))
+    for _ in range(60):
+        step(lambda y: y.square().sum())
+    assert len(fftune.cache.plans()) == before and is_idle.call_count < 30
+    is_idle.return_value = True
+    for _ in range(20):
+        step(lambda y: y.square().sum())
+    is_idle.return_value, before = False, len(fftune.cache.plans())
+    assert settled(partial(step, torch.sum))[1] and len(fftune.cache.plans()) == before
+
+
+def test_a_transform_of_no_axes_is_a_copy(x: Any) -> None:
+    x = x * 1j
+    assert settled(lambda: torch.fft.fftn(x, dim=()))[0].data_ptr() != x.data_ptr()
+
+
+@pytest.mark.parametrize("name", ["fftshift", "ifftshift"])
+def test_shifts(x: Any, name: str) -> None:
+    view, shift = x.reshape(3, 2, 8)[..., 1:].transpose(0, 1), getattr(torch.fft, name)
+    for dim in (None, 1, (-2, -1), (2, 2, 0)):
+        with fftune.torch.disable():
+            expected = shift(view, dim)
+        actual = settled(partial(shift, view, dim))[0]
+        assert torch.equal(actual, expected) and actual.stride() == expected.stride()
+    (routes,) = (one.routes for one in _eager._stand_ins if one._name == name)
+    assert [isinstance(route, Route) and route.is_ours for route in routes.values()] == [True] * 4
 
 
 def test_where_it_serves(x: Any) -> None:
@@ -238,24 +314,25 @@ def by_half_the_length(spectra: Any) -> Any:
 )
 def test_a_spectrum_that_is_not_hermitian(theirs: Callable[[Any], Any], is_ours: bool) -> None:
     spectra = torch.randn(3, 5, dtype=torch.complex128, requires_grad=True)
-    twins = _eager_twins.twins("irfft", theirs(spectra), spectra)
-    route = Route("", theirs, twins, 0, Limits("cpu", heats=0), lambda: None)
+    what = _eager_twins.transform_of("irfft", theirs(spectra), spectra)
+    assert what
+    form, twins = Form("", 0, Limits("cpu", heats=0)), partial(_eager_twins.twins, "irfft")
+    routes = Routes(form, theirs, twins, lambda: None, what, spectra)
     for _ in range(5):
-        actual = route.run([spectra], {}, True)
+        actual = routes.run([spectra], {})
         torch.testing.assert_close(actual, theirs(spectra))
-    assert route.is_ours == is_ours
-    if is_ours:
-        gradients = (
-            torch.autograd.grad(y, spectra, actual.detach()) for y in (actual, torch.fft.irfft(spectra))
-        )
-        torch.testing.assert_close(*gradients)
+        with calls_of_ours() as backward:
+            gradient = torch.autograd.grad(actual, spectra, actual.detach())
+        expected = torch.autograd.grad(torch.fft.irfft(spectra), spectra, actual.detach())
+        torch.testing.assert_close(gradient, expected)
+    assert routes.forward.is_ours == is_ours and backward
 
 
 def test_a_race_times_the_gradient_out_of_the_programs_sight(x: Any) -> None:
     x, seen = x.clone().requires_grad_(), []  # type: ignore[var-annotated]
     x.register_hook(seen.append)
     with _eager.Switch(Limits(x.device.type, 0, 0, 0)):
-        settled(lambda: torch.fft.rfft(x))
+        settled(lambda: torch.stft(x, 8, window=x.new_ones(8), return_complex=True))
     assert any(plan.problem.startswith("c2r") for plan in fftune.cache.plans())
     assert x.grad is None and not seen
 
@@ -264,7 +341,17 @@ def test_a_large_call_is_found_after_many_small_ones(x: Any) -> None:
     with _eager.Switch(Limits(x.device.type, x.nbytes)):
         for _ in range(1100):
             torch.fft.rfft(x[0])
-        assert [is_served(lambda: torch.fft.rfft(x)) for _ in range(10)][6:] == [True] * 4
+        assert [is_served(lambda: torch.fft.rfft(x)) for _ in range(200)][-4:] == [True] * 4
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_small_call_hides_no_large_one_on_the_same_input(x: Any, is_first: bool) -> None:
+    with _eager.Switch(Limits(x.device.type, 0, 4 * x.nbytes, 0, heats=0)):
+        for _ in range(is_first):
+            torch.fft.fft(x)
+        assert any(is_served(lambda: torch.fft.fft(x, 64)) for _ in range(1000))
+        settled(lambda: (torch.fft.fft(x), torch.fft.fft(x, 64)))
+        assert all(is_served(lambda: torch.fft.fft(x, 64)) for _ in range(10))
 
 
 class Race:
@@ -275,7 +362,9 @@ class Race:
         self.left_alone: list[bool] = []
         monkeypatch.setattr(_eager_route, "perf_counter", lambda: self.now)
         ours_, theirs_ = (partial(self.work, name) for name in self.seconds)
-        self.route = Route("", theirs_, [ours_], 10, Limits("cpu"), partial(self.left_alone.append, True))
+        self.route = Route(
+            Form("", 10, Limits("cpu")), theirs_, lambda *_: [ours_], partial(self.left_alone.append, True)
+        )
 
     def work(self, name: str, x: Any) -> Any:
         self.now += self.seconds[name]
@@ -286,7 +375,7 @@ class Race:
         """Gives the number of times that ours ran."""
         before = self.calls["ours"]
         for _ in range(count):
-            self.route.run([torch.ones(8)], {}, False)
+            self.route.run([torch.ones(8)], {})
         return self.calls["ours"] - before
 
 
@@ -325,6 +414,28 @@ def test_a_failure_of_ours_fails_no_call(x: Any, monkeypatch: pytest.MonkeyPatch
     expected = torch.fft.rfft(x)
     monkeypatch.setattr(fftune._engines.Call, "run", fail)
     torch.testing.assert_close(torch.fft.rfft(x), expected)
+
+
+def test_a_lack_of_memory_is_seldom_met_again(x: Any) -> None:
+    with mock.patch.object(fftune._engines.Call, "run", side_effect=torch.OutOfMemoryError) as attempts:
+        for _ in range(100):
+            torch.fft.rfft(x)
+    assert any(is_served(lambda: torch.fft.rfft(x)) for _ in range(200))
+    assert 0 < attempts.call_count < 8
+
+
+def test_a_busy_stream_holds_up_no_call(gpu: Place) -> None:
+    x, side = gpu.put(noise(8, 60)), torch.cuda.Stream()
+    with _eager.Switch(Limits("cuda", 0, 0, 0, heats=0)):
+        torch.cuda._sleep(1)
+        torch.fft.rfft(x)
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(2 * 10**9)
+        for _ in range(20):
+            torch.fft.rfft(x)
+        assert not side.query()
+        side.synchronize()
+        assert any(is_served(lambda: torch.fft.rfft(x).cpu()) for _ in range(5000))
 
 
 def test_a_large_call_is_served_by_default_and_can_be_captured(gpu: Place) -> None:

@@ -4,12 +4,11 @@ A kernel in PyTorch's dispatcher would add 4 us to each call, and a small transf
 looks at a call before PyTorch does, and sends only large ones here.
 """
 
-import contextlib
 import itertools
 import numbers
 import threading
-from collections import deque
-from collections.abc import Hashable
+from collections import Counter, deque
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,8 @@ from fftune import _core
 from fftune._arrays import Array
 from fftune._torch import PLAIN_CLASSES
 from fftune.torch import _eager_twins
-from fftune.torch._eager_route import Limits, Route
+from fftune.torch._eager_gradient import Routes
+from fftune.torch._eager_route import Form, Limits, Route, is_capturing
 from fftune.torch._eager_twins import Function
 
 _MOST_FORMS = 4096  # of each function
@@ -45,7 +45,8 @@ def _key(value: Any) -> Hashable:
     if kind is bool:
         return "bool", value  # since True equals 1
     if kind in PLAIN_CLASSES and (value.is_floating_point() or value.is_complex()):
-        return value.shape, value.stride(), value.dtype, value.device, value.is_conj(), value.requires_grad
+        flags = value.is_conj(), value.is_neg(), value.requires_grad
+        return value.shape, value.stride(), value.dtype, value.device, flags
     if kind in (tuple, list, torch.Size):
         return tuple(map(_key, value))
     if isinstance(value, numbers.Integral):
@@ -58,9 +59,10 @@ class _StandIn:
 
     def __init__(self, name: str, builtin: Function) -> None:
         self._name = name
-        self.routes: dict[Hashable, Route] = {}
-        # The sizes of inputs that the binding passes on by itself.
+        self.routes: dict[Hashable, Route | Routes | None] = {}  # None for what is left to PyTorch
+        # The sizes of inputs that the binding passes on by itself, and the number of routes that need each.
         self.left_alone: set[int] = set()
+        self._needed: Counter[int] = Counter()
         self._theirs = _core.add_detour(builtin, self, self.left_alone)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Array:
@@ -83,27 +85,50 @@ class _StandIn:
         if key is None or (has_gradient and torch._C._autograd._top_saved_tensors_default_hooks(False)):
             return self._theirs(*args, **kwargs)
         if route := self.routes.get(key):
-            return route.run(args, kwargs, has_gradient)
+            return route.run(args, kwargs)
         # So PyTorch checks the arguments, and shows what the result must look like.
         result = self._theirs(*args, **kwargs)
-        self._add(key, limits, result, *args, **kwargs)
+        if key not in self.routes and not is_capturing(x):
+            self._add(key, limits, result, args, kwargs)
         return result
 
-    def _add(self, key: Hashable, limits: Limits, result: Array, /, *args: Any, **kwargs: Any) -> None:
+    def _add(
+        self, key: Hashable, limits: Limits, result: Array, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
         if len(self.routes) >= _MOST_FORMS:
             self.forget()
-        x, moved, twins = args[0], args[0].nbytes + result.nbytes, []
-        if moved >= limits.least_moved:
-            with contextlib.suppress(TypeError):
-                twins = _eager_twins.twins(self._name, result, *args, **kwargs)
-        # Other forms with so large an input are then lost too, so that is only for calls that would notice.
-        leave_alone = partial(self.left_alone.update, [x.nbytes] if moved < 8 * limits.least_moved else [])
-        label, patience = f"{self._name} of {tuple(x.shape)}, {x.dtype}", limits.repaying // max(moved, 1)
-        self.routes[key] = Route(label, self._theirs, twins, patience, limits, leave_alone)
+        x, size, moved = args[0], args[0].nbytes, args[0].nbytes + result.nbytes
+
+        def leave_alone() -> None:
+            self._needed[size] -= self.routes.get(key) is not None
+            self.routes[key] = None
+            if not self._needed[size]:
+                self.left_alone.add(size)
+
+        if moved < limits.least_moved:
+            leave_alone()
+            return
+        try:
+            what = _eager_twins.transform_of(self._name, result, *args, **kwargs)
+        except TypeError:
+            leave_alone()
+            return
+        if x.is_cuda:
+            # This may wait for all streams, as PyTorch does when it plans.
+            _core.prepare_is_idle(x.get_device())
+        form = Form(f"{self._name} of {tuple(x.shape)}, {x.dtype}", limits.repaying // max(moved, 1), limits)
+        twins = partial(_eager_twins.twins, self._name)
+        self._needed[size] += 1
+        self.left_alone.discard(size)
+        if what and result.requires_grad:
+            self.routes[key] = Routes(form, self._theirs, twins, leave_alone, what, x)
+        else:
+            self.routes[key] = Route(form, self._theirs, twins, leave_alone, trains=result.requires_grad)
 
     def forget(self) -> None:
         self.routes.clear()
         self.left_alone.clear()
+        self._needed.clear()
 
 
 _lock = threading.Lock()
@@ -115,7 +140,7 @@ class Switch:
     """Sets the limits, or with None disables. The latest switch counts, and a `with` takes its own away."""
 
     def __init__(self, limits: Limits | None) -> None:
-        self.limits, self.is_scoped = limits, False
+        self.limits, self.is_scoped, self.thread = limits, False, threading.get_ident()
         with _lock:
             _switches.append(self)
             _follow_latest()
@@ -125,10 +150,10 @@ class Switch:
 
     def __exit__(self, *exception: object) -> None:
         with _lock:
-            # Plain calls within the block end with it. The blocks of other threads go on.
+            # Plain calls within the block end with it. What other threads have set goes on.
             later = list(itertools.dropwhile(lambda switch: switch is not self, _switches))
             for switch in later:
-                if switch is self or not switch.is_scoped:
+                if switch is self or (switch.thread == self.thread and not switch.is_scoped):
                     _switches.remove(switch)
             _follow_latest()
 
