@@ -78,6 +78,16 @@ TEST(Unfused, LeavesOurKernelsAllThatTheyTake) {
     EXPECT_FALSE(planner.accepts(problem, Recipe(first).set("fuses", word)));
 }
 
+TEST(Unfused, CutsChunksOfAboutOneSize) {
+  Planner planner(all_strategies(), test::kH100);
+  const auto chunk_of = [&](const std::string& more) {
+    return planner.plain({parse_description("r2c 32768 from=16384 " + more)})["members"];
+  };
+  EXPECT_EQ(chunk_of("batch=2048"), 2048);
+  EXPECT_EQ(chunk_of("batch=2401"), 1201);
+  EXPECT_EQ(chunk_of("batch=2408 reduce=sum:8"), 1208);
+}
+
 TEST(TrialArrays, IndicesLeadAllOverWhatTheyIndex) {
   const auto range_for = [](const char* load) {
     const Description problem = PipelineAccess::problem(

@@ -56,11 +56,23 @@ std::int64_t members_within(const Description& problem, Fused fused, std::size_t
   return capacity_for(problem, fused, std::max<std::int64_t>(fitting, 1));
 }
 
+/// A last chunk of a few members would cost a plan and launches of its own. So chunks are about equal, and
+/// may take an eighth more than `work_bytes`.
+std::int64_t even_chunk(const Description& problem, Fused fused, std::size_t work_bytes) {
+  const std::int64_t members = member_count(problem.fft());
+  const std::int64_t most = members_within(problem, fused, work_bytes + work_bytes / 8);
+  const std::int64_t chunks = divide_up(members, most);
+  const std::int64_t period = unfused::Chunks(problem, fused, most).period;
+  const std::int64_t even =
+      std::min(most, capacity_for(problem, fused, divide_up(members, chunks * period) * period));
+  return divide_up(members, even) == chunks ? even : most;
+}
+
 /// Without the words of its transforms.
 Recipe own_words(const Description& problem, std::string_view fuses, std::size_t work_bytes) {
   Recipe recipe = Recipe().set("strategy", "unfused");
   if (!fuses.empty()) recipe.set("fuses", fuses);
-  return recipe.set("members", members_within(problem, fused_by(problem, recipe), work_bytes));
+  return recipe.set("members", even_chunk(problem, fused_by(problem, recipe), work_bytes));
 }
 
 template <class Choose>
@@ -172,8 +184,7 @@ class UnfusedStrategy final : public Strategy {
       ours = with_transforms(problem, baseline,
                              [&](const Task& part) { return planner.first_of_our_own(part); });
     std::vector<Recipe> recipes{baseline, *ours};
-    const std::int64_t cached =
-        members_within(problem, fused_by(problem, *ours), planner.limits.l2_bytes / 3);
+    const std::int64_t cached = even_chunk(problem, fused_by(problem, *ours), planner.limits.l2_bytes / 3);
     if (2 * cached < (*ours)["members"]) recipes.push_back(Recipe(*ours).set("members", cached));
     if (task.room != Task::kUnlimited) recipes[1] = within(task, task.room, recipes[1], planner);
     return {recipes};
