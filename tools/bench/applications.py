@@ -48,11 +48,11 @@ def template_matching(slices: Any, transfer: Any, image: Any, record: Any) -> Wo
     project = Plan(
         f"c2r {box}x{box} norm=backward shift=out",
         load="x * transfer",
-        also=[Output("reduce=sum over=0,1", store="x * x", after=f"rsqrt(x / {box * box - 1})")],
+        also=[Output("shift=out reduce=sum over=1", store="x * x")],
     )
     match = Plan(
         f"conv r2c {record.shape[0]}x{record.shape[1]} from={box}x{box} reduce=max:{count}",
-        load="x * scale",
+        load=f"x * rsqrt(energy / {box * box - 1})",
         spectrum="conj(x) * image",
         after="fmax(x, record)",
         also=[
@@ -63,8 +63,8 @@ def template_matching(slices: Any, transfer: Any, image: Any, record: Any) -> Wo
     )
 
     def step() -> Any:
-        views, scale = project(slices, transfer=transfer)
-        return match(views, scale=scale[:, None, None], image=image, record=record)
+        views, rows = project(slices, transfer=transfer)  # a sum along rows fuses into their pass
+        return match(views, energy=rows.sum(1)[:, None, None], image=image, record=record)
 
     return step
 
