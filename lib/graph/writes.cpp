@@ -1,6 +1,7 @@
 #include "graph/writes.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "graph/layout.hpp"
 #include "graph/views.hpp"
@@ -56,6 +57,15 @@ std::vector<int> dropped_dims(const Description& problem, const Write& write) {
       dims.push_back(d);
   }
   return dims;
+}
+
+bool has_same_elements(const Description& problem, const Write& one, const Write& other) {
+  const auto fields = [](const Segment& of) { return std::tie(of.first, of.end, of.start, of.step); };
+  const auto is_same = [&](const AxisMap& a, const AxisMap& b) {
+    return std::ranges::equal(a, b, {}, fields, fields);
+  };
+  return std::ranges::equal(one.map, other.map, is_same) &&
+         elements_of(problem, one) == elements_of(problem, other);
 }
 
 }  // namespace fftune::detail

@@ -27,4 +27,7 @@ bool has_form(const Description& problem, WriteForm form);  ///< in any write
 /// The dimensions of several elements along which a write's place does not change, ascending.
 std::vector<int> dropped_dims(const Description& problem, const Write& write);
 
+/// Whether two of the problem's writes take their elements from the same positions.
+bool has_same_elements(const Description& problem, const Write& one, const Write& other);
+
 }  // namespace fftune::detail

@@ -150,6 +150,10 @@ class RandomRecipes {
       std::erase(axes, route.back().across = axes[below(axes.size())]);
     }
     if (passes::run_of(problem).length == 1) return route;
+    if (below(2) == 0) {
+      route.push_back({Leg::Kind::reduce});
+      return route;
+    }
     const std::int64_t span = passes::reduced_span(problem);
     std::vector<int>& turns = route.emplace_back(Leg{Leg::Kind::reduce, {1 + below(span)}}).pieces;
     for (std::int64_t left =
@@ -162,8 +166,9 @@ class RandomRecipes {
   }
 
   passes::Variant variant_for(const passes::Pass& pass) {
-    const std::vector<passes::RankedVariant> offered =
-        promising_variants(pass, kH100, {.ept = {}, .fpb = {1, 2, 3, 8}, .block = {}, .grid = {}}, 6);
+    const std::int64_t run = std::max(pass.fusion.run.length, 1);
+    const std::vector<passes::RankedVariant> offered = promising_variants(
+        pass, kH100, {.ept = {}, .fpb = {run, 2 * run, 3 * run, 8 * run}, .block = {}, .grid = {}}, 6);
     if (offered.empty()) throw InputError("no variant");
     passes::Variant variant = offered[below(offered.size())].variant;
     variant.stage_in = below(5) == 0;

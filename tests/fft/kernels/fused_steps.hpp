@@ -26,6 +26,14 @@ inline std::vector<FusedStep> fused_steps() {
       "fft1=8 ept1=8 fpb1=4 block1=32 fft2=4x3 ept2=4 fpb2=4 block2=32 fft3=8 ept3=8 fpb3=4 block3=32";
   const char* even = "x[16 * i0 + i1 - 20] * w";
   const char* odd = "x[15 * i0 + i1 - 19] * w";
+  const Pipeline matching = words("conv r2c 12x16 batch=12 from=5x6 reduce=max:4")
+                                .array("image", "c64", {12, 9})
+                                .array("best", "f32", {12, 16})
+                                .spectrum("conj(x) * image")
+                                .after("fmax(x, best)")
+                                .output("which", "reduce=argmax:4")
+                                .output("sum", "reduce=sum:4")
+                                .output("squares", "reduce=sum:4", "x * x");
   return {
       // Mel features. Each of the two blocks takes several tiles.
       {frames("real_output matrix=bank", even)
@@ -66,16 +74,21 @@ inline std::vector<FusedStep> fused_steps() {
       // Overlap-add of complex frames, of which a tile holds fewer than overlap.
       {words("2x19x20 axes=2 batch=2 oshape=2x70").at("i0, 3 * i1 + i2"),
        "strategy=block fft=5x4 ept=5 fpb=2 block=32 grid=7"},
-      // Template matching.
-      {words("conv r2c 12x16 batch=8 from=5x6 reduce=max:4")
-           .array("image", "c64", {12, 9})
-           .array("best", "f32", {12, 16})
-           .spectrum("conj(x) * image")
-           .after("fmax(x, best)")
-           .output("which", "reduce=argmax:4")
-           .output("sum", "reduce=sum:4")
-           .output("squares", "reduce=sum:4", "x * x"),
-       "strategy=passes route=line,line,reduce:4 ahead3=1 " + rows},
+      // The gradient of a centred STFT, whose ends fold. Then a short signal that wraps, in double precision.
+      {words("c2r 13x40 axes=1 batch=2 oshape=192 pad=reflect").at("16 * i0 + i1 - 20"), line + " grid=3"},
+      {words("f64 5x20 axes=1 batch=2 oshape=23 pad=wrap").at("5 * i0 + i1 - 9").store("x * i1"), line},
+      // Frames that end before their signal does. Then ones that leave its start and most of it out.
+      {words("c2r 6x40 axes=1 batch=2 oshape=201 otype=f16").at("16 * i0 + i1 - 3").after("x + 1"),
+       line + " grid=3"},
+      {words("c2r 4x40 axes=1 batch=2 oshape=300").at("16 * i0 + i1 + 7"), line},
+      // Template matching, with a run's members in turn and then abreast.
+      {matching, "strategy=passes route=line,line,reduce:4 ahead3=1 " + rows},
+      {matching, "strategy=passes route=line,line,reduce ahead3=1 " + rows},
+      // More runs abreast: of centred coils, with a last tile that is not full, and of an odd crop.
+      {words("inverse 3x20 axes=1 batch=5 shift=both real_output reduce=sum:3").store("norm(x) * (b + i1)"),
+       "strategy=block route=line,reduce fft=5x4 ept=5 fpb=6 block=32"},
+      {words("c2r 2x3x200 axes=2 batch=2 to=171+5 reduce=argmax over=0").output("all", "to=171+5", "x * i0"),
+       "strategy=block route=line,reduce fft=10x10 ept=10 fpb=2 block=32 grid=2"},
       // Ptychography: patches are gathered, their modes summed, and the sums scattered.
       {words("conv 5x3x12x8 axes=2,3 oshape=20x17")
            .array("object", "c64", {20, 17})
@@ -120,6 +133,8 @@ inline std::vector<Pipeline> fused_steps_at_real_lengths() {
           .array("cover", "f32", {5696})
           .at("64 * i0 + i1 - 1024")
           .after("x * cover"),
+      Pipeline::parse("c2r 63x1024 axes=1 batch=3 oshape=16000 pad=reflect").at("256 * i0 + i1 - 512"),
+      Pipeline::parse("c2r 2880 batch=296 reduce=max:8").output("which", "reduce=argmax:8"),
       Pipeline::parse("r2c 4096 batch=37 real_output reduce=argmax over=0")
           .store("norm(x)")
           .output("sum", "real_output reduce=sum over=0", "abs(x)"),

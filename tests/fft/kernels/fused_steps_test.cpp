@@ -2,6 +2,9 @@
 
 #include "fused_steps.hpp"
 
+#include "device/jit.hpp"
+#include "fft/kernels/lower/kernel_files.hpp"
+#include "fft/kernels/lower/source.hpp"
 #include "fused_rig.hpp"
 
 namespace fftune::test {
@@ -64,6 +67,37 @@ TEST(FusedSteps, AMelSpectrogramIsOneKernel) {
   EXPECT_EQ(program.scratch_bytes, 0);
 }
 
+TEST(FusedSteps, AShortRunIsSoonTriedAbreast) {
+  for (const Pipeline& pipeline :
+       {Pipeline::parse("conv r2c 2046x2880 batch=8 from=256x256 reduce=max:8")
+            .output("which", "reduce=argmax:8")
+            .output("sum", "reduce=sum:8")
+            .output("squares", "reduce=sum:8", "x * x"),
+        Pipeline::parse("conv r2c 4096x4096 batch=8 from=192x192 reduce=max:8"),
+        Pipeline::parse("inverse 16x15x640x368 axes=2,3 shift=both real_output reduce=sum:15")
+            .store("norm(x)")}) {
+    const passes::Search search(detail::PipelineAccess::problem(pipeline), kH100, {});
+    const std::vector<Recipe> recipes = search.first_recipes(false);
+    const auto is_abreast = [&](std::size_t i) {
+      return passes::is_abreast(passes::design_of(recipes.at(i)).route);
+    };
+    EXPECT_TRUE(is_abreast(0) || is_abreast(1)) << pipeline.text();
+  }
+}
+
+TEST(FusedSteps, CompileUnderNvrtc) {
+  for (const auto& [pipeline, route] :
+       {std::pair(Pipeline::parse("c2r 16 batch=8 reduce=argmax:4"), " route=line,reduce"),
+        {Pipeline::parse("c2r 9x16 axes=1 oshape=40 pad=reflect").at("4 * i0 + i1 - 7"), ""}}) {
+    const Recipe recipe = Recipe::parse("strategy=block fft=8 ept=8 fpb=4 block=32" + std::string(route));
+    const passes::Program program =
+        passes::program_of(detail::PipelineAccess::problem(pipeline), recipe, kH100);
+    const detail::JitSource source{kernel_source(program.specs), passes::kernel_files(),
+                                   kH100.compute_capability};
+    EXPECT_THAT(detail::compile(source, false), testing::HasSubstr(kernel_name(program.specs)));
+  }
+}
+
 TEST(FusedSteps, RunTheComponentsOfACrossProductTogether) {
   const Pipeline cross = Pipeline::parse("r2c 3x96x96x96 axes=1,2,3").load("x[(i0 + 1) % 3, i1, i2, i3] * x");
   const passes::Schedule schedule =
@@ -81,7 +115,11 @@ TEST(FusedSteps, AreDeclinedWhereTheKernelsWouldBreakAPromise) {
   for (const Pipeline& pipeline :
        {scatter("deterministic"), scatter("otype=f16"), scatter("").after("x * x"),
         Pipeline::parse("4x16 axes=1").store("x[3 - i0, i1]"), Pipeline::parse("16 to=5").output("all", ""),
-        Pipeline::parse("c2r 16 batch=200 reduce=argmax:100")}) {
+        Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
+        Pipeline::parse("64x64 oshape=63").array("bin", "i64", {64, 64}).at("bin"),
+        Pipeline::parse("9x16 axes=1 oshape=10 pad=reflect").at("i0 + i1 - 7"),
+        Pipeline::parse("9x16 axes=1 oshape=40 pad=edge").at("4 * i0 + i1 - 7"),
+        Pipeline::parse("9x16 axes=1 oshape=40 pad=reflect").at("4 * i0 + i1 - 7").after("x * x")}) {
     const passes::Search search(detail::PipelineAccess::problem(pipeline), kH100, {});
     EXPECT_TRUE(search.first_recipes(true).empty() && search.first_recipes(false).empty()) << pipeline.text();
   }

@@ -105,7 +105,9 @@ struct EdgeAccess {
 
   template <class Points>
   FFTUNE_INLINE void write(const Points& points, const Value* v) const {
-    if constexpr (kPort.emits) {
+    if constexpr (kPort.abreast) {
+      keep_results(points, v);
+    } else if constexpr (kPort.emits) {
       emit(points, v);
     } else {
       write_directly(points, v);
@@ -314,6 +316,22 @@ struct EdgeAccess {
       } else if (site.possible && site.stored) {
         action(totals[0], site.mirrored ? conjugate(v[r]) : v[r], place_of<-1, 0>(site, points, r));
       }
+    }
+  }
+
+  template <class Points>
+  FFTUNE_INLINE void keep_results(const Points& points, const Value* v) const {
+    using Lines = KeptLines<Config>;
+    if constexpr (kJoint) {
+      FFTUNE_UNROLL
+      for (int r = 0; r < Points::kCount; ++r) {
+        const Site site = locate(points, r, 0);
+        if (site.possible && site.stored) Lines::keep_pair(line.local_member, site.element[0], v[r]);
+      }
+    } else {
+      for_each_stored(points, v, [&](auto& /*totals*/, Value x, const auto& at) {
+        Lines::keep(line.local_member, int(at[Lines::kDim]), x);
+      });
     }
   }
 

@@ -79,8 +79,61 @@ struct KeptLines {
     }
   }
 
+  /// Two reals, from an even element on.
+  static FFTUNE_INLINE void keep_pair(int line, int element, Value both) {
+    shared_object<Value>(kKept.start + (line * kKept.pitch + element) * int(sizeof(Real))) = both;
+  }
+
   static FFTUNE_INLINE Value as_value(Value stored) { return stored; }
   static FFTUNE_INLINE Value as_value(Real stored) { return {stored, 0}; }
+};
+
+/// Reduces each run of a tile's lines. A thread takes one element at a time, so it holds the totals of no
+/// other, and neighbouring lanes write neighbouring elements.
+template <class Config>
+struct RunTotals {
+  using User = typename Config::User;
+  using Lines = KeptLines<Config>;
+  static constexpr Run kRun = Config::fusion.run;
+  static constexpr unsigned kThreads = Config::kernel.blocking.threads;
+  static constexpr unsigned kRuns = Config::kernel.blocking.members / kRun.length;
+  static constexpr unsigned kItems = kRuns * Lines::kElements;
+  /// Rounds without a branch between them, so that what they read from device memory is in flight together.
+  static constexpr unsigned kTogether =
+      kItems < kThreads ? 1 : rounds_together(kItems / kThreads, kRun.length, 1);
+  static constexpr unsigned kInGroups = kItems / (kTogether * kThreads) * (kTogether * kThreads);
+
+  static FFTUNE_INLINE void combine(const Tile<Config>& tile) {
+    unsigned item = first_item<Config, true>();
+    if constexpr (kInGroups != 0) {
+      FFTUNE_ROLLED
+      for (; item < kInGroups; item += kTogether * kThreads) {
+        FFTUNE_UNROLL
+        for (unsigned round = 0; round < kTogether; ++round) combine(tile, item + round * kThreads);
+      }
+    }
+    FFTUNE_ROLLED
+    for (; item < kItems; item += kThreads) combine(tile, item);
+  }
+
+ private:
+  static FFTUNE_INLINE void combine(const Tile<Config>& tile, unsigned item) {
+    const int first = kRuns == 1 ? 0 : int(item / Lines::kElements) * kRun.length;
+    const int element = int(kRuns == 1 ? item : item % Lines::kElements);
+    const Line<Config> line(tile, first, 0, 1, 1);
+    if (kRuns > 1 && !line.exists) return;
+    const auto& with = arguments_of(tile).user;
+    auto at = place_of_line(line);
+    at.set(Lines::kDim, element);
+    auto totals = User::start();
+    FFTUNE_UNROLL
+    for (int term = 0; term < kRun.length; ++term) {
+      auto own = at;
+      own.step[kRun.dim] += term;
+      User::take(totals, term, nullptr, Lines::as_value(Lines::element_of(first + term, element)), own, with);
+    }
+    User::give(totals, at, with);
+  }
 };
 
 /// The product of a tile's lines with the matrix. A block first finds where each column's weights are not

@@ -52,7 +52,7 @@ struct Bins {
   Map index[kMaxDims] = {};
 };
 
-/// The lines that the last pass leaves in shared memory, for a matrix or for overlap-add. Here and below,
+/// The lines that the last pass leaves in shared memory, for a matrix, overlap-add or a run. Here and below,
 /// places in shared memory are in bytes.
 struct Kept {
   int elements = 0;  ///< of a line, or 0 if there are none
@@ -84,6 +84,12 @@ struct Collapse {
   int start = 0;  ///< of their totals
 };
 
+/// Members that lie side by side in a tile, and are combined. They are the first digit.
+struct Run {
+  int length = 0;  ///< or 0 if there is no such reduction
+  int dim = 0;
+};
+
 struct Fusion {
   Edge in;
   Edge out;
@@ -96,6 +102,7 @@ struct Fusion {
   Matrix matrix;
   Overlap overlap;
   Collapse collapse;
+  Run run;
 };
 
 template <class With>

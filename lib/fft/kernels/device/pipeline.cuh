@@ -10,6 +10,16 @@
 
 namespace fftune::kernels {
 
+template <class Real, bool IsComplex, class Int>
+FFTUNE_INLINE void scatter(void* array, Spot<Int> spot, Complex<Real> value) {
+  if (!spot.held) return;
+  if constexpr (IsComplex) {
+    add_atomically(static_cast<Complex<Real>*>(array) + spot.address, value);
+  } else {
+    add_atomically(static_cast<Real*>(array) + spot.address, value.re);
+  }
+}
+
 template <class Config, class Value>
 FFTUNE_INLINE void combine(const Line<Config>& line, Value& total, Value value) {
   if (!line.counts) return;
@@ -30,8 +40,7 @@ FFTUNE_INLINE auto first_total() {
   }
 }
 
-/// With a reduction, the tile takes a run's terms one after another, and each thread keeps its outputs'
-/// totals.
+/// With several terms, the tile takes them one after another, and each thread keeps its outputs' totals.
 template <class Config>
 FFTUNE_INLINE void run_tile(Tile<Config> tile) {
   constexpr int terms = Config::kernel.blocking.terms;
@@ -43,6 +52,9 @@ FFTUNE_INLINE void run_tile(Tile<Config> tile) {
     } else if constexpr (Config::fusion.collapse.items != 0) {
       block_barrier();
       LineTotals<Config>::merge(tile);
+    } else if constexpr (Config::fusion.run.length != 0) {
+      block_barrier();
+      RunTotals<Config>::combine(tile);
     }
   } else {
     constexpr int last_phase = Config::kernel.phases - 1;

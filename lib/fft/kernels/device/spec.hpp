@@ -89,6 +89,7 @@ struct Port {
   bool emits = false;      ///< it hands each element to the pipeline's own code for its writes
   bool collapses = false;  ///< some of those reduce whole lines
   bool overlaps = false;   ///< the one write overlap-adds, and keeps its lines where the phases worked
+  bool abreast = false;    ///< it keeps the transform's own results there, for Fusion::run
 };
 
 enum class Method {

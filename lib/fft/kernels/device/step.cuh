@@ -29,8 +29,8 @@ struct Item {
   static constexpr Space kSource = kFirst ? kPhase.in.space : Space::shared;
   static constexpr Space kTarget = kLast ? kPhase.out.space : Space::shared;
   /// Writes other places in shared memory than it read, so all must have read before any writes.
-  static constexpr bool kRearranges =
-      (kFirst || kLast) && kSource == Space::shared && (kTarget == Space::shared || kPhase.out.overlaps);
+  static constexpr bool kRearranges = (kFirst || kLast) && kSource == Space::shared &&
+                                      (kTarget == Space::shared || kPhase.out.overlaps || kPhase.out.abreast);
   static constexpr bool kReduces = kTarget == Space::global && Config::kernel.blocking.terms > 1;
 
   const Tile<Config>& tile;

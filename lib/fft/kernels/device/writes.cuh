@@ -1,8 +1,8 @@
 #pragma once
 
-// How a pipeline's writes combine values.
+// How a pipeline's writes combine values, in fused and unfused kernels alike.
 
-#include "end.cuh"
+#include "storage.cuh"
 
 namespace fftune::kernels {
 
@@ -21,28 +21,18 @@ FFTUNE_INLINE Real maximum(Real a, Real b) {
 FFTUNE_INLINE float minus_infinity() { return cast_bits<float>(0xFF800000U); }
 
 /// The first of equals wins, and so does the first NaN.
-template <class Real>
-FFTUNE_INLINE void keep_largest(Real& largest, int& number, Real value, int term) {
+template <class Real, class Int>
+FFTUNE_INLINE void keep_largest(Real& largest, Int& number, Real value, Int term) {
   if (!(value <= largest) && largest == largest) number = term;
   largest = maximum(largest, value);
 }
 
 /// The same for terms that come in any order.
-template <class Real>
-FFTUNE_INLINE void keep_first_largest(Real& largest, int& number, Real value, int term) {
+template <class Real, class Int>
+FFTUNE_INLINE void keep_first_largest(Real& largest, Int& number, Real value, Int term) {
   const bool ties = value == largest || (value != value && largest != largest);
   if (ties && term < number) number = term;
   keep_largest(largest, number, value, term);
-}
-
-template <class Real, bool IsComplex, class Int>
-FFTUNE_INLINE void scatter(void* array, Spot<Int> spot, Complex<Real> value) {
-  if (!spot.held) return;
-  if constexpr (IsComplex) {
-    add_atomically(static_cast<Complex<Real>*>(array) + spot.address, value);
-  } else {
-    add_atomically(static_cast<Real*>(array) + spot.address, value.re);
-  }
 }
 
 }  // namespace fftune::kernels

@@ -54,7 +54,7 @@ std::int64_t place_areas(kernels::Fusion& fusion, const Pass& pass, const Varian
     fusion.kept.start = take(kept_bytes(pass) * variant.fpb * fusion.kept.pitch);
   } else if (pass.out.overlaps) {
     fusion.overlap.carries = take(2 * kept_bytes(pass) * (fusion.kept.elements - fusion.overlap.hop));
-  } else {
+  } else if (pass.out.collapses) {
     const int items = last_items(chain);
     fusion.collapse = {items,
                        take(2 * real_bytes(pass) * variant.fpb * items * total_values(*pass.pipeline))};
@@ -69,10 +69,15 @@ void keep_lines(const detail::Description& problem, std::size_t number, Pass& pa
   const std::int64_t columns = write.matrix >= 0 ? problem.output(number).shape[dim] : 0;
   require(std::max(line, columns) <= kMostAlongLine, "the lines are too long for a block");
   const auto elements = static_cast<int>(line);
+  const bool complex =
+      pass.out.abreast ? !is_real_output(problem) : is_complex(problem.graph[write.value].type);
   // The four lines that a warp reads for a matrix then start in different banks.
   const int pitch = (elements + kColumnLanes - 1) / (2 * kColumnLanes) * 2 * kColumnLanes + kColumnLanes;
-  pass.fusion.kept = {elements, dim, is_complex(problem.graph[write.value].type), pitch};
-  if (write.matrix >= 0) {
+  pass.fusion.kept = {elements, dim, complex, pitch};
+  if (pass.out.abreast) {
+    const MemberRun run = run_of(problem);
+    pass.fusion.run = {static_cast<int>(run.length), run.dim};
+  } else if (write.matrix >= 0) {
     const auto count = static_cast<int>(columns);
     pass.fusion.matrix = {count, std::min(elements, ceil_div(kHeldShare * elements, count))};
   } else {
@@ -96,12 +101,11 @@ void deal_out_products(kernels::Matrix& matrix, const Variant& variant) {
   }
 }
 
-/// A signal gets whole tiles, and enough of them to finish the sums of its last frame.
+/// A signal gets whole tiles, and enough of them to finish the sums of its last frame and any tail.
 void pad_frames(KernelSpec& spec) {
   kernels::Blocking& blocking = spec.kernel.blocking;
   Index& frames = spec.pass.members.front();
-  const std::int64_t padded =
-      frames.extent + ceil_div(spec.fusion.kept.elements, spec.fusion.overlap.hop) - 1;
+  const std::int64_t padded = hops_to_give(*spec.pass.pipeline);
   blocking.frames = static_cast<int>(frames.extent);
   blocking.extent[0] = frames.extent = ceil_div<std::int64_t>(padded, blocking.members) * blocking.members;
   require(member_count(spec.pass) < INT_MAX, "there are too many frames");
@@ -111,13 +115,14 @@ void pad_frames(KernelSpec& spec) {
 
 void add_epilogue(const detail::Description& problem, const Leg& leg, const std::vector<std::size_t>& dims,
                   Pass& pass) {
-  if (!emits(problem)) return;
+  if (!pass.out.emits) return;
   for (std::size_t k = 0; k < problem.writes.size(); ++k) {
     const detail::WriteForm form = form_of(problem, k);
-    if (form != detail::WriteForm::matrix && form != detail::WriteForm::overlaps) continue;
+    if (form != detail::WriteForm::matrix && form != detail::WriteForm::overlaps && !pass.out.abreast)
+      continue;
     keep_lines(problem, k, pass);
     require(leg.kind == Leg::Kind::line && std::cmp_equal(dims[0], pass.fusion.kept.dim),
-            "a matrix or overlap-add needs its whole lines in the last pass");
+            "a matrix, overlap-add or a run abreast needs whole lines of the last axis in the last pass");
   }
   const std::vector<int> collapsed = collapsed_dims(problem);
   if (collapsed.empty()) return;
@@ -138,7 +143,8 @@ int epilogue_values(const Pass& pass, const Variant& variant, const Chain& chain
 }
 
 int overlaid_values(const Pass& pass, const Variant& variant) {
-  return pass.out.overlaps ? values_for(pass, kept_bytes(pass) * variant.fpb * pass.fusion.kept.pitch) : 0;
+  if (!pass.out.overlaps && !pass.out.abreast) return 0;
+  return values_for(pass, kept_bytes(pass) * variant.fpb * pass.fusion.kept.pitch);
 }
 
 void lay_out_epilogue(KernelSpec& spec, const Chain& chain, int start) {

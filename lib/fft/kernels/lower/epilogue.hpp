@@ -1,7 +1,7 @@
 #pragma once
 
 // What a block does with whole lines once it has transformed them: it multiplies them by a pipeline's matrix,
-// overlap-adds them, or reduces them. device/epilogue.cuh says how.
+// overlap-adds them, or reduces each or their runs. device/epilogue.cuh says how.
 
 #include <cstddef>
 #include <vector>

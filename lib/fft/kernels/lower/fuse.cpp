@@ -147,7 +147,7 @@ void settle_fusion(Pass& pass, const std::shared_ptr<const Description>& pipelin
   pass.totals = pass.out.element == kernels::Element::real ? 0.5 : 1;
   if (pass.out.emits)
     pass.totals = kept_reals(*pipeline) * (pass.out.element == kernels::Element::pair ? 1 : 0.5);
-  if (pass.term.extent == 1) pass.repeats = repeats_of(pass, *pipeline);
+  if (!combines_members(pass)) pass.repeats = repeats_of(pass, *pipeline);
 }
 
 }  // namespace fftune::passes

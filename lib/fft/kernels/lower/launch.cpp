@@ -76,7 +76,7 @@ class SpecBuilder {
     blocking.members = variant_.fpb;
     blocking.cluster = variant_.cluster;
     blocking.wide = member_count(pass_) * variant_.cluster >= (1LL << 31) - variant_.fpb;
-    blocking.looping = variant_.grid != 0 || blocking.wide || keeps_lines(pass_);
+    blocking.looping = variant_.grid != 0 || blocking.wide || loops_over_lines(pass_);
     blocking.reuse = variant_.reuse;
     blocking.digits = static_cast<int>(pass_.members.size());
     for (int d = 0; d + 1 < blocking.digits; ++d) blocking.extent[d] = pass_.members[d].extent;

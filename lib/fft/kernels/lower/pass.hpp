@@ -112,6 +112,9 @@ inline bool is_joined(const Pass& pass) { return pass.in_l2[0] || pass.in_l2[1];
 inline bool is_for_any_size(const Pass& pass) { return pass.pipeline && pass.pipeline->any_size; }
 inline bool has_matrix(const Pass& pass) { return pass.fusion.matrix.columns != 0; }
 inline bool keeps_lines(const Pass& pass) { return pass.fusion.kept.elements != 0; }
+/// Each block then does some work once, whatever its tiles.
+inline bool loops_over_lines(const Pass& pass) { return keeps_lines(pass) && !pass.out.abreast; }
+inline bool combines_members(const Pass& pass) { return pass.term.extent > 1 || pass.out.abreast; }
 inline bool has_epilogue(const Pass& pass) { return keeps_lines(pass) || pass.out.collapses; }
 inline bool takes_partials(const Pass& pass) {
   return pass.source == Array::partials || pass.source == Array::more_partials;

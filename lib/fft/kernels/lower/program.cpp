@@ -67,7 +67,7 @@ unsigned grid_of(const Launch& launch, const KernelSpec& spec, const kernels::Ar
   long long tiles = kernels::ceil_div<long long>(arguments.members, variant.fpb);
   if (spec.kernel.blocking.looping) {
     // Each block reads the whole matrix once, or repeats the frames before its own.
-    const long long most = keeps_lines(spec.pass) ? launch.wave : kMostTiles;
+    const long long most = loops_over_lines(spec.pass) ? launch.wave : kMostTiles;
     tiles = std::min(tiles, variant.grid != 0 ? variant.grid / variant.cluster : most);
   }
   const int stripes = spec.fusion.stripes;
@@ -138,7 +138,7 @@ Program program_of(const detail::Description& problem, const Recipe& recipe,
     program.scratch_bytes += schedule.scratch_bytes.at(array);
   }
   for (std::size_t k = 0; k < problem.writes.size(); ++k) {
-    if (scatters(problem, k))
+    if (needs_zeros(problem, k))
       program.scattered.emplace_back(k, bytes_of(problem.output(k)) / problem.batch());
   }
   program.counters_offset = program.scratch_bytes;

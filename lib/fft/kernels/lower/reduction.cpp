@@ -20,7 +20,8 @@ void take_terms(Pass& pass, const Index& unit, std::int64_t span, int terms, std
   piece.is_piece = true;
   pass.members.push_back(piece);
   pass.term = every(unit, 1, terms);
-  pass.term.out.address = 0;
+  // Abreast, nothing is written by this step. It only puts the lanes along the lines.
+  if (!pass.out.abreast) pass.term.out.address = 0;
   pass.span = span;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// A pipeline's `reduce`. The transform's last pass combines several members in its registers. If those are
-// not a whole run, it writes partial results, which passes of length 1 then combine.
+// A pipeline's `reduce`. The transform's last pass combines several members: in turn in its registers, or
+// abreast in shared memory. If those are not a whole run, it writes partial results, which passes of length 1
+// then combine.
 
 #include <cstdint>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "graph/layout.hpp"
 
 namespace fftune::passes {
+
+/// The code for the terms of a run that lies abreast is unrolled.
+constexpr int kMostAbreast = 32;
 
 /// The consecutive members of a run that lie along one dimension, so that a pass can take them in turn.
 std::int64_t reduced_span(const detail::Description& problem);

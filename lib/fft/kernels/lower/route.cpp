@@ -32,9 +32,10 @@ Leg parse_leg(std::string_view text) {
     leg.axis = parse_axis(axes[0]);
     if (axes.size() > 1) leg.across = parse_axis(axes[1]);
   }
-  const bool on_chip =
-      leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::twins || (is_plane && halves.size() == 1);
-  require(halves.size() == (on_chip ? 1 : 2), "every leg but line, plane and twins takes pieces");
+  const bool on_chip = leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::twins ||
+                       ((is_plane || leg.kind == Leg::Kind::reduce) && halves.size() == 1);
+  require(halves.size() == (on_chip ? 1 : 2),
+          "split, bluestein and rader take pieces, and line and twins none");
   if (on_chip) return leg;
   leg.pieces = parse_product(halves[1]);
   if (is_plane) {

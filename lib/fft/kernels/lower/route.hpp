@@ -28,6 +28,11 @@ struct Leg {
 /// `line@0,line,reduce:16`.
 using Route = std::vector<Leg>;
 
+/// Whether it ends in a `reduce` without pieces. A tile of the last pass then holds whole runs side by side.
+inline bool is_abreast(const Route& route) {
+  return route.back().kind == Leg::Kind::reduce && route.back().pieces.empty();
+}
+
 Route parse_route(std::string_view text);
 std::string route_text(const Route& route);
 

@@ -67,7 +67,13 @@ class ScheduleBuilder {
     require(reduces == (run_of(problem_).length > 1),
             "a route ends in reduce if, and only if, the problem combines members");
     if (!reduces) return;
-    reduction_.emplace(problem_, route_.back().pieces, output_);
+    std::vector<int> terms = route_.back().pieces;
+    if (is_abreast(route_)) {
+      require(run_of(problem_).length <= kMostAbreast, "a tile cannot hold so long a run");
+      terms = {static_cast<int>(run_of(problem_).length)};
+      output_.port.abreast = output_.port.emits = output_.edge.evaluates = output_.port.fused = true;
+    }
+    reduction_.emplace(problem_, std::move(terms), output_);
     route_.pop_back();
   }
 
@@ -241,6 +247,10 @@ void settle_passes(const Description& problem, Schedule& schedule) {
       sort_members(pass);
       gather_siblings(problem, pass);
       note_outer_members(pass);
+    }
+    if (pass.out.abreast) {
+      pass.members.insert(pass.members.begin(), std::exchange(pass.term, {}));
+      ++pass.batch_digit;
     }
     settle_fusion(pass, pipeline);
     merge_members(pass);

@@ -55,7 +55,7 @@ struct Literal {
   FFTUNE_LITERAL(Zip, samples, paired, negates_odd)
   FFTUNE_LITERAL(Port, space, element, address, position, axis_stride, limit, mirror, mirror_gap, order,
                  points_per_block, streaming, wide, intermediate, inner, outer, chirp, filter, twiddle, scale,
-                 fused, zip, framed, emits, collapses, overlaps)
+                 fused, zip, framed, emits, collapses, overlaps, abreast)
   FFTUNE_LITERAL(Lanes, member, row, high, low)
   FFTUNE_LITERAL(Origin, present, conjugate_in, conjugate_out, in, out, scale)
   FFTUNE_LITERAL(Phase, method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
@@ -75,7 +75,8 @@ struct Literal {
   FFTUNE_LITERAL(Matrix, columns, held, bands, weights, lines_each, column_lanes)
   FFTUNE_LITERAL(Overlap, hop, carries)
   FFTUNE_LITERAL(Collapse, items, start)
-  FFTUNE_LITERAL(Fusion, in, out, bins, maximum, stripes, kept, matrix, overlap, collapse)
+  FFTUNE_LITERAL(Run, length, dim)
+  FFTUNE_LITERAL(Fusion, in, out, bins, maximum, stripes, kept, matrix, overlap, collapse, run)
   FFTUNE_LITERAL(Kernel, blocking, phases, phase)
 };
 

@@ -171,14 +171,37 @@ class WritePrinter {
       members_ +=
           fmt::format("own.set({}, {});\n", c, place[c].is_constant() ? "0" : fmt::format("at[{}]", dim));
     }
-    members_ += fmt::format(
+    members_ += (needs_zeros(problem_, 0) ? folded_sum(last) : sum_in_order(last)) + "}\n";
+    take_ += fmt::format("keep(own[{}], {});\n", last, value);
+  }
+
+  std::string sum_in_order(std::size_t last) {
+    std::string text = fmt::format(
         "const Int index = at[{0}] + {1};\nconst bool held = Unsigned(index) < {2};\nown.set({0}, held ? "
         "index : 0);\n",
-        last, overlap_shift(place.back()), problem_.output().shape[last]);
+        last, overlap_shift(problem_.write().place.back()), problem_.output().shape[last]);
     // Before the branch, so that the loads of several sums overlap.
-    if (problem_.write().after) members_ += "x = after0(x, own, with);\n";
-    members_ += "if (held) " + store(0, "x") + "}\n";
-    take_ += fmt::format("keep(own[{}], {});\n", last, value);
+    if (problem_.write().after) text += "x = after0(x, own, with);\n";
+    return text + "if (held) " + store(0, "x");
+  }
+
+  /// Only the samples that get two sums pay for atomic additions.
+  std::string folded_sum(std::size_t last) {
+    const detail::Coordinate& at = problem_.write().place.back();
+    const detail::Tensor& output = problem_.output();
+    std::string segments;
+    for (const auto& [first, end, start, step] :
+         at.segments.empty() ? detail::AxisMap{{0, output.shape[last]}} : at.segments)
+      segments += fmt::format(", graph::Segment{{{}, {}, {}, {}}}", first, end, start, step);
+    std::string is_shared = "false";
+    for (const auto& [first, end] : shared_samples(at))
+      is_shared += fmt::format(" || Unsigned(sample.address - {}) < {}", first, end - first);
+    const std::string text = fmt::format(
+        "const auto sample = Spot<Int>{{0}}.along_any<1{1}>(Int(at[{0}] + {2}), nullptr);\n"
+        "if (!sample.held) return;\nown.set({0}, sample.address);\n"
+        "if ({3}) return scatter<Real, {4}>(with.outputs[0], {5}, x);\n",
+        last, segments, at.offset, is_shared, output.type.complex, printer_.spot(output_access(0), "own"));
+    return text + store(0, "x");
   }
 
   const Description& problem_;

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <ranges>
-#include <tuple>
 #include <utility>
 
+#include "fft/kernels/device/fusion.hpp"
 #include "fft/kernels/lower/text.hpp"
 #include "graph/members.hpp"
 #include "graph/writes.hpp"
@@ -47,8 +48,8 @@ int frames_dim(const Description& problem) {
   return dim;
 }
 
-/// Whether frames of the last axis, without gaps, make up the whole of each signal of the output.
-bool fills_signals(const Description& problem) {
+/// Whether frames of the last axis, without gaps between them, go to each signal of the output.
+bool frames_signals(const Description& problem) {
   const detail::Coordinates& place = problem.write().place;
   const std::vector<std::int64_t> elements = elements_of(problem, problem.write());
   const std::vector<std::int64_t>& shape = problem.output().shape;
@@ -64,22 +65,44 @@ bool fills_signals(const Description& problem) {
   }
   const detail::Coordinate& at = place.back();
   const std::int64_t hop = at.steps.at(frames);
-  const std::int64_t end = overlap_shift(at) + hop * (elements[frames] - 1) + elements[last];
-  const auto is_whole = [&](const detail::Segment& one) {
-    return one.step == 1 && one.end - one.first == shape[last];
-  };
-  return at.steps.at(last) == 1 && hop >= 1 && hop <= elements[last] && elements[last] <= kMostTerms * hop &&
-         at.segments.size() <= 1 && std::ranges::all_of(at.segments, is_whole) && overlap_shift(at) <= 0 &&
-         end >= shape[last];
+  return at.steps.at(last) == 1 && hop >= 1 && hop <= elements[last] && elements[last] <= kMostTerms * hop;
 }
 
-bool has_same_elements(const Description& problem, const Write& one, const Write& other) {
-  const auto fields = [](const detail::Segment& of) { return std::tie(of.first, of.end, of.start, of.step); };
-  const auto is_same = [&](const detail::AxisMap& a, const detail::AxisMap& b) {
-    return std::ranges::equal(a, b, {}, fields, fields);
+/// Of the frames of a signal together.
+std::int64_t positions_of(const Description& problem) {
+  const std::vector<std::int64_t> elements = elements_of(problem, problem.write());
+  return hop_of(problem) * (elements[frames_dim(problem)] - 1) + elements[detail::halved_dim(problem.fft())];
+}
+
+/// Whether the sums, and a tail of zeros that is no longer, are the signal's samples from its first on.
+bool gives_samples_in_order(const Description& problem) {
+  const detail::Coordinate& at = problem.write().place.back();
+  const std::int64_t length = problem.output().shape.back();
+  const std::int64_t end = overlap_shift(at) + positions_of(problem);
+  const auto drops_none = [&](const detail::Segment& one) {
+    return one.step == 1 && one.first + one.start == 0 && one.end + one.start == std::min(end, length);
   };
-  return std::ranges::equal(one.map, other.map, is_same) &&
-         elements_of(problem, one) == elements_of(problem, other);
+  return at.segments.size() <= 1 && std::ranges::all_of(at.segments, drops_none) && overlap_shift(at) <= 0 &&
+         2 * end >= length;
+}
+
+/// Two atomic additions to a zero give the same in either order, but three need not.
+bool has_two_sums_at_most(const detail::Coordinate& at) {
+  const auto meet = [](const Samples& a, const Samples& b) { return b.first < a.end; };
+  const std::vector<Samples> shared = shared_samples(at);
+  return at.segments.size() <= kernels::kMaxSegments &&
+         std::ranges::count(at.segments, 0, &detail::Segment::step) == 0 &&
+         std::ranges::adjacent_find(shared, meet) == shared.end();
+}
+
+/// On average. Atomic additions have the problem's precision, where the unfused ones are all double.
+bool scatters_few_terms(const Description& problem, std::size_t write) {
+  const auto count = [](const std::vector<std::int64_t>& shape) {
+    return std::reduce(shape.begin(), shape.end(), 1.0, std::multiplies{});
+  };
+  const double terms = count(elements_of(problem, problem.writes[write])) /
+                       static_cast<double>(own_run(problem, write).length);
+  return problem.precision() == Precision::f64 || terms <= kMostTerms * count(problem.output(write).shape);
 }
 
 }  // namespace
@@ -103,6 +126,35 @@ std::int64_t overlap_shift(const detail::Coordinate& at) {
 
 bool scatters(const Description& problem, std::size_t write) {
   return form_of(problem, write) == WriteForm::scatters;
+}
+
+bool needs_zeros(const Description& problem, std::size_t write) {
+  return scatters(problem, write) || (form_of(problem, write) == WriteForm::overlaps && !abuts(problem) &&
+                                      !gives_samples_in_order(problem));
+}
+
+std::vector<Samples> shared_samples(const detail::Coordinate& at) {
+  std::vector<Samples> reached;
+  std::vector<Samples> shared;
+  for (const auto& [first, end, start, step] : at.segments) {
+    const Samples own =
+        step > 0 ? Samples{start + first, start + end} : Samples{start - end + 1, start - first + 1};
+    for (const Samples& other : reached) {
+      const Samples both{std::max(own.first, other.first), std::min(own.end, other.end)};
+      if (both.first < both.end) shared.push_back(both);
+    }
+    reached.push_back(own);
+  }
+  std::ranges::sort(shared, {}, &Samples::first);
+  return shared;
+}
+
+std::int64_t hops_to_give(const Description& problem) {
+  std::int64_t positions = positions_of(problem);
+  if (!needs_zeros(problem, 0))
+    positions =
+        std::max(positions, problem.output().shape.back() - overlap_shift(problem.write().place.back()));
+  return kernels::ceil_div(positions, hop_of(problem));
 }
 
 bool abuts(const Description& problem) {
@@ -191,15 +243,19 @@ void require_writable(const Description& problem) {
     const WriteForm form = form_of(problem, k);
     const MemberRun own = own_run(problem, k);
     const std::vector<int> collapsed = own_collapsed_dims(problem, k);
-    require(form != WriteForm::overlaps || abuts(problem) || fills_signals(problem),
-            "our kernels overlap-add only the frames of one axis that fill the only output");
+    require(
+        form != WriteForm::overlaps || abuts(problem) ||
+            (frames_signals(problem) && has_two_sums_at_most(write.place.back())),
+        "our kernels overlap-add only frames of one axis, without gaps, to the only output, and fold once");
     require(form != WriteForm::reduces ||
                 dropped_dims(problem, write).size() == (own.length > 1 ? 1 : collapsed.size()),
             "our kernels reduce over runs, over one short axis, or over transformed axes alone");
-    require(form != WriteForm::scatters || (!problem.deterministic && !write.after &&
-                                            output.strides == detail::packed_strides(output.shape) &&
-                                            output.type.storage == detail::storage_for(problem.precision())),
-            "our kernels scatter only by atomic additions to a packed output of their own precision");
+    require(
+        !needs_zeros(problem, k) || (!write.after && output.strides == detail::packed_strides(output.shape) &&
+                                     output.type.storage == detail::storage_for(problem.precision())),
+        "our kernels scatter and fold only by atomic additions to a packed output of their own precision");
+    require(form != WriteForm::scatters || (!problem.deterministic && scatters_few_terms(problem, k)),
+            "our kernels scatter only short sums, and in any order");
     require(has_same_elements(problem, write, problem.write()), "our kernels crop all outputs alike");
     require(own.length == 1 || (own.length == run.length && own.dim == run.dim),
             "our kernels reduce all outputs over the same members");

@@ -51,8 +51,18 @@ int total_values(const detail::Description& problem);
 std::int64_t hop_of(const detail::Description& problem);
 /// For its last coordinate: what the output's index is more than hop * frame + element.
 std::int64_t overlap_shift(const detail::Coordinate& at);
+/// How many hops of each signal get their sums.
+std::int64_t hops_to_give(const detail::Description& problem);
 
-/// Whether the write adds to an output that must be zero at first.
+struct Samples {
+  std::int64_t first;
+  std::int64_t end;
+};
+/// Those that two of the coordinate's segments lead to, in order.
+std::vector<Samples> shared_samples(const detail::Coordinate& at);
+
 bool scatters(const detail::Description& problem, std::size_t write);
+/// Whether the output must be zero at first: the write scatters, or its frames fold or leave much out.
+bool needs_zeros(const detail::Description& problem, std::size_t write);
 
 }  // namespace fftune::passes

@@ -162,6 +162,9 @@ StepLoad step_load(const Link& link, const kernels::Phase& phase, int step, cons
 /// An item is one sum. A matrix is taken for a filter bank, in which each element has two weights.
 StepLoad epilogue_load(const Pass& pass, const Variant& variant) {
   const int elements = pass.fusion.kept.elements;
+  // As for terms in turn, their own arithmetic is not counted.
+  if (const int run = pass.fusion.run.length; run != 0)
+    return {variant.fpb / run * elements, 1, false, 10.0 + run, run * (pass.fusion.kept.complex ? 1 : 0.5)};
   const int hop = pass.fusion.overlap.hop;
   const int columns = pass.fusion.matrix.columns;
   const int terms =
@@ -192,6 +195,7 @@ std::vector<StepLoad> step_loads(const Pass& pass, const Variant& variant, const
   add_port_load(pass.out, loads.back());
   if (pass.in.fused) add_edge_load(pass, false, loads.front());
   if (pass.out.fused) add_edge_load(pass, true, loads.back());
+  if (pass.out.abreast) loads.back().holds_all_rounds = true;
   if (keeps_lines(pass)) loads.push_back(epilogue_load(pass, variant));
   return loads;
 }
@@ -256,7 +260,8 @@ double moved_values(const Pass& pass, bool output) {
     values *= static_cast<double>(fft_length(pass, axis));
   const bool halved = port.limit != 0 || (port.element == kernels::Element::real && !has_twins(pass)) ||
                       (port.mirror != 0 && port.mirror == pass.axes[0].extent);
-  if (output && keeps_lines(pass))
+  if (output && pass.out.abreast) values /= pass.fusion.run.length;
+  if (output && loops_over_lines(pass))
     values *= 1.0 * (pass.fusion.matrix.columns + pass.fusion.overlap.hop) / pass.fusion.kept.elements;
   return (halved ? values / 2 : values) * stored_share(pass, output) /
          static_cast<double>(output ? pass.term.extent : 1);
@@ -360,6 +365,7 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (variant.ahead != 0 && variant.grid != 0) return "ahead is for blocks that do not loop";
   if (pass.twist == Method::separate ? variant.stage_out : pass.twist == Method::merge && variant.stage_in)
     return "the bins of twins are not staged";
+  if (pass.out.abreast && variant.fpb % pass.fusion.run.length != 0) return "fpb is not made of whole runs";
   if (has_epilogue(pass) && (variant.cluster > 1 || variant.stage_out))
     return "a pass that ends on whole lines takes no cluster or stage_out";
   if (shared_values(pass, chain, variant) + ticket_values(pass) >

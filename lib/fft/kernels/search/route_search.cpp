@@ -138,13 +138,13 @@ void add_planes_of_rows(const detail::Description& problem, const std::vector<in
 }
 
 /// Goes on with each leg of the axes that are left, which are ascending. Their order is free only where it
-/// changes how much is transformed.
+/// changes how much is transformed, or which lines a reduction ends on.
 void collect_routes(const detail::Description& problem, const std::map<int, std::vector<Leg>>& legs_by_axis,
                     const std::vector<int>& axes, const DeviceLimits& limits, Route& route,
                     std::vector<Route>& routes) {
   if (axes.empty()) return routes.push_back(route);
   const bool prunes = is_partial(problem, detail::Side::input) || is_partial(problem, detail::Side::output);
-  const bool is_free = prunes && legs_by_axis.size() <= kMostOrderedAxes &&
+  const bool is_free = (prunes || run_of(problem).length > 1) && legs_by_axis.size() <= kMostOrderedAxes &&
                        !(route.empty() && detail::has_real_signal(problem.fft()));
   for (const int axis : axes | std::views::reverse | std::views::take(is_free ? axes.size() : 1)) {
     std::vector<Leg> legs = legs_by_axis.at(axis);
@@ -181,6 +181,7 @@ std::vector<Leg> reducing_legs(const detail::Description& problem) {
     }
     legs.push_back(std::move(leg));
   }
+  legs.push_back({Leg::Kind::reduce});
   return legs;
 }
 
@@ -219,6 +220,7 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
                                       pass.in.order,
                                       pass.out.order,
                                       pass.term.extent,
+                                      pass.out.abreast,
                                       pass.in.fused,
                                       pass.out.fused,
                                       pass.twist.has_value(),

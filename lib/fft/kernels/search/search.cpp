@@ -189,7 +189,8 @@ Search::Search(const detail::Description& problem, const detail::DeviceLimits& l
   for (const RankedRoute& ranked : routes) {
     const auto is_alike = [&](const Option& option) { return has_same_kinds(option.route, ranked.route); };
     const auto is_rival = [&](const Option& option) {
-      return (option.passes.size() == 1) == (ranked.passes == 1);
+      return (option.passes.size() == 1) == (ranked.passes == 1) &&
+             (is_abreast(option.route) || !is_abreast(ranked.route));
     };
     const bool hopeless = ranked.clocks >= kHopelessRatio * routes[0].clocks;
     const bool has_a_chance =
@@ -258,6 +259,10 @@ std::vector<Recipe> Search::first_recipes(bool single_pass) const {
   const std::size_t most = leads(single_pass) ? kRound - 2 : is_close(*first) ? kRound / 3 : 1;
   Round round;
   round.add(first->first_design(), most);
+  // The model does not count a reduction's writes, which are cheaper abreast.
+  const auto abreast = std::ranges::find_if(
+      options_, [&](const Option& option) { return is_own(option) && is_abreast(option.route); });
+  if (abreast != options_.end()) round.add(abreast->first_design(), most);
   // Passes that are not joined compile side by side, so they are ready sooner, and tiles may help them.
   const auto is_apart = [&](const Option& option) {
     return is_own(option) && option.ranges.size() == option.passes.size();

@@ -110,10 +110,20 @@ bool can_overlap(const Pass& pass, const DeviceLimits& limits) {
   return limits.can_overlap_launches() && !is_joined(pass);
 }
 
+/// The blocks of a cluster wait together, which leaves device memory idle. So do the few blocks that an SM
+/// holds of a reduction. Columns gain nothing from it, and get 0.
+int natural_ahead(const Pass& pass, const Variant& variant, const DeviceLimits& limits) {
+  if ((variant.cluster == 1 && !combines_members(pass)) || pass.axes[0].in.address != 1 ||
+      pass.fusion.in.indirect || variant.grid != 0)
+    return 0;
+  return pass.term.extent > 1 ? 1 : ceil_div(limits.sm_count * variant.resident / variant.cluster, 4);
+}
+
 /// Those that the model cannot see. `clocks` are of the pass's best variant.
 void set_switches(Variant& variant, const Pass& pass, double clocks, const DeviceLimits& limits) {
   variant.wide = reads_short_runs(pass, variant, limits) && !is_joined(pass);
   variant.overlap = can_overlap(pass, limits) && clocks < kBriefPass;
+  if (combines_members(pass)) variant.ahead = natural_ahead(pass, variant, limits);
 }
 
 class VariantMaker {
@@ -142,6 +152,7 @@ class VariantMaker {
       counts.push_back(count);
       if (count >= 2 && count <= 8) counts.push_back(count + count / 2);
     }
+    for (int& count : counts) count *= std::max(pass_.fusion.run.length, 1);
     // A block that the pass cannot choose may be filled by any number of short rows.
     if (is_joined(pass_)) counts.insert(counts.end(), {5, 7, 10, 14, 20, 24, 48});
     return fixed_or(fixed_.fpb, counts);
@@ -169,7 +180,8 @@ class VariantMaker {
       return {};
     variant.stage_in = variant.stage_out = false;
     variant.resident = 1;
-    variant.grid = variant.ahead = 0;
+    variant.grid = 0;
+    if (!combines_members(pass_)) variant.ahead = 0;
     variant.async = variant.cluster > 1;
     Chain direct = chain_of(pass_, variant);
     variant.block =
@@ -376,19 +388,16 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
     around.vary(-0.1, [](Variant& v) { v.overlap = !v.overlap; });
   if (variant.wide || reads_short_runs(pass, variant, limits))
     around.vary(0.02, [](Variant& v) { v.wide = !v.wide; });
-  // The blocks of a cluster wait together, which leaves device memory idle. So do the few blocks that an SM
-  // holds of a reduction. Columns gain nothing from it.
-  const bool reduces = pass.term.extent > 1;
-  if ((variant.cluster > 1 || reduces) && pass.axes[0].in.address == 1 && !pass.fusion.in.indirect) {
-    const int ahead = reduces ? 1 : ceil_div(wave / variant.cluster, 4);
-    around.vary(-0.05, [&](Variant& v) { v.ahead = v.ahead == 0 ? ahead : 0; });
-  }
+  around.vary(-0.05, [&](Variant& v) { v.ahead = v.ahead == 0 ? natural_ahead(pass, v, limits) : 0; });
   around.vary(0.00, [](Variant& v) { v.stage_in = !v.stage_in; });
   around.vary(-0.01, [](Variant& v) { v.stage_out = !v.stage_out; });
   around.vary(-0.04, [](Variant& v) { v.resident += ceil_div(v.resident, 5); });
   around.vary(-0.04, [](Variant& v) { v.resident -= ceil_div(v.resident, 5); });
   for (const int grid : fixed_or(fixed.grid, {0, wave}))
-    around.vary(0.05, [&](Variant& v) { v.grid = grid; });
+    around.vary(0.05, [&](Variant& v) {
+      v.grid = grid;
+      if (grid != 0 && combines_members(pass)) v.ahead = 0;
+    });
   for (const int fpb :
        fixed_or(fixed.fpb, {variant.fpb * 2, variant.fpb / 2, variant.fpb + 1, variant.fpb - 1})) {
     const bool doubles = fpb == variant.fpb * 2 || fpb == variant.fpb / 2;

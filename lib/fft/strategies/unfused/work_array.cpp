@@ -1,11 +1,11 @@
 #include "fft/strategies/unfused/work_array.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "device/bytes.hpp"
 #include "graph/key.hpp"
+#include "graph/writes.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -116,14 +116,6 @@ bool mixes_between(const Description& problem) {
 }
 
 }  // namespace
-
-bool has_same_elements(const Description& problem, const Write& a, const Write& b) {
-  const auto parts = [](const Segment& one) { return std::tie(one.first, one.end, one.start); };
-  const auto is_same = [&](const AxisMap& one, const AxisMap& other) {
-    return std::ranges::equal(one, other, {}, parts, parts);
-  };
-  return std::ranges::equal(a.map, b.map, is_same) && elements_of(problem, a) == elements_of(problem, b);
-}
 
 bool leaves_pipelines(const Description& problem, Fused fused) {
   return fused.spectrum || fused.store || (fused.load && !lies_as_work(problem, Side::input));

@@ -16,9 +16,6 @@ struct Fused {
   bool store = false;
 };
 
-/// Whether two of the problem's writes take their elements from the same positions.
-bool has_same_elements(const Description& problem, const Write& a, const Write& b);
-
 /// Whether a transform is then a part of the pipeline, which takes whole entries of the batch, rather than a
 /// bare one of any members.
 bool leaves_pipelines(const Description& problem, Fused fused);

@@ -2,11 +2,9 @@
 
 // What a write's elements come to. Each total takes values with their numbers, and others of its kind.
 
-#include "storage.cuh"
+#include "writes.cuh"
 
 namespace fftune::kernels::unfused {
-
-FFTUNE_INLINE float minus_infinity() { return cast_bits<float>(0xFF800000U); }
 
 template <bool IsComplex>
 struct Sum {
@@ -21,34 +19,27 @@ struct Sum {
   FFTUNE_INLINE Complex<double> result() const { return value; }
 };
 
-/// It keeps any NaN.
 template <class Real>
 struct Maximum {
   Real value = minus_infinity();
 
   template <class Int>
   FFTUNE_INLINE void add(Complex<Real> next, Int /*number*/) {
-    if (next.re > value || next.re != next.re) value = next.re;
+    value = maximum(value, next.re);
   }
   FFTUNE_INLINE void add(const Maximum& other) { add({other.value, 0}, 0); }
   FFTUNE_INLINE Complex<Real> result() const { return {value, 0}; }
 };
 
-/// The lowest number of a NaN, or else of the maximum. Values come in the order of their numbers.
 template <class Real, class Int>
 struct Argmax {
-  Real value = 0;
-  Int number = -1;
+  Real value = minus_infinity();
+  Int number = Int(~0ULL >> (65 - 8 * sizeof(Int)));  ///< the largest, which loses every tie
 
   FFTUNE_INLINE void add(Complex<Real> next, Int its_number) {
-    if (number < 0 || (value == value && !(next.re <= value))) *this = {next.re, its_number};
+    keep_first_largest(value, number, next.re, its_number);
   }
-  FFTUNE_INLINE void add(const Argmax& other) {
-    if (other.number < 0) return;
-    const Argmax later = other.number < number ? *this : other;
-    if (other.number < number) *this = other;
-    add({later.value, 0}, later.number);
-  }
+  FFTUNE_INLINE void add(const Argmax& other) { add({other.value, 0}, other.number); }
   FFTUNE_INLINE Complex<long long> result() const { return {number, 0}; }
 };
 
