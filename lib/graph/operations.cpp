@@ -169,8 +169,12 @@ T squared_size(Complex<T> a) {
 }
 template <class T>
 Complex<T> quotient(Complex<T> a, Complex<T> b) {
-  const T size = std::max(std::abs(b.real()), std::abs(b.imag()));
-  return product(a / size, std::conj(b / size)) / squared_size(b / size);
+  if (b == Complex<T>{}) return a / T{0};
+  const bool is_wide = std::abs(b.real()) >= std::abs(b.imag());
+  const T large = is_wide ? b.real() : b.imag();
+  const T small = is_wide ? b.imag() : b.real();
+  const T ratio = small / large;
+  return product(a, is_wide ? Complex<T>(1, -ratio) : Complex<T>(ratio, -1)) / (large + small * ratio);
 }
 
 void add_arithmetic(Table& row) {

@@ -110,7 +110,8 @@ TEST(Expression, ComputesWithComplexNumbers) {
       {"abs(z) + 2 * norm(z) + 3 * arg(z)", abs(c) + 2 * norm(c) + 3 * arg(c)},
       {"exp(z) + 2 * sqrt(z) + 3 * log(z)", exp(c) + 2.0 * sqrt(c) + 3.0 * log(c)},
       {"polar(-2, x) + (b > 40 ? z : 1) + complex(x)", -std::polar(2.0, r) + 1.0 + r},
-      {"z * 1e30 / (z * 2e30)", 0.5}};
+      {"z * 1e30 / (z * 2e30)", 0.5},
+      {"z / complex(x, -INFINITY) + (isinf(real(z / complex(0, 0))) ? 2 : 1)", 2}};
   for (const auto& [text, expected] : cases) {
     EXPECT_LT(abs(value_of(text, Type::c64) - expected), 1e-6 * abs(expected)) << text;
   }

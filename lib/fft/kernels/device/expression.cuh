@@ -8,12 +8,12 @@ namespace fftune::kernels {
 
 template <class Real>
 FFTUNE_INLINE Complex<Real> complex_quotient(Complex<Real> a, Complex<Real> b) {
-  // Scaled first, so that the square of a large divisor does not overflow.
-  const Real size = fmax(fabs(b.re), fabs(b.im));
-  const Complex<Real> unit = {b.re / size, -b.im / size};
-  const Complex<Real> product = Complex<Real>{a.re / size, a.im / size} * unit;
-  const Real square = unit.re * unit.re + unit.im * unit.im;
-  return {product.re / square, product.im / square};
+  // Smith's ratio: no square overflows, an infinite divisor gives 0, and a zero one infinities.
+  const bool is_wide = fabs(b.re) >= fabs(b.im), is_zero = b.re == 0 && b.im == 0;
+  const Real large = is_wide ? b.re : b.im, small = is_wide ? b.im : b.re;
+  const Real ratio = is_zero ? 0 : small / large, size = is_zero ? 0 : large + small * ratio;
+  const Complex<Real> product = a * (is_wide ? Complex<Real>{1, -ratio} : Complex<Real>{ratio, -1});
+  return {product.re / size, product.im / size};
 }
 
 template <class Real>
