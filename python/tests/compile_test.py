@@ -1,8 +1,9 @@
 """What the pass of torch.compile(backend="fftune") makes of programs."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -12,12 +13,13 @@ torch = pytest.importorskip("torch")
 from compiling import ON_HOST, Fused, assert_as_eager, assert_close  # noqa: E402
 from programs import Program  # noqa: E402
 from torch import fft  # noqa: E402
+from torch._subclasses import FakeTensorMode  # noqa: E402
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
 from torch.nn import functional  # noqa: E402
 
 import fftune.torch  # noqa: E402
-from fftune import _engines, _together  # noqa: E402
-from fftune._draft import Draft  # noqa: E402
-from fftune.torch._compiler import backend, planning, private, running  # noqa: E402
+from fftune import _engines  # noqa: E402
+from fftune.torch._compiler import backend, private, running  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +30,7 @@ def strict(monkeypatch: pytest.MonkeyPatch) -> Iterator[Callable[..., Any]]:
     torch.manual_seed(0)
     yield by_pytorch
     torch.compiler.reset()
+    running.reset()
 
 
 def noise(*shape: int, dtype: Any = torch.float32, grad: bool = False) -> Any:
@@ -63,19 +66,44 @@ def test_every_function_of_the_table() -> None:
         "sqrt exp log rsqrt exp2 expm1 log2 log10 log1p erf erfc sin cos tan asin acos atan sinh cosh tanh"
     )
     functions = [
-        getattr(torch, name) for name in f"{unary} floor ceil trunc round sign reciprocal relu".split()
+        getattr(torch, name)
+        for name in f"{unary} asinh atanh floor ceil trunc round sign reciprocal relu".split()
     ]
     pairs = [
         getattr(torch, name)
-        for name in ["minimum", "maximum", "hypot", "atan2", "pow", "eq", "ne", "lt", "le", "gt", "ge"]
+        for name in [
+            "minimum",
+            "maximum",
+            "hypot",
+            "atan2",
+            "pow",
+            "fmod",
+            "eq",
+            "ne",
+            "lt",
+            "le",
+            "gt",
+            "ge",
+        ]
     ]
     functions += [lambda x, f=f: f(x, 1 - x) for f in pairs]
+    functions += [
+        lambda x: (x - 0.5) % 0.3,
+        lambda x: (x - 0.5) % -0.3,
+        functional.silu,
+        lambda x: x.addcdiv(x, x + 1, value=2),
+    ]
     functions += [lambda x, n=n: x**n for n in (3, -1, -2, -0.5, 1.7)]
     functions += [lambda x: x.clamp(0.3, 0.6), lambda x: 2**x, lambda x: ((x > 0.2) & ~(x > 0.7)) | x.isnan()]
 
     def function(x: Any) -> Any:
-        return fft.rfft(sum(f(x) * (1 + number / 8) for number, f in enumerate(functions[:21]))), fft.rfft(
-            sum(f(x * 0.9) * (1 + number / 8) for number, f in enumerate(functions[21:]))
+        return tuple(
+            fft.rfft(
+                sum(
+                    f(x * (1 - first / 20)) * (1 + number / 8) for number, f in enumerate(functions[first::3])
+                )
+            )
+            for first in range(3)
         )
 
     x = 0.1 + 0.8 * torch.rand(3, 16, dtype=torch.float64)
@@ -97,6 +125,117 @@ def test_arithmetic_on_a_range_is_an_index_map() -> None:
 
     check(function, x := noise(3, 12))
     assert fftune.torch.explain(function, x, options=ON_HOST).count("outside") == 1  # the division
+
+
+def test_a_range_may_lie_wholly_beyond_its_bound() -> None:
+    def function(x: Any) -> Any:
+        edges = functional.pad(x, (8, 8), mode="replicate")
+        lists = (torch.arange(4).clamp(min=6), (torch.arange(4) + 9).clamp(max=2))
+        return tuple(map(fft.rfft, (edges[..., :6], edges[..., -6:], *(x[..., one] for one in lists))))
+
+    assert len(check(function, noise(2, 3, 12)).pipelines) == 4
+
+
+def parts(z: Any) -> Any:
+    return torch.view_as_real(z)
+
+
+WHOLE = {
+    "sum of a line": lambda x, z: fft.rfft(x).abs().sum(-1).sqrt(),
+    "least of a line": lambda x, z: fft.irfft(fft.rfft(x) * z[..., :9]).min(-1).values,
+    "parts": lambda x, z: parts(fft.fft2(z)).roll(3, 2) * x[..., None],
+    "sum of parts": lambda x, z: parts(fft.rfft(x)).square().mean((1, -1)),
+    "chunks": lambda x, z: fft.fft(torch.mul(*z.chunk(2, 1))).split([4, 12], -1)[0].abs(),
+    "unbind": lambda x, z: fft.fft(z.unbind(1)[1] * 2),
+    "repeat": lambda x, z: fft.ifft(fft.fft(x) * z[:, :2, :8].repeat(1, 2, 2)),
+    "circular pad": lambda x, z: fft.rfft(functional.pad(x, (3, 3), mode="circular")),
+    "complex power": lambda x, z: fft.fft(z) ** 0.7,
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_steps_that_are_one_pipeline(name: str) -> None:
+    x, z = noise(3, 4, 16), noise(3, 4, 16, dtype=torch.complex64)
+    text = fftune.torch.explain(WHOLE[name], x, z, options=ON_HOST)
+    assert text.count("pipeline") == 1 and "outside" not in text
+    check(WHOLE[name], x, z)
+    check(WHOLE[name], x.requires_grad_(), z.requires_grad_())
+
+
+def test_a_loss_writes_one_number_for_each_line() -> None:
+    def losses(audio: Any, target: Any) -> Any:
+        size = torch.stft(audio, 16, 4, return_complex=True).abs()
+        return functional.l1_loss(size, target), fft.rfft(audio).abs().max()
+
+    fused = check(losses, noise(3, 40), noise(3, 9, 11))
+    assert ["over=" in text for text in fused.pipelines] == [True, True]
+
+
+def test_a_double_of_no_axes_ends_no_pipeline() -> None:
+    fused = check(lambda x, s: fft.irfft(fft.rfft(x) / s), noise(3, 8), noise(dtype=torch.float64))
+    assert len(fused.pipelines) == 1
+
+
+def test_a_number_on_the_cpu_ends_no_pipeline_on_a_gpu() -> None:
+    def function(z: Any, step: Any) -> Any:
+        return torch.ops.aten._fft_c2c(torch.ops.aten.mul.Tensor(z, step), [1], 0, True)
+
+    with FakeTensorMode():
+        z, step = (
+            torch.empty(3, 8, dtype=torch.complex64, device="meta"),
+            torch.empty((), dtype=torch.float64),
+        )
+        z.fake_device = torch.device("cuda", 0)
+        graph = make_fx(function)(z, step).graph
+    assert [record.inside for record in backend.fuse(graph, on_host=False)] == [["mul", "_fft_c2c"]]
+
+
+def test_assigned_corners_need_no_expression() -> None:
+    def function(modes: Any) -> Any:
+        spectra = modes.new_zeros(3, 16, 9)
+        spectra[:, :2, :2], spectra[:, -2:, :2] = modes[:, :2], modes[:, 2:]
+        return fft.irfft2(spectra, norm="forward")
+
+    assert check(function, noise(3, 4, 2, dtype=torch.complex64)).pipelines == [
+        "c2r f32 16x16 batch=3 from=4x2"
+    ]
+
+
+def test_padded_frames_have_no_length_in_their_expressions() -> None:
+    """Or each length would need kernels of its own."""
+
+    def function(audio: Any) -> Any:
+        return torch.stft(audio, 16, 4, pad_mode="constant", return_complex=True).abs()
+
+    (draft,) = check(function, noise(3, 50)).drafts
+    assert [step[1] for step in draft.load.steps] == ["element"]
+
+
+def test_strides_follow_a_pipeline_that_writes_in_another_order(monkeypatch: pytest.MonkeyPatch) -> None:
+    """On a GPU, the rfft2 of one image is transposed, and Triton cannot copy complex numbers."""
+
+    def note(graph: Any) -> None:
+        backend.fuse(graph, on_host=True)
+        for node in graph.find_nodes(op="call_function", target=torch.ops.aten.sin.default):
+            strides.append((node.args[0].meta["val"].stride(), node.meta["val"].stride()))
+
+    monkeypatch.setattr(torch._meta_registrations, "device_hint", lambda _: "cuda")
+    strides: list[Any] = []
+    for function in (lambda x: fft.irfft2(fft.rfft2(x).sin()), lambda x: fft.rfft2(x).sin()):
+        assert_close(
+            torch.compile(function, backend=private.without_code(note))(x := noise(7, 10) / 9), function(x)
+        )
+    assert strides == [((6, 1), (6, 1)), ((1, 7), (1, 7))]
+
+
+def test_a_complex_infinity_divides_to_zero() -> None:
+    z, w = noise(2, 5, dtype=torch.complex64)
+    w[:3] = torch.tensor([complex(torch.inf, 0), complex(1, -torch.inf), 0])
+    fused = Fused(lambda z, w: (z + 1) / w)
+    torch.testing.assert_close(parts(fused(z, w)), parts((z + 1) / w))
+    assert not fused.left
+    w[2] = 1e30 + 1e30j
+    assert check(lambda z, w: fft.ifft(fft.fft(z) / w), z, w).pipelines
 
 
 def test_a_layer_trains_without_saving_the_signal_s_spectrum() -> None:
@@ -182,6 +321,20 @@ def test_torchaudio_s_test_of_a_type_breaks_no_graph() -> None:
     assert Fused(lambda x, y: x + torch.jit.isinstance(y, list[int]))(torch.ones(1), [2]) == 2
 
 
+def test_tensorly_s_einsum_breaks_no_graph(monkeypatch: pytest.MonkeyPatch) -> None:
+    def einsum(*arguments: Any) -> Any:
+        torch._dynamo.graph_break()
+        return torch.einsum(*arguments)
+
+    def function(x: Any) -> Any:
+        return fft.irfft(einsum("bi,ci->ci", fft.rfft(x), fft.rfft(x)))
+
+    monkeypatch.setitem(sys.modules, "tensorly", ModuleType("tensorly"))
+    sys.modules["tensorly"].einsum = einsum
+    private.trace_tensorly_einsum()
+    assert_as_eager(Fused(function, fullgraph=True), function, noise(3, 8))
+
+
 def test_an_input_that_is_changed_in_place() -> None:
     def function(state: Any, gain: Any) -> Any:
         y = fft.irfft(fft.rfft(state) * gain)
@@ -195,7 +348,22 @@ def test_an_input_that_is_changed_in_place() -> None:
             lambda gain, f=fused, x=states[0]: f(x, gain), lambda gain, x=states[1]: function(x, gain), gain
         )
         assert_close(*states)
-        assert any("conv" in text for text in fused.pipelines) != needs_gradient
+        assert any("conv" in text for text in fused.pipelines)
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_an_input_may_change_before_the_backward_pass(is_inside: bool) -> None:
+    def layer(h: Any, k: Any) -> Any:
+        y = fft.irfft(fft.rfft(h.mT, 64) * fft.rfft(k, 64))[..., :32].mT
+        return h.add_(y) if is_inside else y
+
+    def model(layer: Any) -> Any:
+        return lambda u, k: layer(u * 1, k) if is_inside else (h := u * 1).add_(layer(h, k))
+
+    assert_as_eager(
+        model(fused := Fused(layer)), model(layer), noise(8, 32, 3, grad=True), noise(3, 32, grad=True)
+    )
+    assert sum("conv" in text for text in fused.pipelines) == 2
 
 
 @pytest.mark.parametrize(
@@ -242,7 +410,11 @@ def test_as_strided_sees_the_memory_that_it_would() -> None:
 
 def test_complex_arithmetic_without_a_transform_becomes_real() -> None:
     def function(z: Any, w: Any, x: Any) -> Any:
-        return ((z * w.conj() - 2j) / (w + 3) * x).sum(0).exp().roll(1, 0), (z / x).abs()
+        return (
+            ((z * w.conj() - 2j) / (w + 3) * x).sum(0).exp().roll(1, 0),
+            (z / x).abs(),
+            (z * w).log() + (z + 1).sqrt() * (z**0.7 - w**3) * (z * z != 0),
+        )
 
     z, w = (0.3 * noise(3, 5, dtype=torch.complex64) for _ in range(2))
     assert not check(function, z.requires_grad_(), w.requires_grad_(), noise(5).exp()).left
@@ -285,34 +457,32 @@ def test_pytorch_runs_a_program_that_has_no_plan(strict: Any, monkeypatch: pytes
         assert check(program.function, *program.arguments, floor=1, slack=10).pipelines
 
 
-def test_the_graphs_of_a_function_share_the_time_to_tune(monkeypatch: pytest.MonkeyPatch) -> None:
-    clock, asked = [0.0], []
+def test_a_call_without_a_plan_tries_ever_more_rarely(strict: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    def refuse(*_: Any, **__: Any) -> None:
+        tries.append(call)
+        raise fftune.OutOfMemory("nothing fits")
 
-    def tune_together(_: Any, fixed: Any, device: int, seconds: float, any_size: Any) -> None:
-        asked.append(([one.shape[0] for one in fixed], len(any_size), seconds))
-        clock[0] += seconds
-
-    monkeypatch.setattr(_together, "tune_together", tune_together)
-    monkeypatch.setattr(planning, "time", SimpleNamespace(monotonic=lambda: clock[0]))
-    monkeypatch.setattr(planning, "_budget", planning._Budget())
-    for lengths, pause in (([2, 2, 3], 1), ([2], 1), ([3, 4, 5], 1), ([6], 100), ([7], 0)):
-        planning.tune([Draft((n,)) for n in lengths], torch.device("cuda", 0), [Draft((9,))] * (not asked))
-        clock[0] += pause
-    assert asked == [([2, 2, 3], 1, 8), ([4, 5], 0, 5), ([6], 0, 2), ([7], 0, 6)]
+    monkeypatch.setattr(running, "_by_pytorch", strict)
+    monkeypatch.setattr(_engines, "engine_for", refuse)
+    tries: list[int] = []
+    z, fused = noise(3, 6, 5, dtype=torch.complex64), Fused(fft.irfft2)
+    for call in range(20):  # noqa: B007
+        assert_close(fused(z), fft.irfft2(z))
+    assert tries == [0, 1, 2, 4, 8, 16]
 
 
 def test_explain() -> None:
     def function(x: Any, window: Any) -> Any:
-        return fft.rfft(x.cumsum(1) * window).abs().sum(1), fft.fft(x[x[:, 0] > 0])
+        return fft.rfft2(x.cumsum(1) * window).abs().sum(1), fft.fft(x[x[:, 0] > 0])
 
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         text = fftune.torch.explain(function, noise(6, 8), window=noise(8), options=ON_HOST)
     assert re.sub(r" expressions=\w+|\[u\d+", "", text).splitlines() == [
         "graph 1, forward:",
-        "  pipeline r2c f32 8 batch=6 real_output",
+        "  pipeline r2c f32 6x8 real_output",
         "    inside:  mul, _fft_r2c, abs",
         "    outside: cumsum, because no pipeline has this operation",
-        "    outside: sum, because it reduces along a transformed axis",
+        "    outside: sum, because it reduces along a transformed axis, and not just along a short line",
         "  left to PyTorch: _fft_r2c of float32 , 8]",
         "    outside: _fft_r2c, because a size or a number in it depends on data",
     ]

@@ -18,6 +18,7 @@ class Fused:
 
     def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:
         self.graphs = 0
+        self.drafts: list[Any] = []
         self.pipelines: list[str] = []
         self.left: list[str] = []  # the operations on complex tensors that are no views, and the transforms
         self.run = torch.compile(function, backend=self.backend, **arguments)
@@ -30,7 +31,8 @@ class Fused:
         self.graphs += 1
         for record in backend.fuse(graph, on_host=True):
             if record.pipeline:
-                self.pipelines.append(_core.describe(backend.draft_of(record.pipeline)).text)
+                self.drafts.append(backend.draft_of(record.pipeline))
+                self.pipelines.append(_core.describe(self.drafts[-1]).text)
         for node in graph.nodes:
             fakes = [one.meta.get("val") for one in (node, *node.all_input_nodes)]
             is_complex = any(isinstance(one, torch.Tensor) and one.is_complex() for one in fakes)
@@ -61,6 +63,7 @@ def outcome(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[lis
         return results, []
     generator = torch.Generator().manual_seed(0)
     weights = [torch.randn(one.shape, dtype=one.dtype, generator=generator).to(one.device) for one in roots]
+    weights = [one.conj() for one in weights]  # as the derivative of conj gives them
     return results, list(torch.autograd.grad(roots, leaves, weights, materialize_grads=True))
 
 

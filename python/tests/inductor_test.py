@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
@@ -18,7 +19,7 @@ from torch._inductor import config  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 import fftune  # noqa: E402
-from fftune.torch._compiler import backend, pairs, private, running  # noqa: E402
+from fftune.torch._compiler import backend, pairs, planning, private, running  # noqa: E402
 
 DEVICE = "cuda" if HAS_GPU else "cpu"
 # Vector code for the CPU takes several times as long to compile.
@@ -118,6 +119,63 @@ def test_a_lazy_conjugate_counts_on_the_first_call(calls: list[str]) -> None:
     assert len(calls) == 1
 
 
+def test_lazy_conjugates_reach_arithmetic_outside_the_pipelines() -> None:
+    def function(z: Any, w: Any) -> Any:
+        return (z * w + 1) * w, (w * w + 1).abs()
+
+    z, w = noise(3, 6, dtype=torch.complex64, grad=True), noise(3, 6, dtype=torch.complex64).conj()
+    ours = compiled(function)
+    for _ in range(2):
+        assert_as_eager(ours, function, z, w)
+
+
+def test_inputs_may_change_before_the_backward_pass() -> None:
+    def step(layer: Any) -> Any:
+        def run(u: Any, k: Any) -> Any:
+            h, state = u * 1, u.detach() + 1
+            return h.add_(layer(h, state, k)), state
+
+        return run
+
+    def function(h: Any, state: Any, k: Any) -> Any:
+        y = layer(h, k) + layer(state, k)
+        state.mul_(0.5)
+        return y
+
+    assert_as_eager(
+        step(compiled(function)), step(function), noise(8, 3, 8, grad=True), noise(3, 8, grad=True)
+    )
+
+
+def test_the_graphs_of_a_call_share_the_time_to_tune(monkeypatch: pytest.MonkeyPatch) -> None:
+    def tune(fixed: Any, any_size: Any, place: Any, seconds: int) -> None:
+        asked.append((len(fixed), seconds))
+        clock[0] += seconds
+
+    def function(x: Any) -> Any:
+        x = fft.fft(fft.fft(x, 5), 6)
+        torch._dynamo.graph_break()
+        x = fft.fft(x, 7)
+        torch._dynamo.graph_break()
+        x = fft.fft(x, 9)
+        torch._dynamo.graph_break()
+        return fft.fft(x, 10)
+
+    clock, asked = [0.0], []
+    monkeypatch.setattr(planning, "tune", tune)
+    monkeypatch.setattr(planning, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    x = noise(3, 4, dtype=torch.complex64)
+    with torch.compiler.config.patch(cache_key_tag=os.urandom(8).hex()):
+        # The second time finds the graphs in Inductor's cache, and asks ours for no longer a search.
+        for passes in (backend.fuse, None):
+            monkeypatch.setattr(backend, "fuse", passes)
+            compiled(function)(x)
+            assert asked == [(2, 7), (1, 4), (1, 1), (1, 1)]
+            torch.compiler.reset()
+            fftune.cache.clear_plans()
+            asked.clear()
+
+
 def test_new_batches_and_lengths_need_no_new_graph(calls: list[str]) -> None:
     def function(audio: Any, window: Any) -> Any:
         return torch.stft(audio, 16, 4, window=window, return_complex=True).abs().square().mean(-1)
@@ -194,7 +252,7 @@ def test_a_fault_in_the_pass_fails_no_program(monkeypatch: pytest.MonkeyPatch) -
 def test_a_graph_that_inductor_refuses_is_compiled_without_the_pass(
     calls: list[str], monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    def spoil(graph: Any) -> None:
+    def spoil(graph: Any, _: Any) -> None:
         graph.find_nodes(op="call_function", target=running.PIPELINE)[0].update_arg(2, "no program")
 
     monkeypatch.setattr(backend, "_tune", spoil)
@@ -204,6 +262,20 @@ def test_a_graph_that_inductor_refuses_is_compiled_without_the_pass(
     ):
         assert_close(compiled(lambda x: fft.rfft(x, 6))(x := noise(3, 8)), fft.rfft(x, 6))
     assert not calls
+
+
+def test_a_backward_graph_that_inductor_refuses_runs_without_it(calls: list[str]) -> None:
+    def refuse(graph: Any) -> None:
+        if any(map(private.is_gradient, graph.nodes)):
+            raise RuntimeError("no code")
+
+    u, k = noise(2, 3, 8, grad=True), noise(3, 8)
+    with (
+        pytest.warns(UserWarning, match="without Inductor"),
+        config.patch(post_grad_custom_post_pass=refuse),
+    ):
+        ours = torch.autograd.grad(compiled(layer)(u, k), u, u)
+    assert_close(*ours, *torch.autograd.grad(layer(u, k), u, u))
 
 
 SECOND_PROCESS = """

@@ -13,7 +13,7 @@ class Program:
     """Each line is run as it is written, so the next one knows the shapes and types."""
 
     def __init__(self, seed: int, device: str = "cpu") -> None:
-        self.random = random.Random(seed)
+        self.random, self.lazily = random.Random(seed), random.Random(-seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.device, self.real = device, self.random.choice([torch.float32, torch.float64, torch.float64])
         self.needs_gradients = self.random.random() < 0.5
@@ -47,6 +47,7 @@ class Program:
         x = x.to(self.device)
         x = x[..., 1::2] if has_gaps else x
         x = x.permute([order.index(axis) for axis in range(len(shape))]) if order else x
+        x = x.conj() if is_complex and self.lazily.random() < 0.2 else x
         self.inputs.append(name := f"a{len(self.inputs)}")
         self.scope[name] = x.detach().requires_grad_(
             self.needs_gradients and (name == "a0" or self.random.random() < 0.6)

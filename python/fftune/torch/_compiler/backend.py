@@ -14,7 +14,17 @@ from torch import fx
 from fftune import _core
 from fftune._draft import Draft
 from fftune._errors import InputError
-from fftune.torch._compiler import editing, lengthening, pairs, planning, private, regions, running, tidying
+from fftune.torch._compiler import (
+    editing,
+    guarding,
+    lengthening,
+    pairs,
+    planning,
+    private,
+    regions,
+    running,
+    tidying,
+)
 from fftune.torch._compiler.editing import val
 from fftune.torch._compiler.indices import Unfit
 
@@ -33,14 +43,17 @@ def fuse(graph: fx.Graph, on_host: bool) -> list[regions.Record]:
     if not any(editing.is_tensor(node) and val(node).is_complex() for node in graph.nodes):
         return []
     editor = editing.Editor(graph, _devices(on_host))
-    tidying.tidy(editor)
-    try:
-        records = regions.fuse(editor)
-    finally:
-        tidying.gather_overlaps(editor)
-    pairs.split(editor)
-    for node in graph.find_nodes(op="call_function", target=running.PIPELINE):
-        private.pin_strides(node)
+    with guarding.guarded(editor):
+        tidying.tidy(editor)
+        try:
+            records = regions.fuse(editor)
+        finally:
+            tidying.gather_overlaps(editor)
+            editor.refresh()
+        pairs.split(editor)
+    for node in graph.nodes:
+        if editing.is_call(node, running.PIPELINE, running.SNAPSHOT):
+            private.pin_strides(node)
     graph.lint()
     return records
 
@@ -48,18 +61,23 @@ def fuse(graph: fx.Graph, on_host: bool) -> list[regions.Record]:
 def draft_of(node: fx.Node) -> Draft | None:
     """For the call that is being compiled."""
     try:
-        return running.lowered_for_hints(*node.args).draft
+        return running.lowered(*running.example_of(*node.args)).draft
     except Unfit:
         return None
 
 
-def _tune(graph: fx.Graph) -> None:
-    drafts: dict[torch.device, tuple[list[Draft], list[Draft]]] = {}
+def _tune(graph: fx.Graph, budget: planning.Budget) -> None:
+    places: dict[torch.device, list[fx.Node]] = {}
     for node in graph.find_nodes(op="call_function", target=running.PIPELINE):
-        if draft := draft_of(node):
-            drafts.setdefault(val(node).device, ([], []))[bool(node.args[1])].append(draft)
-    for place, (fixed, symbolic) in drafts.items():
-        planning.tune(fixed, place, symbolic)
+        places.setdefault(val(node).device, []).append(node)
+    for place, nodes in places.items():
+        examples = [running.example_of(*node.args) for node in nodes]
+        company = running.company_of(examples, budget.seconds_for(len(set(examples))))
+        for node in nodes:
+            node.args = *node.args, company
+            private.pin_strides(node)
+        with budget.spending():
+            running.tune(company, place)
 
 
 @contextlib.contextmanager
@@ -73,8 +91,9 @@ def _forgiving() -> Iterator[None]:
 
 def _fuse_and_tune(graph: fx.Graph, on_host: bool) -> None:
     with _forgiving():
-        fuse(graph, on_host)
-        _tune(graph)
+        with (budget := planning.budget()).spending():
+            fuse(graph, on_host)
+        _tune(graph, budget)
     graph.eliminate_dead_code()
 
 
@@ -128,7 +147,8 @@ def backend(
         return compiled
 
 
-backend.reset = private.reset_graphs  # type: ignore[attr-defined]
+backend.reset = running.reset  # type: ignore[attr-defined]
 # torch.compile imports this module before Dynamo traces anything.
 with _forgiving():
     private.trace_jit_isinstance()
+    private.trace_tensorly_einsum()

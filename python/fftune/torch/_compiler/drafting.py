@@ -11,7 +11,7 @@ from fftune import _layout, _types
 from fftune._arrays import Shape
 from fftune._draft import Draft
 from fftune.torch._compiler import indices, table, values
-from fftune.torch._compiler.indices import Index, Piece, Terms, Unfit, Variable
+from fftune.torch._compiler.indices import Index, Parts, Piece, Terms, Unfit, Variable
 from fftune.torch._compiler.pipeline import pipeline_of
 from fftune.torch._compiler.program import Program, Step
 from fftune.torch._compiler.tape import Subscripts, Tape, recorded
@@ -19,6 +19,7 @@ from fftune.torch._compiler.values import REAL_OF, Value
 
 MOST_OPERANDS = 8
 MOST_WEIGHTS = 1025 * 128  # of a matrix over the bins, such as a mel filter bank
+MOST_REDUCED = 4097  # points of a line
 _STORED_AS = {"cf16": "f16", **REAL_OF}
 
 # The variables that one dimension of the problem counts, the outermost first.
@@ -225,6 +226,17 @@ class _Drafter:
         subscripts = tuple(_subscript(index, dims) for index, *_ in axes)
         return tuple(axis[1] for axis in axes), tuple(axis[2] for axis in axes), subscripts
 
+    def unmasked(self, value: Value) -> Value:
+        """The library reads 0 outside its segments. A mask's bounds would make each length a new kernel."""
+        if value.op != "?:" or value.inputs[0].op != "mask" or value.inputs[2].number != 0:
+            return value
+        mask, option, _ = value.inputs
+        read = option.inputs[0] if option.op == "cast" else option
+        for index, *_ in self.access(read).mapped if read.op == "read" else ():
+            if indices.used(index) == mask.at[0] and all(abs(piece.step) <= 1 for piece in index.pieces):
+                return option
+        return value
+
     def tape(
         self, root: Value, dims: Sequence[Dim], x: Value | None = None, subscripts: Any = ()
     ) -> Tape | str:
@@ -237,7 +249,7 @@ class _Drafter:
                 return self.array(value, dims)
             return value.op, _along(dims[1:], dict(value.at[0].terms)), _segments(value.at[0])
 
-        tape = recorded(root, leaf)
+        tape = recorded(values.rebuilt(root, self.unmasked), leaf)
         return "" if [step[1:] for step in tape.steps] == [("named", "x")] else tape
 
     # The result
@@ -284,9 +296,12 @@ class _Drafter:
 
     def reduced(self, combined: Value, dims: list[Dim], written: Terms) -> tuple[list[Dim], dict[str, Any]]:
         summed = tuple(variable for index in combined.at for variable, _ in index.terms)
-        if not all(variable.is_member for variable in summed):
-            raise Unfit("it reduces along a transformed axis")
-        return dims, {"reduce": combined.op, "run": _length(summed)}
+        if all(variable.is_member for variable in summed):
+            return dims, {"reduce": combined.op, "run": _length(summed)}
+        # Our kernels can combine only what one block holds.
+        if len(self.bins()) > 1 or len(summed) > 1 or self.bins()[0] > MOST_REDUCED:
+            raise Unfit("it reduces along a transformed axis, and not just along a short line")
+        return dims, {"reduce": combined.op, "over": (dims.index(summed) - 1,)}
 
     def output(self, dims: list[Dim], written: Terms) -> dict[str, Any]:
         pipeline, dtype = self.pipeline, self.program.steps[-1].dtype
@@ -321,14 +336,15 @@ class _Drafter:
             last // 2 + 1 if self.pipeline.kind == "r2c" and not self.pipeline.spectrum else last,
         )
 
-    def check_order(self, main: Value, written: Terms) -> None:
+    def check_order(self, main: Value, written: Terms, is_collapsed: bool) -> None:
         """A kernel holds a few lines, so it cannot write neighbouring members together."""
         read = {variable: step for variable, step in self.access(main).steps.items() if step}
         first_read, first_written = (min(one, key=one.__getitem__, default=None) for one in (read, written))
         is_moved = first_written and first_written.is_member and first_written is not first_read
         is_bare = table.ROWS[self.program.steps[-1].op].kind is table.Kind.TRANSFORM
         is_small = self.pipeline.combined and self.pipeline.combined.op == "matrix"
-        if is_moved and not is_bare and not is_small and any(point.terms for point in self.pipeline.points):
+        has_lines = any(point.terms for point in self.pipeline.points) and not is_collapsed
+        if is_moved and not is_bare and not is_small and has_lines:
             raise Unfit("it transposes the result")
 
     def lowered(self) -> Lowered:
@@ -357,7 +373,7 @@ class _Drafter:
             fields["operation"] = "conv"
             fields["spectrum"] = self.tape(pipeline.spectrum, dims_with(pipeline.bins)) or "x"
         fields |= self.output(dims_with(point.variable for point in pipeline.points), written)
-        self.check_order(main, written)
+        self.check_order(main, written, "over" in fields)
         if max(len(self.arrays), len(self.scalars)) > MOST_OPERANDS:
             raise Unfit(f"a pipeline reads at most {MOST_OPERANDS} arrays beside its input")
         draft = Draft(
@@ -382,6 +398,23 @@ def _declared(name: str, word: str, shape: Shape, strides: Shape) -> Any:
     return (name, word, shape) if _layout.is_packed(shape, strides) else (name, word, shape, strides)
 
 
+def _as_complex(program: Program) -> Program | None:
+    """The same bytes, if the result is real and its last axis is pairs."""
+    last, (*outer, inner) = program.steps[-1], program.strides or (0,)
+    if last.dtype not in (torch.float16, torch.float32, torch.float64) or last.shape[-1:] != (2,):
+        return None
+    if inner != 1 or any(stride % 2 for stride in outer):
+        return None
+    view = torch.ops.aten.view_as_complex.default
+    step = Step(len(program.steps), view, (last,), last.shape[:-1], last.dtype.to_complex())
+    return Program((*program.steps, step), tuple(stride // 2 for stride in outer))
+
+
 def lower(program: Program, strides: Sequence[Shape]) -> Lowered:
     """For inputs with these strides. Raises Unfit."""
-    return _Drafter(program, strides).lowered()
+    try:
+        return _Drafter(program, strides).lowered()
+    except Parts:
+        if whole := _as_complex(program):
+            return _Drafter(whole, strides).lowered()
+        raise

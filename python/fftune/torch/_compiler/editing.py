@@ -31,6 +31,8 @@ def is_call(node: Any, *targets: Any) -> bool:
 
 
 def is_view(node: Node) -> bool:
+    if is_call(node, operator.getitem):
+        return is_view(node.all_input_nodes[0])
     return bool(getattr(node.target, "is_view", False)) or is_call(node, aten._unsafe_view.default)
 
 
@@ -40,6 +42,11 @@ def tensors_of(node: Node) -> list[Node]:
 
 def hints(sizes: Iterable[Any]) -> tuple[int, ...]:
     return tuple(map(private.hint, sizes))
+
+
+def spelling(sizes: Iterable[Any]) -> list[str]:
+    """To compare sizes without a guard."""
+    return [str(n) for n in sizes]
 
 
 def count(node: Node) -> int:
@@ -96,11 +103,16 @@ class Editor:
         # What these give, or whether they work, depends on the strides of all before them.
         strided = [n for n in graph.nodes if "as_strided" in str(n.target) or is_call(n, aten.view.dtype)]
         self._rigid = closure(graph, strided, upwards=True)
-        # Work that moved into the backward pass would see the new values of an input that the graph changes.
-        changed = [node.args[0] for node in graph.nodes if private.mutates(node.target) and node.args]
-        self._changing = closure(
-            graph, [one for one in changed if isinstance(one, Node)] if gradients else []
-        )
+        changers = [node for node in graph.nodes if private.mutates(node.target) and node.args]
+        self.changed = {node.args[0] for node in changers if isinstance(node.args[0], Node)}
+        # Work that moved into the backward pass would see their new values, and no copy can stand in.
+        self._changing = closure(graph, self.changed & self._rigid if gradients else [])
+        self._restrided: set[Node] = set()
+
+    def reaches(self, node: Node) -> bool:
+        """Whether it is a plain tensor on one of our devices."""
+        fake = val(node)
+        return fake.device.type in self._devices and fake.layout == torch.strided and not fake.is_nested
 
     def obstacle(self, node: Node) -> str:
         """Why the node must stay as it is, if it must."""
@@ -113,7 +125,7 @@ class Editor:
         if any(val(one).device != val(node).device for one in tensors_of(node)):
             return "it has tensors on two devices"
         if node in self._changing:
-            return "it depends on an input that is changed in place, in a graph with gradients"
+            return "it depends on an input that as_strided reads and that is changed in place"
         try:
             for one in [node] if is_call(node, operator.getitem) else [node, *node.all_input_nodes]:
                 for n in (*val(one).shape, *val(one).stride()) if is_tensor(one) else [val(one)]:
@@ -129,6 +141,17 @@ class Editor:
     def shows_strides(self, node: Node) -> bool:
         """Autograd gives a gradient the strides that it wants."""
         return node in self._rigid or (node not in self.backward and is_returned(node))
+
+    def shows_order(self, node: Node) -> bool:
+        """Whether a complex result may inherit the order of its axes. Triton could not restore that."""
+        found = [node]
+        for one in found:
+            for user in one.users:
+                is_heir = getattr(user.target, "namespace", "") == "aten" and user not in found
+                is_assigned = is_call(user, aten.slice_scatter.default) and user.args[0] is not one
+                if is_heir and not is_assigned and is_tensor(user) and val(user).is_complex():
+                    found.append(user)
+        return any(map(self.shows_strides, found))
 
     def formula(self, number: Any, symbols: list[Node]) -> Any:
         """Adds to `symbols` those that it needs."""
@@ -173,10 +196,31 @@ class Editor:
             self._rigid.add(node)
         return node
 
+    def _is_result(self, node: Node) -> bool:
+        return node not in self.backward and any(user.op == "output" for user in node.users)
+
+    def refresh(self) -> None:
+        """Passes new strides on, or Inductor would copy to restore the old. Triton has no complex type."""
+        for node in self.graph.nodes:
+            is_aten = getattr(node.target, "namespace", "") in ("aten", "prims") and not node.is_impure()
+            if self._restrided.isdisjoint(node.all_input_nodes) or not is_aten or self.obstacle(node):
+                continue
+            if is_call(node, aten.view.default, aten._unsafe_view.default):
+                node.target = aten.reshape.default
+            if self._is_result(node) or is_call(node, aten.view_as_complex.default, aten.view.dtype):
+                continue
+            fake = private.fake_call(self._mode, node.target, *fx.map_arg((node.args, node.kwargs), val))
+            if spelling(fake.stride()) != spelling(val(node).stride()):
+                node.meta["val"] = fake
+                self._restrided.add(node)
+        self._restrided.clear()
+
     def replace(self, old: Node, new: Node) -> None:
         """`new` must have memory of its own if `old` is returned."""
-        if old not in self.backward and any(user.op == "output" for user in old.users):
+        if self._is_result(old):
             new.meta["val"] = val(old)  # Inductor gives a result the strides that it finds here
+        elif is_tensor(old) and spelling(val(new).stride()) != spelling(val(old).stride()):
+            self._restrided.add(new)
         old.replace_all_uses_with(new)
         self.prune(old)
 

@@ -45,7 +45,7 @@ def kind_of(node: Node) -> Kind | None:
     return ROWS[node.target].kind if node.target in ROWS else None
 
 
-def _is_pointwise(node: Node) -> bool:
+def is_pointwise(node: Node) -> bool:
     return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
@@ -53,7 +53,7 @@ def ranges_of(node: Node) -> set[Node] | None:
     """The nodes that make its indices from nothing but ranges and numbers. None if they are data."""
     found = tensors_of(node)[1:] if is_call(node, *_INDEXES) else []
     for one in found:
-        if not (one.target in ROWS or _is_pointwise(one)) or val(one).is_floating_point():
+        if not (one.target in ROWS or is_pointwise(one)) or val(one).is_floating_point():
             return None
         found += [each for each in tensors_of(one) if each not in found]
     return set(found)
@@ -66,7 +66,7 @@ def _operands(node: Node) -> list[Node]:
 def _is_held(node: Node, ignored: set[Node] | None = None) -> bool:
     """Whether it is in memory whatever we do, since one of its users is no work that Inductor fuses."""
     return any(
-        is_call(user, aten.mm.default, aten.bmm.default) or not (user.target in ROWS or _is_pointwise(user))
+        is_call(user, aten.mm.default, aten.bmm.default) or not (user.target in ROWS or is_pointwise(user))
         for user in editing.consumers(node)
         if ignored is None or user not in ignored
     )

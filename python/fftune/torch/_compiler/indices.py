@@ -21,6 +21,14 @@ class Variable:
     is_member: bool = False  # known to count transforms, and not the points of one
 
 
+class Parts(Unfit):
+    """`variable` goes over the real and the imaginary part. Who owns it may read the two one by one."""
+
+    def __init__(self, variable: Variable | None) -> None:
+        super().__init__("it takes real and imaginary parts as an axis")
+        self.variable = variable
+
+
 class Split(Exception):  # noqa: N818
     """A reshape needs `variable` as two, of which the second has the length `inner`."""
 

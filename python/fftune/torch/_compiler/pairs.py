@@ -11,6 +11,7 @@ from torch.fx import Node
 
 from fftune.torch._compiler import editing, private
 from fftune.torch._compiler.editing import Editor, arguments, is_call, is_tensor, tensors_of, val
+from fftune.torch._compiler.growing import kind_of
 from fftune.torch._compiler.table import ROWS, Kind
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -54,15 +55,13 @@ class _Arithmetic:
         if not isinstance(c, Node | torch.SymInt):
             return self.product(x, _of_number(1 / complex(c or 0, d or 0)))
         if d is not None:
-            # Scaled, so that no square overflows.
-            scale = self.emit(
-                aten.maximum.default, self.emit(aten.abs.default, c), self.emit(aten.abs.default, d)
-            )
-            c, d = (self.emit(aten.div.Tensor, part, scale) for part in y)
-            x, c = (
-                self.product(x, (c, self.neg(d))),
-                self.mul(scale, self.add(self.mul(c, c), self.mul(d, d))),
-            )
+            # Smith's ratio, as in PyTorch: no square overflows, and an infinite divisor gives 0.
+            is_wide = self.emit(aten.ge.Tensor, *(self.emit(aten.abs.default, part) for part in y))
+            large, small = (self.emit(aten.where.self, is_wide, *two) for two in ((c, d), (d, c)))
+            is_zero = self.equal(y, (0, 0))
+            ratio = self.where(is_zero, 0, self.emit(aten.div.Tensor, small, large))
+            unit = self.where(is_wide, 1, ratio), self.neg(self.where(is_wide, ratio, 1))
+            x, c = self.product(x, unit), self.where(is_zero, 0, self.add(large, self.mul(small, ratio)))
         a, b = (
             self.emit(aten.div.Tensor, part, c)
             if is_tensor(part)
@@ -71,10 +70,33 @@ class _Arithmetic:
         )
         return a, b
 
+    def where(self, condition: Node, *options: Real) -> Node:
+        fake = val(next(filter(is_tensor, options)))
+        tensors = (
+            one
+            if is_tensor(one)
+            else self.emit(aten.scalar_tensor.default, one, dtype=fake.dtype, device=fake.device)
+            for one in options
+        )
+        return self.emit(aten.where.self, condition, *tensors)
+
     def polar(self, radius: Real, angle: Real) -> Pair:
         return self.mul(radius, self.emit(aten.cos.default, angle)), self.mul(
             radius, self.emit(aten.sin.default, angle)
         )
+
+    def power(self, x: Pair, exponent: Pair) -> Pair:
+        if exponent[0] in (2, 3):
+            square = self.product(x, x)
+            return square if exponent[0] == 2 else self.product(square, x)
+        radius = self.emit(aten.pow.Tensor_Scalar, self.size(x), exponent[0])
+        return self.polar(radius, self.mul(self.angle(x), exponent[0]))
+
+    def size(self, x: Pair) -> Node:
+        return self.emit(aten.hypot.default, *x)
+
+    def angle(self, x: Pair) -> Node:
+        return self.emit(aten.atan2.default, x[1], x[0])
 
     def equal(self, x: Pair, y: Pair) -> Node:
         same = (self.emit(aten.eq.Scalar, a, 0 if b is None else b) for a, b in zip(x, y, strict=True))
@@ -101,12 +123,15 @@ _RULES: dict[Any, Callable[..., Any]] = {
     aten.neg.default: lambda do, x: (do.neg(x[0]), do.neg(x[1])),
     **_rules([aten._conj.default, aten._conj_physical.default], lambda do, x: (x[0], do.neg(x[1]))),
     aten.exp.default: lambda do, x: do.polar(do.emit(aten.exp.default, x[0]), x[1]),
-    aten.pow.Tensor_Scalar: lambda do, x, _: do.product(x, x),
+    aten.pow.Tensor_Scalar: _Arithmetic.power,
+    aten.sqrt.default: lambda do, x: do.power(x, (0.5, None)),
+    aten.log.default: lambda do, x: (do.emit(aten.log.default, do.size(x)), do.angle(x)),
     aten.complex.default: lambda do, x, y: (x[0], y[0]),
     aten.polar.default: lambda do, x, y: do.polar(x[0], y[0]),
     prims.convert_element_type.default: lambda do, x: x,
-    aten.abs.default: lambda do, x: do.emit(aten.hypot.default, *x),
+    aten.abs.default: _Arithmetic.size,
     aten.eq.Scalar: _Arithmetic.equal,
+    aten.ne.Scalar: lambda do, x, y: do.emit(aten.logical_not.default, do.equal(x, y)),
 }
 
 
@@ -116,14 +141,20 @@ def _is_complex(one: Any) -> bool:
 
 def _is_linear(node: Node) -> bool:
     """Whether it does the same to both parts."""
-    kind = ROWS[node.target].kind if node.target in ROWS else None
-    if kind not in (Kind.VIEW, Kind.MOVE, Kind.COMBINE) and not is_call(node, aten.where.self):
+    if kind_of(node) not in (Kind.VIEW, Kind.MOVE, Kind.COMBINE) and not is_call(node, aten.where.self):
         return False
     is_index = is_call(node, aten.where.self, aten.index.Tensor, aten._unsafe_index.Tensor)
     operands = [val(one).dtype for one in tensors_of(node)]
     return (
         _is_complex(node)
-        and not is_call(node, aten._neg_view.default, aten.copy.default, aten.mm.default, aten.bmm.default)
+        and not is_call(
+            node,
+            aten._neg_view.default,
+            aten.copy.default,
+            aten.empty.memory_format,
+            aten.mm.default,
+            aten.bmm.default,
+        )
         and all(
             dtype == val(node).dtype or (is_index and dtype in (torch.bool, torch.int32, torch.int64))
             for dtype in operands
@@ -152,7 +183,7 @@ class _Splitter:
         if is_call(node, aten.div.Tensor, aten.div.Scalar):
             return is_tensor(node.args[1]) or (node.args[1] != 0 and _is_complex(node.args[0]))
         if is_call(node, aten.pow.Tensor_Scalar):
-            return node.args[1] == 2 and _is_complex(node.args[0])
+            return isinstance(node.args[1], int | float) and node.args[1] != 0 and _is_complex(node.args[0])
         return _is_complex(node) or not is_call(node, prims.convert_element_type.default)
 
     def is_alone(self, node: Node) -> bool:
@@ -239,7 +270,7 @@ class _Splitter:
                 dtype=fake.dtype.to_real(),
                 device=fake.device,
             )
-        if list(map(str, val(part).shape)) == list(map(str, fake.shape)):
+        if editing.spelling(val(part).shape) == editing.spelling(fake.shape):
             return part
         return self.editor.emit(node, aten.expand.default, part, list(fake.shape))
 

@@ -1,9 +1,10 @@
-"""Tunes the pipelines of a graph when it is compiled, and makes plans whose results never change."""
+"""Tunes the pipelines of a graph together, and makes plans whose results never change."""
 
+import contextlib
 import copy
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
@@ -13,32 +14,31 @@ from fftune._draft import Draft
 from fftune._libraries import library_of
 from fftune.torch._compiler import private
 
-# A function with graph breaks is many graphs, which share SECONDS_IN_ALL. A pause tells it from the next.
-SECONDS_IN_ALL, PAUSE_SECONDS = 13.0, 60.0
-LEAST_SECONDS, MOST_SECONDS = 2.0, 10.0  # for one graph
+# For our work on all the graphs of one call. Each leaves a quarter, since it cannot know if more will come.
+SECONDS_IN_ALL, LARGEST_SHARE = 13.5, 0.75
 
 
-class _Budget:
+class Budget:
     def __init__(self) -> None:
-        self.left, self.last_use = SECONDS_IN_ALL, time.monotonic()
-        self.offered: set[tuple[Draft, int]] = set()
+        self.left = SECONDS_IN_ALL
 
-    def spend(self, drafts: Sequence[Draft], any_size: Sequence[Draft], device: int) -> None:
-        new = [draft for draft in drafts if (draft, device) not in self.offered]
-        if not new and not any_size:
-            return
-        self.offered.update((draft, device) for draft in new)
+    @contextlib.contextmanager
+    def spending(self) -> Iterator[None]:
         began = time.monotonic()
-        if began > self.last_use + PAUSE_SECONDS:
-            self.left = SECONDS_IN_ALL
-        seconds = max(LEAST_SECONDS, min(MOST_SECONDS, self.left, 5.0 + len({*new, *any_size})))
-        with private.real_tensors():
-            _together.tune_together(_library(is_static=True), new, device, seconds, any_size)
-        self.last_use = time.monotonic()
-        self.left -= self.last_use - began
+        try:
+            yield
+        finally:
+            self.left -= time.monotonic() - began
+
+    def seconds_for(self, pipelines: int) -> int:
+        """Whole ones, since they become part of a graph that Inductor caches."""
+        return max(0, int(min(5 + pipelines, LARGEST_SHARE * self.left)))
 
 
-_budget = _Budget()
+def budget() -> Budget:
+    """That of the outermost compiled function that is being called."""
+    found: Budget = private.notes_of_call().setdefault(__name__, Budget())
+    return found
 
 
 @functools.cache
@@ -50,18 +50,17 @@ def _library(is_static: bool) -> Library:
     return library
 
 
-def tune(drafts: Sequence[Draft], place: torch.device, any_size: Sequence[Draft] = ()) -> None:
+def tune(fixed: Sequence[Draft], any_size: Sequence[Draft], place: torch.device, seconds: int) -> None:
     """`any_size` has the drafts of symbolic sizes, at their examples."""
     # Two runs that each tune may choose different recipes.
     if place.type == "cuda" and not torch.are_deterministic_algorithms_enabled():
-        _budget.spend(drafts, any_size, place.index)
+        with private.real_tensors():
+            _together.tune_together(_library(is_static=True), fixed, place.index, seconds, any_size)
 
 
 def call_for(draft: Draft, place: torch.device, is_static: bool) -> _engines.Call:
     """It is given its result."""
     library, device = _library(is_static), place.index if place.type == "cuda" else HOST
-    if is_static:
-        tune([draft], place)  # Inductor's cache may have outlived ours
     # Nothing has tuned a plan for the host ahead, so one that is told to sweep does.
     sweeps = device == HOST and _options.native({}).mode != "adaptive"
     options = {} if sweeps or library.wants_equal_bits() else _together.settled()

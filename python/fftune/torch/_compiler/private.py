@@ -2,6 +2,8 @@
 
 import contextlib
 import sys
+import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -67,6 +69,15 @@ def _demands_strides(module: fx.GraphModule) -> bool:
     )
 
 
+def _uncompiled(module: fx.GraphModule) -> Any:
+    from torch._functorch.aot_autograd import make_boxed_func
+    from torch._inductor.fx_passes.post_grad import view_to_reshape
+
+    view_to_reshape(module)
+    module.recompile()
+    return make_boxed_func(module)
+
+
 def inductor_with(
     change: Pass, identity: str, module: fx.GraphModule, inputs: Sequence[Any], chosen: dict[str, Any]
 ) -> Any:
@@ -94,7 +105,16 @@ def inductor_with(
         # On a GPU, Inductor pads the strides of its buffers. If an operator then demands eager mode's, it
         # writes the buffer twice, and PyTorch 2.11 still reads earlier views of it as padded.
         with config.patch({"comprehensive_padding": False} if _demands_strides(half) else {}):
-            return compile_fx_inner(half, *args, **kwargs)
+            if not kwargs.get("is_backward"):
+                return compile_fx_inner(half, *args, **kwargs)
+            # This half is compiled in the first backward(), when it is too late to start again without us.
+            whole = fx.Graph()
+            whole.output(whole.graph_copy(half.graph, {}))
+            try:
+                return compile_fx_inner(half, *args, **kwargs)
+            except Exception as error:
+                warnings.warn(f"fftune runs a backward graph without Inductor, after {error!r}", stacklevel=1)
+                return _uncompiled(fx.GraphModule(half, whole))
 
     with config.patch(chosen):
         table = _decompositions()
@@ -111,19 +131,15 @@ def reset_graphs() -> None:
 def without_code(change: Pass) -> Any:
     """A backend that gives the pass the graphs that Inductor would, and then runs them in eager mode."""
     from torch._dynamo.backends.common import aot_autograd
-    from torch._functorch.aot_autograd import make_boxed_func
     from torch._functorch.partitioners import min_cut_rematerialization_partition
-    from torch._inductor.fx_passes.post_grad import view_to_reshape
 
     def changed(module: fx.GraphModule) -> fx.GraphModule:
         change(module.graph)
-        view_to_reshape(module)
-        module.recompile()
         return module
 
     return aot_autograd(
-        fw_compiler=lambda module, _: make_boxed_func(module),
-        inference_compiler=lambda module, _: make_boxed_func(changed(module)),
+        fw_compiler=lambda module, _: _uncompiled(module),
+        inference_compiler=lambda module, _: _uncompiled(changed(module)),
         partition_fn=lambda module, *a, **k: min_cut_rematerialization_partition(changed(module), *a, **k),
         decompositions=_decompositions(),
         keep_inference_input_mutations=True,
@@ -162,9 +178,42 @@ def trace_jit_isinstance() -> None:
         torch.compiler.substitute_in_graph(torch.jit.isinstance)(traced)
 
 
+def trace_tensorly_einsum() -> None:
+    """neuraloperator's layers call it, and Dynamo then breaks the graph between their two FFTs."""
+    if tensorly := sys.modules.get("tensorly"):
+
+        def traced(equation: Any, *operands: Any) -> Any:
+            is_torch = all(isinstance(one, torch.Tensor) for one in operands)
+            return (torch if is_torch else tensorly.backend.current_backend()).einsum(equation, *operands)
+
+        torch.compiler.substitute_in_graph(tensorly.einsum, skip_signature_check=True)(traced)
+
+
 def is_gradient(node: fx.Node) -> bool:
     """Whether it is an input that only the backward half of a joint graph has."""
     return node.op == "placeholder" and "tangents" in str(node.target)
+
+
+def marks(node: fx.Node) -> tuple[Any, ...]:
+    """What tells the partitioner in which half to compute it."""
+    return node.meta.get("recompute"), node.meta.get("partitioner_tag")
+
+
+def is_checkpointed(node: fx.Node) -> bool:
+    return node.meta.get("recompute") is not None
+
+
+def save_for_backward(node: fx.Node) -> None:
+    """Takes away the marks that it has from its neighbour."""
+    for key in ("recompute", "partitioner_tag", "ac_graph_id"):
+        node.meta.pop(key, None)
+
+
+def notes_of_call() -> Any:
+    """A mapping that lasts as long as the outermost call of a compiled function."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    calls = [frame for frame in frames if frame.f_code.co_name == "compile_wrapper"]
+    return calls[-1].f_locals if calls else {}
 
 
 def expression(size: Any) -> Any:

@@ -30,8 +30,19 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "Max": torch.sym_max,
     "Min": torch.sym_min,
 }
+
+
+def _c2r(x: torch.Tensor, dims: list[int], normalization: int, length: int) -> torch.Tensor:
+    """As on the CPU, for any spectrum. cuFFT's result is defined only for a Hermitian one."""
+    x = aten._fft_c2c(x, dims[:-1], normalization, False) if len(dims) > 1 else x.clone()
+    for real_bin in {0, length // 2} if length % 2 == 0 else {0}:
+        x.imag.select(dims[-1], real_bin).zero_()
+    return aten._fft_c2r(x, dims[-1:], normalization, length)
+
+
 # What takes the place of an operation that asks more of its input's strides than a call promises.
 _LENIENT = {
+    aten._fft_c2r.default: _c2r,
     aten.view.default: aten.reshape.default,
     aten._unsafe_view.default: aten.reshape.default,
     aten._conj.default: torch.conj_physical,
@@ -59,7 +70,6 @@ class Step:
 class Program:
     steps: tuple[Step, ...]  # the inputs first, and the result last
     strides: Shape  # of the result
-    is_dynamic: bool
 
 
 def evaluate(formula: Any, sizes: Sequence[Any], call: Callable[..., Any] = lambda f, a, b: f(a, b)) -> Any:
@@ -113,7 +123,7 @@ def read(text: str, sizes: Sequence[int]) -> Program:
         op = operator.attrgetter(name)(torch.ops) if name else None
         lengths = tuple(evaluate(n, sizes) for n in shape)
         steps.append(Step(len(steps), op, tuple(argument(args)), lengths, getattr(torch, dtype)))
-    return Program(tuple(steps), tuple(evaluate(n, sizes) for n in strides), bool(sizes))
+    return Program(tuple(steps), tuple(evaluate(n, sizes) for n in strides))
 
 
 def run(step: Step, inputs: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -9,12 +9,20 @@ import torch
 from torch.fx import Node
 
 from fftune.torch._compiler import editing, running
+from fftune.torch._compiler.drafting import Lowered
 from fftune.torch._compiler.editing import Editor, hints, is_call, size, tensors_of, val
 from fftune.torch._compiler.growing import MOST_NODES, MOVABLE, Growth, Surroundings, kind_of, ranges_of
 from fftune.torch._compiler.indices import Unfit
 from fftune.torch._compiler.table import Kind
 
 aten = torch.ops.aten
+# Each reduction, and its form that takes axes.
+_TOTALS = {
+    **dict.fromkeys((aten.sum.default, aten.sum.dim_IntList), aten.sum.dim_IntList),
+    **dict.fromkeys((aten.mean.default, aten.mean.dim), aten.mean.dim),
+    **{one: one for one in (aten.amax.default, aten.amin.default)},
+}
+_FEWEST_TERMS = 8
 
 
 @dataclasses.dataclass
@@ -47,7 +55,8 @@ class _Region(Surroundings):
                 raise Unfit("its elements overlap")
             return list(val(node).stride())
         # cuFFT leaves some results of several axes transposed.
-        if len(self.transform.args[1]) > 1 and order == editing.memory_order(self.transform):
+        is_transposed = len(self.transform.args[1]) > 1 and order == editing.memory_order(self.transform)
+        if is_transposed and order != sorted(order) and not self.editor.shows_order(node):
             order.sort()
         return [math.prod(shape[one] for one in order[order.index(axis) + 1 :]) for axis in range(len(shape))]
 
@@ -58,10 +67,10 @@ class _Region(Surroundings):
         inputs = list(dict.fromkeys(one for node in steps for one in tensors_of(node) if one not in nodes))
         text, symbols = self.editor.text_of([*inputs, *steps], len(inputs), self.strides(steps[-1]))
         try:
-            running.lowered_for_hints(inputs, symbols, text)
+            running.lowered(*running.example_of(inputs, symbols, text))
         except Unfit as error:
             if error.step is not None:
-                self.refused[[*inputs, *steps][error.step]] = str(error)
+                self.refused[[*inputs, *steps, steps[-1]][error.step]] = str(error)
             raise
         return inputs, symbols, text
 
@@ -88,7 +97,7 @@ class _Region(Surroundings):
         is_closed = all(
             one in inside or one < self.transform for node in inside for one in node.all_input_nodes
         )
-        is_alike = len({(val(one).dtype, *map(str, val(one).shape)) for one in corners}) == 1
+        is_alike = len({(val(one).dtype, *editing.spelling(val(one).shape)) for one in corners}) == 1
         is_seen = any(editing.is_returned(one) or self.editor.is_rigid(one) for one in corners)
         is_last = all(user not in inside for one in corners for user in one.users)
         corners.sort(key=lambda one: hints([val(one).storage_offset()]))
@@ -107,11 +116,8 @@ class _Region(Surroundings):
                 following.prepend(node)
         for dim, length in enumerate(val(corners[0]).shape):
             joined = self.editor.emit(following, aten.cat.default, corners, dim)
-            try:
-                self.arguments([*inside, joined])
-            except Unfit:
+            if not self.fits([*inside, joined]):
                 self.editor.prune(joined)
-                self.refused.clear()
                 continue
             for place, corner in enumerate(corners):
                 bounds = place * length, (place + 1) * length
@@ -120,11 +126,43 @@ class _Region(Surroundings):
                     user.replace_input_with(corner, part)
             return
 
+    def split_total(self) -> None:
+        """A loss reduces many axes at once. The pipeline can take the line, and leave little to write."""
+        nodes = self.exits(self.transform)[-1]
+        total = next((node for node in nodes if node.target in _TOTALS), None)
+        if total is None or len(self.transform.args[1]) > 1 or total.kwargs.get("dtype"):
+            return
+        x, dims, keeps, *_ = (*editing.arguments(total), [], [])
+        rank, op = val(x).ndim, _TOTALS[total.target]
+        dims = [dim % rank for dim in dims] if dims and rank else list(range(rank))
+        before = nodes[: nodes.index(total)]
+        if len(dims) < 2 or before[-1] is not x or val(x).dtype.itemsize < 4 or self.fits([*before, total]):
+            return
+        for dim in dims:
+            if hints(val(x).shape)[dim] < _FEWEST_TERMS:
+                continue
+            partial = self.editor.emit(total, op, x, [dim], True)
+            if (lowered := self.fits([*before, partial])) and lowered.draft.over:
+                self.editor.replace(total, self.editor.emit(total, op, partial, dims, bool(keeps)))
+                return
+            self.editor.prune(partial)
+
+    def fits(self, nodes: list[Node]) -> Lowered | None:
+        """Blames no node."""
+        refused = dict(self.refused)
+        try:
+            return running.lowered(*running.example_of(*self.arguments(nodes)))
+        except Unfit:
+            return None
+        finally:
+            self.refused = refused
+
     def fuse(self, record: Record) -> None:
         """Leaves out each node that lowering blames. If it blames none, tries a plainer pipeline."""
         if reason := self.obstacle(self.transform):
             raise Unfit(reason)
         self.join_corners()
+        self.split_total()
         store = self.store()
         attempts = [(stage, len(MOVABLE)) for stage in self.first_stages(store)]
         for stage, kinds in [*attempts, *((None, kinds) for kinds in range(len(MOVABLE), -1, -1))]:

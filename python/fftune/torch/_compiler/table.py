@@ -13,7 +13,7 @@ import torch
 
 from fftune._arrays import Shape
 from fftune.torch._compiler import indices, private, values
-from fftune.torch._compiler.indices import Index, Piece, Split, Unfit, Variable
+from fftune.torch._compiler.indices import Index, Parts, Piece, Split, Unfit, Variable
 from fftune.torch._compiler.program import Size, Step
 from fftune.torch._compiler.values import COMPLEX_OF, REAL_OF, Value, apply
 
@@ -185,7 +185,7 @@ def _unfold(read: Reader, step: Step, at: At, x: Step, dim: int, size: int, hop:
 @row(Kind.VIEW, "view_as_real")
 def _view_as_real(read: Reader, step: Step, at: At, x: Step) -> Value:
     if at[-1].terms:
-        raise Unfit("it takes real and imaginary parts as an axis")
+        raise Parts(at[-1].variable)
     return apply("imag" if at[-1].elements[0] else "real", read(x, at[:-1]))
 
 
@@ -199,6 +199,15 @@ def _flip(read: Reader, step: Step, at: At, x: Step, dims: list[int]) -> Value:
     for dim in dims if at else ():
         at = _with(at, dim, at[dim].through([Piece(0, x.shape[dim], x.shape[dim] - 1, -1)]))
     return read(x, at)
+
+
+@row(Kind.MOVE, "repeat")
+def _repeat(read: Reader, step: Step, at: At, x: Step, *_: Any) -> Value:
+    own = []
+    for length, whole, index in zip(x.shape[::-1], step.shape[::-1], at[::-1], strict=False):
+        copies = (Piece(first, first + length, -first, 1) for first in range(0, whole, length))
+        own.append(index.through(copies) if length > 1 else indices.constant(0))
+    return read(x, own[::-1])
 
 
 def _listed(step: Step, at: Index) -> Index:
@@ -220,7 +229,7 @@ def _listed(step: Step, at: Index) -> Index:
         return index.through([Piece(low, 0, 0, -1), Piece(0, end, 0, 1)])
     if name in ("clamp", "clamp_min", "clamp_max"):
         least, most = (None, *numbers) if name == "clamp_max" else (*numbers, None)[:2]
-        most = end if most is None else most
+        most = max(end, least or 0) if most is None else most
         least = min(low if least is None else least, most)
         return index.through(
             [Piece(low, least, least, 0), Piece(least, most, 0, 1), Piece(most, end, most, 0)]
@@ -303,6 +312,11 @@ def _full(read: Reader, step: Step, at: At, shape: Shape, number: complex, *_: A
     return _number(read, step, at, number)
 
 
+@row(Kind.MOVE, "empty.memory_format")
+def _empty(read: Reader, step: Step, at: At, *_: Any) -> Value:
+    return values.constant(0, read.type_of(step))
+
+
 @row(Kind.MOVE, "scalar_tensor")
 def _number(read: Reader, step: Step, at: At, number: complex, *_: Any) -> Value:
     if isinstance(number, Size):
@@ -375,9 +389,19 @@ def _power(x: Value, exponent: Value) -> Value:
         return 1 / (x if exponent.number == -1 else x * x)
     if exponent.number in (0.5, -0.5):
         return apply("sqrt", x) if exponent.number == 0.5 else 1 / apply("sqrt", x)
-    if x.is_complex:
+    if not x.is_complex:
+        return apply("pow", x, exponent)
+    if not exponent.number:
         raise Unfit("it is a general power of complex numbers")
-    return apply("pow", x, exponent)
+    return apply("polar", apply("pow", apply("abs", x), exponent), apply("arg", x) * exponent)
+
+
+def _remainder(x: Value, y: Value) -> Value:
+    """It has the divisor's sign."""
+    rest, zero = apply("fmod", x, y), values.constant(0, x.type)
+    is_below = apply("&&", apply("<", rest, zero), apply("<", zero, y))
+    is_above = apply("&&", apply("<", zero, rest), apply("<", y, zero))
+    return apply("?:", apply("||", is_below, is_above), rest + y, rest)
 
 
 def _clamp(x: Value, low: Value | None, high: Value | None = None) -> Value:
@@ -422,6 +446,11 @@ arithmetic("clamp_min clamp_min.Tensor clamp clamp.Tensor", _clamp, "i64")
 arithmetic("clamp_max clamp_max.Tensor", lambda x, high: _clamp(x, None, high), "i64")
 arithmetic("relu", lambda x: _clamp(x, values.constant(0, x.type)))
 arithmetic("sigmoid", lambda x: 1 / (apply("exp", -x) + 1))
+arithmetic("silu", lambda x: x / (apply("exp", -x) + 1))
+arithmetic("addcmul", lambda x, y, z, factor: x + y * z * factor, "complex")
+arithmetic("addcdiv", lambda x, y, z, factor: x + y / z * factor, "complex")
+arithmetic("remainder.Tensor remainder.Scalar", _remainder)
+arithmetic("fmod.Tensor fmod.Scalar", _named("fmod"))
 arithmetic("sign", _sign)
 arithmetic("round", _named("rint"))
 arithmetic("eq.Tensor eq.Scalar", _equal, "complex i64")
@@ -438,7 +467,7 @@ for _name in ("sqrt", "exp", "log"):
 for _name in (
     *("complex", "polar", "minimum", "maximum", "hypot", "atan2", "rsqrt", "exp2", "expm1", "log2", "log10"),
     *("log1p", "erf", "erfc", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
-    *("floor", "ceil", "trunc", "isnan", "isinf", "signbit"),
+    *("floor", "ceil", "trunc", "isnan", "isinf", "signbit", "asinh", "acosh", "atanh"),
 ):
     arithmetic(_name, _named(_name))
 
@@ -451,7 +480,7 @@ def _transform(read: Reader, step: Step, at: At, *_: Any) -> Value:
     return Value("result", read.type_of(step), data=step.number, at=at)
 
 
-@row(Kind.COMBINE, "sum sum.dim_IntList mean mean.dim amax")
+@row(Kind.COMBINE, "sum sum.dim_IntList mean mean.dim amax amin")
 def _reduce(read: Reader, step: Step, at: At, x: Step, dims: Any = None, *_: Any) -> Value:
     if not (step.dtype.is_floating_point or step.dtype.is_complex) or not x.shape:
         raise Unfit(f"it reduces {step.dtype}, or one number")
@@ -460,14 +489,31 @@ def _reduce(read: Reader, step: Step, at: At, x: Step, dims: Any = None, *_: Any
         at if len(at) < len(x.shape) else [index for dim, index in enumerate(at) if dim not in dropped]
     )
     over = {dim: indices.identity(Variable(x.shape[dim])) for dim in sorted(dropped)}
-    value = read(x, [over.get(dim) or next(kept) for dim in range(len(x.shape))]).to(read.type_of(step))
-    if step.op.overloadpacket is aten.mean:
+    own = tuple(over.get(dim) or next(kept) for dim in range(len(x.shape)))
+    name = step.op.overloadpacket.__name__
+    how = "sum" if name in ("sum", "mean") else "max"
+
+    def term(at: At) -> Value:
+        value = read(x, at).to(read.type_of(step))
+        return -value if name == "amin" else value
+
+    try:
+        value = term(own)
+    except Parts as parts:
+        dim = next((dim for dim, index in over.items() if index.variable is parts.variable), None)
+        if dim is None or x.shape[dim] != 2:
+            raise
+        del over[dim]
+        value = apply(
+            "+" if how == "sum" else "maximum", *(term(_with(own, dim, indices.constant(n))) for n in (0, 1))
+        )
+    if name == "mean":
         value *= Value(
             "scalar", REAL_OF.get(value.type, value.type), data=math.prod(step.shape) / math.prod(x.shape)
         )
-    over = {dim: index for dim, index in over.items() if index.terms}
-    how = "max" if step.op is aten.amax.default else "sum"
-    return Value(how, value.type, (value,), at=tuple(over.values())) if over else value
+    if left := tuple(index for index in over.values() if index.terms):
+        value = Value(how, value.type, (value,), at=left)
+    return -value if name == "amin" else value
 
 
 @row(Kind.COMBINE, "unfold_backward")

@@ -9,16 +9,23 @@ import torch
 from torch import fx
 from torch.fx import Node
 
-from fftune.torch._compiler.editing import Editor, arguments, is_call, is_returned, is_tensor, val
-from fftune.torch._compiler.table import ROWS
+from fftune.torch._compiler import private
+from fftune.torch._compiler.editing import (
+    Editor,
+    arguments,
+    is_call,
+    is_returned,
+    is_tensor,
+    spelling,
+    tensors_of,
+    val,
+)
+from fftune.torch._compiler.growing import kind_of
+from fftune.torch._compiler.table import ROWS, Kind
 
 aten, prims = torch.ops.aten, torch.ops.prims
+_EXTREMES = {aten.max.dim: aten.amax.default, aten.min.dim: aten.amin.default}
 _RESHAPES = (aten.view.default, aten.reshape.default, aten._unsafe_view.default)
-
-
-def _spelling(sizes: Any) -> list[str]:
-    """To compare sizes without a guard."""
-    return [str(n) for n in sizes]
 
 
 def _below(node: Any, *targets: Any) -> Any:
@@ -38,10 +45,10 @@ def _overlap_add(editor: Editor, node: Node) -> Node | None:
     if not is_call(frames, aten.unfold.default) or not is_call(samples := frames.args[0], prims.iota.default):
         return None
     dim, shape, given = len(others), list(val(node).shape), list(val(flat).shape)
-    is_range = arguments(samples)[1:3] == [0, 1] and _spelling(val(samples).shape) == _spelling([shape[dim]])
+    is_range = arguments(samples)[1:3] == [0, 1] and spelling(val(samples).shape) == spelling([shape[dim]])
     if not is_range or val(index).ndim != 1 or len(given) != len(shape) or not val(node).is_floating_point():
         return None
-    if _spelling([given[dim]]) != _spelling(val(index).shape) or val(flat).dtype != val(node).dtype:
+    if spelling([given[dim]]) != spelling(val(index).shape) or val(flat).dtype != val(node).dtype:
         return None
     emit = functools.partial(editor.emit, node)
     split = emit(aten.reshape.default, flat, [*given[:dim], *val(frames).shape, *given[dim + 1 :]])
@@ -54,26 +61,67 @@ def _overlap_add(editor: Editor, node: Node) -> Node | None:
         dim,
         *frames.args[2:],
     )
-    if _spelling(val(total).shape) == _spelling(shape):
+    if spelling(val(total).shape) == spelling(shape):
         return total
     spread = emit(aten.expand.default, total, shape)
     return emit(aten.clone.default, spread) if is_returned(node) else spread
 
 
 def _maximum(editor: Editor, node: Node) -> Node | None:
-    """Without its indices."""
-    if is_call(node, operator.getitem) and node.args[1] == 0 and is_call(both := node.args[0], aten.max.dim):
+    """Or a minimum, without its indices."""
+    if is_call(node, aten.max.default, aten.min.default):
+        return editor.emit(node, _EXTREMES[node.target.overloadpacket.dim], node.args[0])
+    if is_call(node, operator.getitem) and node.args[1] == 0 and is_call(both := node.args[0], *_EXTREMES):
         x, dim, keeps = arguments(both)
-        return editor.emit(node, aten.amax.default, x, [dim], keeps) if len(both.users) == 1 else None
+        return editor.emit(node, _EXTREMES[both.target], x, [dim], keeps) if len(both.users) == 1 else None
     return None
 
 
+def _part(editor: Editor, node: Node) -> Node | None:
+    """Of a split."""
+    if not is_call(node, operator.getitem) or is_returned(node):
+        return None
+    whole, place = node.args
+    if is_call(whole, aten.unbind.int):
+        return editor.emit(node, aten.select.int, *arguments(whole), place)
+    if is_call(whole, aten.split.Tensor, aten.split_with_sizes.default):
+        x, _, dim = arguments(whole)
+        first = sum(part.shape[dim] for part in val(whole)[:place])
+        return editor.emit(node, aten.slice.Tensor, x, dim, first, first + val(node).shape[dim])
+    return None
+
+
+def _adopt_numbers(editor: Editor, node: Node) -> None:
+    """A tensor of no axes may be a double, or on the CPU, in any operation. Python's floats become those."""
+    if kind_of(node) is not Kind.ARITHMETIC or not is_tensor(node) or not editor.reaches(node):
+        return
+    result, operands = val(node), tensors_of(node)
+    # Otherwise the number decides the result's type.
+    if not result.ndim or not any(val(one).ndim and val(one).dtype == result.dtype for one in operands):
+        return
+    for old in operands:
+        if (
+            val(old).ndim
+            or not val(old).is_floating_point()
+            or not (result.is_floating_point() or result.is_complex())
+        ):
+            continue
+        new, dtype = old, torch.promote_types(result.dtype.to_real(), torch.float32)
+        if val(new).dtype.itemsize > dtype.itemsize:
+            new = editor.emit(node, prims.convert_element_type.default, new, dtype)
+        if val(new).device != result.device:
+            # Inductor passes it to a kernel by value, where a copy would wait for the stream.
+            one = editor.emit(node, aten.full.default, [], 1, dtype=val(new).dtype, device=result.device)
+            new = editor.emit(node, aten.mul.Tensor, one, new)
+        node.replace_input_with(old, new)
+
+
 def _copied(editor: Editor, node: Node) -> Node | None:
-    if is_call(node, aten.copy.default) and not is_returned(node):
+    if is_call(node, aten.copy.default) and not editor.shows_order(node):
         x = node.args[1]
         if (
             is_tensor(x)
-            and _spelling(val(x).shape) == _spelling(val(node).shape)
+            and spelling(val(x).shape) == spelling(val(node).shape)
             and val(x).dtype == val(node).dtype
         ):
             # PyTorch's views of real and imaginary parts need the last axis packed.
@@ -106,13 +154,7 @@ def _merge_equal(editor: Editor) -> None:
     known: dict[Any, Node] = {}
     for node in list(editor.graph.nodes):
         if node.target in ROWS and not editor.obstacle(node) and not is_returned(node):
-            # The text tells 1 from 1.0. Checkpointing marks its nodes.
-            key = (
-                node.target,
-                repr(arguments(node)),
-                node.meta.get("recompute"),
-                node.meta.get("partitioner_tag"),
-            )
+            key = node.target, repr(arguments(node)), private.marks(node)  # the text tells 1 from 1.0
             if known.setdefault(key, node) is not node:
                 node.replace_all_uses_with(known[key])
                 editor.graph.erase_node(node)
@@ -126,8 +168,9 @@ def _rewrite(editor: Editor, rule: Callable[[Editor, Node], Node | None]) -> Non
 
 
 def tidy(editor: Editor) -> None:
-    editor.detach_sizes()
-    for rule in (_overlap_add, _maximum, _copied, _slice_beside_assignment):
+    for node in list(editor.graph.nodes):
+        _adopt_numbers(editor, node)
+    for rule in (_overlap_add, _part, _maximum, _copied, _slice_beside_assignment):
         _rewrite(editor, rule)
     editor.graph.eliminate_dead_code()
     _merge_equal(editor)

@@ -131,6 +131,14 @@ def apply(op: str, *inputs: Value) -> Value:
 
     if op == "?:" and (first.number is not None or inputs[1] is last):
         return inputs[1] if first.number else last
+    if (
+        op == "?:"
+        and last.op == "?:"
+        and last.inputs[1] is inputs[1]
+        and first.op == last.inputs[0].op == "mask"
+    ):
+        either = indices.united(first.at[0], last.inputs[0].at[0])
+        return apply(op, mask(either), *last.inputs[1:]) if either else Value(op, word, inputs)
     if op == "?:" and word == "bool":
         return apply("||", apply("&&", first, inputs[1]), apply("&&", apply("!", first), last))
     if op in ("real", "imag") and first.op == "complex":
