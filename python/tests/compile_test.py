@@ -221,7 +221,8 @@ def test_strides_follow_a_pipeline_that_writes_in_another_order(monkeypatch: pyt
 
     monkeypatch.setattr(torch._meta_registrations, "device_hint", lambda _: "cuda")
     strides: list[Any] = []
-    for function in (lambda x: fft.irfft2(fft.rfft2(x).sin()), lambda x: fft.rfft2(x).sin()):
+    functions: list[Any] = [lambda x: fft.irfft2(fft.rfft2(x).sin()), lambda x: fft.rfft2(x).sin()]
+    for function in functions:
         assert_close(
             torch.compile(function, backend=private.without_code(note))(x := noise(7, 10) / 9), function(x)
         )
@@ -330,7 +331,7 @@ def test_tensorly_s_einsum_breaks_no_graph(monkeypatch: pytest.MonkeyPatch) -> N
         return fft.irfft(einsum("bi,ci->ci", fft.rfft(x), fft.rfft(x)))
 
     monkeypatch.setitem(sys.modules, "tensorly", ModuleType("tensorly"))
-    sys.modules["tensorly"].einsum = einsum
+    vars(sys.modules["tensorly"]).update(einsum=einsum)
     private.trace_tensorly_einsum()
     assert_as_eager(Fused(function, fullgraph=True), function, noise(3, 8))
 

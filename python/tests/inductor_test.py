@@ -161,7 +161,8 @@ def test_the_graphs_of_a_call_share_the_time_to_tune(monkeypatch: pytest.MonkeyP
         torch._dynamo.graph_break()
         return fft.fft(x, 10)
 
-    clock, asked = [0.0], []
+    clock = [0.0]
+    asked: list[tuple[int, int]] = []
     monkeypatch.setattr(planning, "tune", tune)
     monkeypatch.setattr(planning, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     x = noise(3, 4, dtype=torch.complex64)

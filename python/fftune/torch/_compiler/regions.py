@@ -132,7 +132,8 @@ class _Region(Surroundings):
         total = next((node for node in nodes if node.target in _TOTALS), None)
         if total is None or len(self.transform.args[1]) > 1 or total.kwargs.get("dtype"):
             return
-        x, dims, keeps, *_ = (*editing.arguments(total), [], [])
+        given: list[Any] = [*editing.arguments(total), None, False]
+        x, dims, keeps = given[:3]
         rank, op = val(x).ndim, _TOTALS[total.target]
         dims = [dim % rank for dim in dims] if dims and rank else list(range(rank))
         before = nodes[: nodes.index(total)]
