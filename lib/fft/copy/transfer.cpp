@@ -67,6 +67,13 @@ void transfer(const View& from, const View& to, cudaStream_t stream) {
   if ((is_scattered || is_within) && is_visible_to_kernels(from) && is_visible_to_kernels(to)) {
     return launch_copy(overlap->box, overlap->from, overlap->to, 1, {}, stream);
   }
+  transfer_in_rows(from, to, stream);
+}
+
+void transfer_in_rows(const View& from, const View& to, cudaStream_t stream) {
+  const std::optional<Overlap> overlap = overlap_of(from, to);
+  if (!overlap) return;
+  const CopyRows plan = rows_of(overlap->box);
   for_each_offset(plan.calls, [&](std::int64_t source, std::int64_t target) {
     copy_rows(plan, overlap->from + source, overlap->to + target, stream);
   });

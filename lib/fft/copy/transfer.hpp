@@ -12,6 +12,9 @@ namespace fftune::detail {
 /// Copies what the views have in common, in the order of `stream`. At least one is on the device.
 void transfer(const View& from, const View& to, cudaStream_t stream);
 
+/// The same by CUDA's own copies, which may be slower, but load no kernel.
+void transfer_in_rows(const View& from, const View& to, cudaStream_t stream);
+
 /// Waits for the stream even when `work` throws, so that the caller's memory is no longer in use.
 void run_to_completion(cudaStream_t stream, const std::function<void()>& work);
 

@@ -1,11 +1,13 @@
 #include "fft/plan/core.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
 #include "device/nvtx.hpp"
 #include "device/stream_ordered.hpp"
+#include "fft/copy/transfer.hpp"
 #include "fft/tuning/tunable.hpp"
 
 namespace fftune::detail {
@@ -55,19 +57,32 @@ void PlanCore::make_ready(Transform& transform, Ready ready) const {
 bool PlanCore::align(Call& call, const Description& problem, std::size_t lent_bytes) {
   const std::size_t pair = 2 * scalar_bytes(problem_.precision());
   const bool is_first = !std::exchange(has_run_, true) && !call.capturing;
-  const bool is_out_aligned = is_aligned_to(call.out, pair);
-  if (is_out_aligned && is_aligned_to(call.in, pair)) return true;
-  if (is_out_aligned && !is_first) {
-    copy_bytes_ = aligned_size(problem_.input_bytes());
-    if (lent_bytes < copy_bytes_ + footprint_.scratch) return false;
-    check(cudaMemcpyAsync(call.scratch, call.in, problem.input_bytes(), cudaMemcpyDefault, call.stream),
-          "copying an unaligned input");
-    call.in = std::exchange(call.scratch, advanced(call.scratch, copy_bytes()));
-  } else if (!is_capturing(cudaStreamLegacy)) {  // cuFFT plans on that stream
+  const bool moves_out = !is_aligned_to(call.out, pair);
+  const bool is_in_place = call.in == call.out;
+  const bool moves_in = !is_in_place && !is_aligned_to(call.in, pair);
+  if (!moves_in && !moves_out) return true;
+  if (is_first && !is_capturing(cudaStreamLegacy)) {  // cuFFT plans on that stream
     root_->settle();
     ready_ = Ready::for_any_call;
     count_memory();
+    return true;
   }
+  const auto out_bytes = [&](const Description& of) {
+    return std::max(of.output_bytes(), is_in_place ? of.input_bytes() : 0);
+  };
+  const std::size_t in_room = moves_in ? aligned_size(problem_.input_bytes()) : 0;
+  const std::size_t out_room = moves_out ? aligned_size(out_bytes(problem_)) : 0;
+  copy_bytes_ = std::max(copy_bytes(), in_room + out_room);
+  if (lent_bytes < copy_bytes_ + footprint_.scratch) return false;
+  const auto copy_of = [&](const void* array, std::size_t bytes, std::size_t room) {
+    check(cudaMemcpyAsync(call.scratch, array, bytes, cudaMemcpyDefault, call.stream),
+          "copying an unaligned array");
+    return std::exchange(call.scratch, advanced(call.scratch, room));
+  };
+  if (moves_in) call.in = copy_of(call.in, problem.input_bytes(), in_room);
+  // A pipeline need not write all of its output.
+  if (moves_out) call.out = copy_of(call.out, out_bytes(problem), out_room);
+  if (is_in_place) call.in = call.out;
   return true;
 }
 
@@ -224,6 +239,10 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
     if (actual != nullptr && problem_.any_size) call.actual = &problem;
     call.operands = &values;
     root_->run(call);
+    if (call.out == out) return;
+    // Without the gaps, which other streams may be writing.
+    const View result = view_of(problem, Side::output, call.out, Location::device);
+    transfer_in_rows(result, result.at(out, Location::device), call.stream);
   };
   in_order(stream, run, !lent);
   return has_room;

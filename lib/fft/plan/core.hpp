@@ -91,7 +91,7 @@ class PlanCore {
   /// As PlanAccess::held_bytes().
   std::size_t held_bytes() const noexcept { return held_bytes_; }
 
-  /// Of lent scratch, beyond the footprint: for a copy of the input, once one was not aligned.
+  /// Of lent scratch, beyond the footprint: for copies of arrays, once some were not aligned.
   std::size_t copy_bytes() const noexcept { return copy_bytes_; }
   /// Not while another thread may call replace().
   Footprint footprint() const noexcept { return footprint_; }
@@ -113,7 +113,8 @@ class PlanCore {
   GraphScratch* graph_scratch_for(const StreamState& state);
   void require_scratch() const;
   void make_ready(Transform& transform, Ready ready) const;
-  /// For a plan that is not settled. False if that takes more scratch.
+  /// For a plan that is not settled. It may move the call to copies of its arrays. False if that takes more
+  /// scratch.
   bool align(Call& call, const Description& problem, std::size_t lent_bytes);
   std::size_t allocated_bytes() const;
   void count_memory();
