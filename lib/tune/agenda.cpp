@@ -59,6 +59,14 @@ std::optional<Recipe> Agenda::take_first_seed() {
   return take_out(queue_.begin());
 }
 
+std::optional<Recipe> Agenda::take_compiled() {
+  const auto found = std::ranges::find_if(queue_, [&](const Item& item) {
+    return item.compiles == true && !tunable_.is_slow_to_prepare(item.recipe) &&
+           tunable_.is_ready(item.recipe);
+  });
+  return found != queue_.end() ? std::optional(take_out(found)) : std::nullopt;
+}
+
 void Agenda::tell(const Trial& trial) {
   const bool has_time = trial.status == Trial::Status::timed || trial.status == Trial::Status::verified;
   const bool is_usable = has_time && trial.workspace_bytes <= terms_.budget;

@@ -29,6 +29,8 @@ class Agenda {
   bool took_first_seed() const { return taken_.is_awaited; }  ///< last of all
   /// Nothing unless it is ready.
   std::optional<Recipe> take_first_seed();
+  /// One that had to be compiled, if any is ready.
+  std::optional<Recipe> take_compiled();
   /// Whether some are compiling, and few compiled ones have been taken.
   bool awaits_first_kernels() const;
   /// All but the end and the time, for what take() last gave, or before that for the reference.

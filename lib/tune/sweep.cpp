@@ -18,7 +18,7 @@ constexpr double kMostReserve = 0.35;
 constexpr double kMostReserveAtFirst = 0.05;
 constexpr double kLongestFinals = 0.25;
 constexpr double kDriftCheckInterval = 0.25;
-/// After an awaited seed that came late, for the kernels that compiled beside it.
+/// For kernels that are compiled once an awaited seed came late, or the finals are due.
 constexpr double kGrace = 0.1;
 /// Past the limit, for that seed to compile.
 constexpr double kLongestOverrunSeconds = 10;
@@ -90,7 +90,11 @@ class Sweep {
       // Running out of time with nothing to show would make the next process start from the same place.
       const bool is_late = runner_.seconds_left() <= reserve();
       if (is_late && (!timed().empty() || runner_.must_stop())) {
-        if (!agenda_.awaits_first_seed() || runner_.seconds_left() < -kLongestOverrunSeconds) break;
+        if (!agenda_.awaits_first_seed()) {
+          co_await screen_what_is_compiled();
+          break;
+        }
+        if (runner_.seconds_left() < -kLongestOverrunSeconds) break;
         co_await screen_late_seed();
         continue;
       }
@@ -109,6 +113,17 @@ class Sweep {
       co_await check_drift();
     }
     co_return false;
+  }
+
+  // A kernel's time costs a hundredth of what its compile did, and may show more than finals would.
+  Steps<> screen_what_is_compiled() {
+    const double end = machine_.now() + kGrace * terms_.time_limit;
+    while (outcome_.trials < terms_.max_trials && machine_.now() < end && !runner_.is_interrupted() &&
+           runner_.seconds_left() > verify_reserve(finalists()) / kReservedVerifications) {
+      const std::optional<Recipe> recipe = agenda_.take_compiled();
+      if (!recipe) break;
+      co_await screen(*recipe);
+    }
   }
 
   Steps<> screen_late_seed() {

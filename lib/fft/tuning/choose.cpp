@@ -163,9 +163,9 @@ bool will_be_swept(const Description& problem, const Options& options) {
 PlanResult choose_with_filter(const Description& problem, const Options& options, cudaStream_t stream,
                               std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
   // The pipeline's best kernels compile meanwhile, but leave the filters some cores.
-  constexpr std::size_t kEarlyRecipes = 3;
+  const auto early_recipes = static_cast<std::size_t>(std::max(BackgroundWork::most_workers() / 2, 3));
   const std::function<void()> ahead =
-      install && will_be_swept(problem, options) ? head_start(problem, options, kEarlyRecipes) : nullptr;
+      install && will_be_swept(problem, options) ? head_start(problem, options, early_recipes) : nullptr;
   const std::unique_ptr<BackgroundWork> ranking = ahead ? BackgroundWork::started(ahead) : nullptr;
   std::shared_ptr<Transform> forward;
   const auto keep = [&](std::shared_ptr<Transform> transform) {
