@@ -17,6 +17,7 @@ from typing import NamedTuple
 import pipelines
 import torch
 from steps import STEPS
+from takeovers import Takeovers
 
 import fftune
 
@@ -31,6 +32,7 @@ class Loop(NamedTuple):
     untuned: float
     after: float
     held_up: float
+    takeovers: str
 
 
 def timed(work: pipelines.Work, calls: int = 1) -> float:
@@ -59,15 +61,16 @@ def work_of(name: str) -> pipelines.Work:
 def loop(work: pipelines.Work, seconds: float, after_call: Callable[[float], None] = lambda _: None) -> Loop:
     """Waits for each call. One is held up by what it takes beyond the usual time of those before it."""
     first_call, calls = timed(work), []
-    end = time.perf_counter() + seconds
+    takeovers, end = Takeovers(), time.perf_counter() + seconds
     while time.perf_counter() < end:
         calls.append(timed(work))
         after_call(calls[-1])
+        takeovers.look()
     after = in_bursts(work)
     untuned = statistics.median(calls[:7])
     usual = [min(statistics.median(calls[max(i - 30, 0) : i + 1]), untuned) for i in range(len(calls))]
     usual[:7] = [untuned] * len(usual[:7])
-    return Loop(first_call, untuned, after, max(map(float.__sub__, calls, usual)))
+    return Loop(first_call, untuned, after, max(map(float.__sub__, calls, usual)), takeovers.text())
 
 
 def main() -> None:
@@ -97,7 +100,8 @@ def main() -> None:
             times = "".join(
                 f" {1e3 * seconds:8.3f}" for seconds in (one.untuned, one.after, tuned, one.held_up)
             )
-            print(f"{name:17} {1e3 * one.first_call:10.0f}{times}  {shares[-1]:5.0%}", flush=True)
+            print(f"{name:17} {1e3 * one.first_call:10.0f}{times}  {shares[-1]:5.0%}")
+            print(one.takeovers, flush=True)
         fftune.cache.clear_plans()
     print(f"geometric mean of the shares: {statistics.geometric_mean(shares):.0%}")
     print(f"longest hold-up: {1e3 * max(one.held_up for one in loops):.1f} ms")

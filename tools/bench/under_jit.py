@@ -17,6 +17,7 @@ import jax
 import numpy as np
 from jax import numpy as jnp
 from jax.numpy import fft
+from takeovers import Takeovers
 
 import fftune
 
@@ -91,9 +92,11 @@ def measure(make: Callable[[], Step], seconds: float) -> tuple[float, float]:
     ours, peer = jax.jit(step.ours), jax.jit(step.peer)
     expected = peer(*arrays)
     ours(*arrays).block_until_ready()
+    takeovers = Takeovers()
     first, end = milliseconds(ours, arrays), time.perf_counter() + seconds
     while time.perf_counter() < end:
         milliseconds(ours, arrays)
+        takeovers.look()
     rounds = [[milliseconds(work, arrays) for work in (ours, peer)] for _ in range(ROUNDS)]
     tuned, theirs = map(statistics.median, zip(*rounds, strict=True))
     error = float(jnp.linalg.norm((ours(*arrays) - expected).ravel()) / jnp.linalg.norm(expected.ravel()))
@@ -101,8 +104,7 @@ def measure(make: Callable[[], Step], seconds: float) -> tuple[float, float]:
         f"{make.__name__:13} fftune {tuned:.4f} ms, at first {first:.4f} ms  jax.numpy {theirs:.4f} ms  "
         f"gain {theirs / tuned:.2f}x  difference {error:.1e}"
     )
-    for plan in fftune.cache.plans():
-        print(f"    {plan.source}: {plan.recipe}", flush=True)
+    print(takeovers.text(), flush=True)
     fftune.cache.clear_plans()
     return theirs / tuned, error
 
