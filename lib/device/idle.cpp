@@ -3,11 +3,15 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cmath>
+#include <condition_variable>
 #include <csignal>
 #include <map>
 #include <mutex>
 #include <string>
 #include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "device/cuda.hpp"
@@ -24,15 +28,42 @@ namespace {
 
 constexpr std::size_t kStockedModules = 64;
 constexpr double kProbeSeconds = 0.002;
-/// On busy cores a thread is slow to start, which says nothing of the device.
-constexpr std::chrono::milliseconds kLongestStart{50};
-/// A pause, as a multiple of the wait that was in vain. It grows so that the stock lasts for hours.
+/// A pause, as a multiple of the wait that was in vain.
 constexpr double kFirstBackoff = 8;
 constexpr double kBackoffGrowth = 1.2;
+/// Once half of the stock is spent, all watches pause, and each time so much longer that it lasts for a day.
+constexpr double kShortageGrowth = 1.6;
+/// The probe's thread may just have lost its core for a moment.
+constexpr int kProbeRetries = 2;
+
+/// Unloads a context's modules, one at a time, on a thread that stays while it is asked now and then.
+class Probe {
+ public:
+  enum class Answer : std::uint8_t { none, idle, busy };
+
+  bool is_ready();
+  /// Gives no answer unless it is ready. The thread has `start_seconds` more to start.
+  Answer ask(double start_seconds);
+
+ private:
+  enum class State : std::uint8_t { free, asked, unloading, answered };
+
+  void serve(CudaContext context);
+
+  std::mutex mutex_;  ///< guards the rest
+  std::condition_variable changed_;
+  State state_ = State::free;
+  CUmodule module_ = nullptr;  ///< for the next unloading
+  bool has_thread_ = false;
+  bool is_awaited_ = false;
+  bool has_unloaded_ = false;
+  double pauses_until_ = 0;
+};
 
 struct Stock {
   std::string image;
   std::vector<CUmodule> modules;
+  Probe probe;
 };
 
 /// The caller holds tables_mutex().
@@ -74,26 +105,78 @@ void start_memory_pool() noexcept try {
   // The allocation that matters will say why.
 }
 
-CUmodule take_module() {
+Probe& current_probe() {
+  const std::uint64_t context = current_context_id();
+  const std::scoped_lock lock(tables_mutex());
+  return stock_of(context).probe;
+}
+
+/// With the number that are left.
+std::pair<CUmodule, std::size_t> take_module() {
   const std::uint64_t context = current_context_id();
   const std::scoped_lock lock(tables_mutex());
   std::vector<CUmodule>& stock = stock_of(context).modules;
-  if (stock.empty()) return nullptr;
+  if (stock.empty()) return {nullptr, 0};
   CUmodule module = stock.back();
   stock.pop_back();
-  return module;
+  return {module, stock.size()};
 }
 
-bool unload_in(CudaContext context, CUmodule module, std::promise<void>& started) {
+bool Probe::is_ready() {
+  const std::scoped_lock lock(mutex_);
+  return state_ == State::free && steady_seconds() >= pauses_until_;
+}
+
+Probe::Answer Probe::ask(double start_seconds) {
+  using Seconds = std::chrono::duration<double>;
+  std::unique_lock lock(mutex_);
+  if (state_ != State::free) return Answer::none;
+  std::size_t left = kStockedModules;
+  if (module_ == nullptr) std::tie(module_, left) = take_module();
+  if (module_ == nullptr) return Answer::none;
+  if (!has_thread_) std::thread(&Probe::serve, this, CudaContext::current()).detach();
+  has_thread_ = is_awaited_ = true;
+  state_ = State::asked;
+  changed_.notify_all();
+  changed_.wait_for(lock, Seconds(start_seconds), [&] { return state_ != State::asked; });
+  changed_.wait_for(lock, Seconds(kProbeSeconds), [&] { return state_ == State::answered; });
+  is_awaited_ = false;
+  const bool is_idle = state_ == State::answered && has_unloaded_;
+  if (state_ != State::unloading) state_ = State::free;
+  if (const double lack = 0.5 * kStockedModules - static_cast<double>(left); !is_idle && lack > 0)
+    pauses_until_ = steady_seconds() + kFirstBackoff * kProbeSeconds * std::pow(kShortageGrowth, lack);
+  return is_idle ? Answer::idle : Answer::busy;
+}
+
+void Probe::serve(CudaContext context) {
+  constexpr std::chrono::seconds kLongestRest{2};
   static auto* const unload = driver_function<decltype(cuModuleUnload)>("cuModuleUnload");
   // The program's signals are for its own threads.
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  context.make_current();
-  const RelaxedCapture relaxed;
-  started.set_value();
-  return unload(module) == CUDA_SUCCESS;
+  const auto unloads = [&](CUmodule module) {
+    try {
+      context.make_current();
+      const RelaxedCapture relaxed;
+      return unload(module) == CUDA_SUCCESS;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  std::unique_lock lock(mutex_);
+  while (changed_.wait_for(lock, kLongestRest, [&] { return state_ == State::asked; })) {
+    state_ = State::unloading;
+    CUmodule module = std::exchange(module_, nullptr);
+    changed_.notify_all();
+    lock.unlock();
+    const bool has_unloaded = unloads(module);
+    lock.lock();
+    has_unloaded_ = has_unloaded;
+    state_ = is_awaited_ ? State::answered : State::free;
+    changed_.notify_all();
+  }
+  has_thread_ = false;
 }
 
 /// A failure of the program's own work stays for the program to see.
@@ -133,17 +216,29 @@ bool happens_within(double seconds, const std::function<bool()>& has_happened) {
   return true;
 }
 
-void IdleWatch::Backoff::note(bool has_failed, double seconds) {
-  factor = has_failed ? std::max(kBackoffGrowth * factor, kFirstBackoff) : 0;
-  until = has_failed ? steady_seconds() + factor * seconds : 0;
+bool has_work(cudaStream_t stream) {
+  return !is_capturing(stream) && !is_done(cudaStreamQuery(stream)) && cudaPeekAtLastError() == cudaSuccess;
+}
+
+void IdleWatch::Backoff::note(bool has_failed, double seconds, int retries) {
+  failures = has_failed ? failures + 1 : 0;
+  const double pause = kFirstBackoff * seconds * std::pow(kBackoffGrowth, failures - retries - 1);
+  until = failures > retries ? steady_seconds() + pause : 0;
 }
 
 bool IdleWatch::wait(cudaStream_t stream, double seconds) {
-  return !is_capturing(stream) && stream_drains(stream, seconds) && others_drain();
+  if (!drains(stream, seconds)) return false;
+  const Probe::Answer answer = current_probe().ask(start_seconds_);
+  if (answer != Probe::Answer::none)
+    of_others_.note(answer == Probe::Answer::busy, kProbeSeconds, kProbeRetries);
+  if (answer == Probe::Answer::idle) prepare_idle_watches();
+  return answer == Probe::Answer::idle;
 }
 
 // While the device is still at the work of an earlier call, waiting costs nothing, and shortens the queue.
-bool IdleWatch::stream_drains(cudaStream_t stream, double seconds) {
+bool IdleWatch::drains(cudaStream_t stream, double seconds) {
+  if (steady_seconds() < of_others_.until || !current_probe().is_ready() || is_capturing(stream))
+    return false;
   const bool is_behind = marker_ && !is_done(cudaEventQuery(marker_->get()));
   if (!is_behind && steady_seconds() < of_stream_.until) seconds = 0;
   const bool has_drained = happens_within(seconds, [&] { return is_done(cudaStreamQuery(stream)); });
@@ -152,26 +247,6 @@ bool IdleWatch::stream_drains(cudaStream_t stream, double seconds) {
   if (!marker_) marker_.emplace();
   marker_->record(stream);
   return false;
-}
-
-bool IdleWatch::others_drain() {
-  const auto ends_within = [this](double seconds) {
-    return probe_.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready;
-  };
-  if (steady_seconds() < of_others_.until || (probe_.valid() && !ends_within(0))) return false;
-  CUmodule module = take_module();
-  if (module == nullptr) return false;
-  std::promise<void> started;
-  const std::future<void> start = started.get_future();
-  std::packaged_task<bool()> unload(
-      std::bind_front(unload_in, CudaContext::current(), module, std::move(started)));
-  probe_ = unload.get_future();
-  std::thread(std::move(unload)).detach();
-  start.wait_for(kLongestStart);
-  const bool is_idle = ends_within(kProbeSeconds) && probe_.get();
-  of_others_.note(!is_idle, kProbeSeconds);
-  if (is_idle) prepare_idle_watches();
-  return is_idle;
 }
 
 }  // namespace fftune::detail

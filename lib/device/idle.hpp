@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <optional>
 
 #include "device/stream.hpp"
@@ -17,29 +16,36 @@ void prepare_idle_watches() noexcept;
 /// Asks until the answer is yes, but for no longer than given.
 bool happens_within(double seconds, const std::function<bool()>& has_happened);
 
+/// Whether the stream has work left. The capture mode must be relaxed.
+bool has_work(cudaStream_t stream);
+
 /// Finds the moments at which a context has no work. It stalls no launch and breaks no capture.
 class IdleWatch {
  public:
+  /// On busy cores the thread that looks at other streams is slow to start, which says nothing of the device.
+  /// A watch that is asked seldom should give it so many seconds more.
+  explicit IdleWatch(double start_seconds = 0.05) : start_seconds_(start_seconds) {}
+
   /// Waits up to `seconds` for the stream, and then briefly for all others. After a wait in vain it makes do
   /// without for a while, so such waits take a small share of the time. The capture mode must be relaxed.
   bool wait(cudaStream_t stream, double seconds);
+  /// Only the first half of that. It does not wait if the second would be left out.
+  bool drains(cudaStream_t stream, double seconds);
 
  private:
   /// Makes waits in vain ever rarer.
   struct Backoff {
     double until = 0;
-    double factor = 0;
+    int failures = 0;  ///< in a row
 
-    void note(bool has_failed, double seconds);
+    /// The first few `retries` come without a pause.
+    void note(bool has_failed, double seconds, int retries = 0);
   };
 
-  bool stream_drains(cudaStream_t stream, double seconds);
-  bool others_drain();
-
+  double start_seconds_;
   std::optional<Event> marker_;  ///< behind the work that last failed to drain
   Backoff of_stream_;
   Backoff of_others_;
-  std::future<bool> probe_;
 };
 
 }  // namespace fftune::detail

@@ -33,6 +33,14 @@ using Status = WorkState::Status;
 /// A tenth of a busy core. At the lowest priority, an exit could wait for seconds until a compile had
 /// stopped.
 constexpr int kSpareNiceness = 10;
+/// Compiles on spare cores share one NVRTC, which keeps five busy. More would only queue at its lock, where
+/// urgent work cannot go ahead.
+constexpr int kMostSpareWorkers = 6;
+
+/// Set once the thread's ExitGuard is gone. Static destructors run after that, and may make plans.
+thread_local bool is_exiting = false;
+thread_local bool is_on_spare_cores = false;
+thread_local double thread_urgency = 0;
 
 struct WorkPool {
   std::mutex mutex;
@@ -57,9 +65,14 @@ struct WorkPool {
     finished.notify_all();
   }
 
+  /// Whether the next work would have a worker too many, with so many beside this thread's.
+  bool is_crowded(int others) const {
+    return is_on_spare_cores && others >= kMostSpareWorkers && queue.begin()->first <= 0;
+  }
+
   void drain() {
     std::unique_lock lock(mutex);
-    while (!queue.empty()) {
+    while (!queue.empty() && !is_crowded(workers - 1)) {
       const std::shared_ptr<WorkState> state = queue.extract(queue.begin()).mapped();
       if (state->status == Status::queued) run(*state, lock);
     }
@@ -73,11 +86,6 @@ WorkPool& work_pool() {
   static auto* pool = new WorkPool;
   return *pool;
 }
-
-/// Set once the thread's ExitGuard is gone. Static destructors run after that, and may make plans.
-thread_local bool is_exiting = false;
-thread_local bool is_on_spare_cores = false;
-thread_local double thread_urgency = 0;
 
 /// A compiler that still runs while exit() destroys its statics would crash. The exiting thread's own
 /// variables are destroyed before any static.
@@ -162,13 +170,13 @@ BackgroundWork::~BackgroundWork() {
 }
 
 void BackgroundWork::start() {
-  guard_this_thread();
+  if (!is_on_spare_cores) guard_this_thread();
   WorkPool& pool = work_pool();
   const std::lock_guard lock(pool.mutex);
   if (state_->status != Status::idle) return;
   state_->status = Status::queued;
   pool.queue.emplace(thread_urgency, state_);
-  if (pool.workers >= most_workers()) return;
+  if (pool.workers >= most_workers() || pool.is_crowded(pool.workers)) return;
   try {
     std::thread([&pool, yields = is_on_spare_cores] {
       is_on_spare_cores = yields;

@@ -9,7 +9,7 @@ namespace fftune::detail {
 
 /// Slow host work that yields bytes, such as compiling a kernel. Work with one key is done once for all who
 /// hold it. Dropping the last handle cancels the work. A thread that has started any waits, as it ends, until
-/// cancelled work has stopped.
+/// cancelled work has stopped, unless it uses spare cores.
 class BackgroundWork {
  public:
   /// May give up, by throwing, once the flag is set.
@@ -35,7 +35,8 @@ class BackgroundWork {
 
   /// The most threads that do work at once.
   static int most_workers();
-  /// From now on, workers that this thread starts have a low priority.
+  /// From now on, workers that this thread starts have a low priority, and are few but for urgent work.
+  /// Whoever calls this must see to wait_until_quiet() at exit.
   static void use_spare_cores() noexcept;
   /// Whether this thread has called that, or works for one that has.
   static bool uses_spare_cores() noexcept;

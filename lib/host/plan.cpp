@@ -75,7 +75,7 @@ struct HostPlan::State {
     const detail::DelegateScope scope(detail::starts_at_once(options) ? &at_once : detail::tune_delegate);
     set_result(tune(tunable, options));
     if (at_once.could_improve(result().problem))
-      improver.emplace([this] { return improvable(); }, result().recipe);
+      improver.emplace([this] { return improvable(); }, result().recipe, at_once.near(result().problem));
   }
 
   const TuneResult& result() const { return results.latest().result; }

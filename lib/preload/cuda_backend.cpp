@@ -91,7 +91,7 @@ class CudaSubject final : public Subject {
       store_ = &request.store();
       key_ = request.stored_key;
       miss_key_ = request.miss_key();
-      slot_ = slot_for(request);
+      slot_ = mode_ == Mode::adaptive ? slot_for_near_batches(request) : slot_for(request);
       Verdict verdict = judge(request, read_knowledge(request));
       finding.choice = std::move(verdict.choice);
       finding.miss = verdict.is_miss ? verdict.shortfall : "";
@@ -122,7 +122,7 @@ class CudaSubject final : public Subject {
     const RelaxedCapture relaxed;
     held_bytes_ = held_bytes;
     call_ = call;
-    if (!improver_) improver_.emplace([this] { return running(); }, first_recipe_);
+    if (!improver_) improver_.emplace([this] { return running(); }, first_recipe_, slot_);
     Improvement found;
     found.goes_on = improver_->review(use, stream);
     found.choice = std::exchange(new_choice_, std::nullopt);

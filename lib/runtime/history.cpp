@@ -109,6 +109,7 @@ History::History(const TuneRequest& request, std::size_t others) : request_(requ
   }
   if (current != nullptr) {
     continue_from(*current);
+    if (explore_) add_untried_relatives(lookup);
   } else {
     if (stale != nullptr) start_from_stale(*stale);
     seed_from_relatives(lookup);
@@ -177,11 +178,21 @@ void History::seed_from_relatives(const cache::Lookup& lookup) {
   }
 }
 
+// The record's sweep may have ended with its first guess.
+void History::add_untried_relatives(const cache::Lookup& lookup) {
+  std::vector<Recipe> own = std::exchange(seeds_, {});
+  seed_from_relatives(lookup);
+  for (Recipe& seed : std::exchange(seeds_, std::move(own))) {
+    if (std::ranges::count(known_, seed, &Trial::recipe) == 0) seeds_.push_back(std::move(seed));
+  }
+}
+
 void History::add_guess(std::size_t others) {
   const std::optional<Recipe> guess = request_.tunable.first_guess(seeds_, others);
   if (!guess || !request_.accepts(*guess)) return;
   seeds_.insert(seeds_.begin(), *guess);
   awaits_first_seed_ = true;
+  starts_from_a_guess_ = known_.empty();
 }
 
 void History::add_seeds(const std::vector<std::string>& texts, std::size_t most) {

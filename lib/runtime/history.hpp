@@ -13,6 +13,8 @@ class History {
   /// It has the tunable start on its first guess, and on so many others if no trial is known.
   History(const TuneRequest& request, std::size_t others);
 
+  /// Whether the first seed is the tunable's guess, and no trial is known.
+  bool starts_from_a_guess() const noexcept { return starts_from_a_guess_; }
   /// Fills in the seeds, the known trials and whether to explore.
   void brief(SweepTerms& terms) const;
   /// All but the effort and whether it is provisional. The outcome must have a winner.
@@ -22,6 +24,7 @@ class History {
   void continue_from(const cache::Record& record);
   void start_from_stale(const cache::Record& record);
   void seed_from_relatives(const cache::Lookup& lookup);
+  void add_untried_relatives(const cache::Lookup& lookup);
   void add_guess(std::size_t others);
   void ban_faults();
   void add_seed(const std::string& text);
@@ -36,6 +39,7 @@ class History {
   std::vector<cache::Winner> earlier_winners_;
   std::vector<Recipe> earlier_finalists_;
   bool awaits_first_seed_ = false;
+  bool starts_from_a_guess_ = false;
   bool explore_ = true;
   bool was_complete_ = true;
 };

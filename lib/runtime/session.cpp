@@ -27,8 +27,12 @@ SweepOutcome measure(Session& session, const TuneRequest& request, Instruments& 
 
 }  // namespace
 
-Session::Session(const TuneRequest& request, std::function<double()> clock, std::size_t compiles_ahead)
-    : request_(request), clock_(std::move(clock)), compiles_ahead_(compiles_ahead) {
+Session::Session(const TuneRequest& request, std::function<double()> clock, std::size_t compiles_ahead,
+                 std::size_t others)
+    : request_(request),
+      clock_(std::move(clock)),
+      compiles_ahead_(compiles_ahead),
+      history_(request, others) {
   progress_.problem = request.key.problem;
   progress_.time_limit = time_limit_;
 }

@@ -8,11 +8,13 @@ namespace fftune::detail {
 /// What surrounds one sweep: its terms, from the request and the cache, its reports, and its record.
 class Session {
  public:
-  /// Starts the first compiles. `compiles_ahead` is as in SweepTerms.
-  Session(const TuneRequest& request, std::function<double()> clock, std::size_t compiles_ahead = 0);
+  /// Starts the first compiles. `compiles_ahead` is as in SweepTerms, and `others` as for History.
+  Session(const TuneRequest& request, std::function<double()> clock, std::size_t compiles_ahead = 0,
+          std::size_t others = SIZE_MAX);
 
   double time_limit() const noexcept { return time_limit_; }
   double seconds_spent() const { return clock_() - start_; }
+  bool starts_from_a_guess() const noexcept { return history_.starts_from_a_guess(); }
   Space space() const;
   /// They refer to the session.
   SweepTerms terms();
@@ -34,8 +36,7 @@ class Session {
   bool is_part_ = is_sweeping();
   std::size_t compiles_ahead_;
   double start_ = clock_();
-  History history_{request_,
-                   compiles_ahead_ == 0 ? SIZE_MAX : std::min(compiles_ahead_, kCompilesAtFirst) - 1};
+  History history_;
   Progress progress_;
 };
 

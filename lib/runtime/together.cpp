@@ -42,7 +42,9 @@ class Lane {
   }
 
   /// Starts its first compiles.
-  void open(std::size_t compiles) { session_.emplace(request_, machine_.now, compiles); }
+  void open(std::size_t compiles) {
+    session_.emplace(request_, machine_.now, compiles, std::min(compiles, kCompilesAtFirst) - 1);
+  }
   void allow_compiles(std::size_t compiles) { terms_.compiles_ahead = compiles; }
 
   /// Until it would wait; true once it has ended. `claim` is called before it first touches its arrays.

@@ -51,7 +51,8 @@ class Tuner {
     }
   }
 
-  TuneResult start_at_once(std::set<std::string>& to_improve, std::function<void(Tunable&)> on_untuned) {
+  TuneResult start_at_once(std::map<std::string, std::shared_ptr<Slot>>& to_improve,
+                           std::function<void(Tunable&)> on_untuned) {
     while (true) {
       const Verdict verdict = consult();
       if (on_untuned && slot_ && !verdict.choice && seconds_allowed(request_.settings) > 0)
@@ -59,8 +60,10 @@ class Tuner {
       TuneResult choice = choice_or_default(verdict);
       if (!try_to_prepare(choice)) continue;
       if (!slot_ || verdict.shortfall.empty()) return labelled(std::move(choice));
-      if (seconds_allowed(request_.settings) > 0) to_improve.insert(request_.key.problem);
-      if (verdict.is_miss && !slot_->miss_recorded.exchange(true)) {
+      const std::shared_ptr<Slot> near = slot_for_near_batches(request_);
+      if (seconds_allowed(request_.settings) > 0) to_improve[request_.key.problem] = near;
+      // Near batches borrow a winner, so one miss does for them all.
+      if (verdict.is_miss && !near->miss_recorded.exchange(true)) {
         process_journal().add(request_.store(),
                               {request_.miss_key(), verdict.shortfall + ", and the mode is adaptive"});
       }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <set>
+#include <map>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -20,6 +21,8 @@ std::string reason_to_sweep(Tunable& tunable, const Options& options);
 /// Prepares exactly the recipe that another process chose, and makes it this one's choice for the key.
 /// Throws if it is not valid here or does not fit.
 TuneResult adopt(Tunable& tunable, const Options& options, cudaStream_t stream, TuneResult choice);
+
+class Slot;
 
 /// Answers a thread's calls of tune() in its place. Calls that it makes itself are not delegated.
 class TuneDelegate {
@@ -57,9 +60,11 @@ class WithoutSweeps final : public TuneDelegate {
   TuneResult tune(Tunable& tunable, const Options& options, cudaStream_t stream) override;
   /// Whether the mode `tune` would have swept the problem.
   bool could_improve(const std::string& problem) const { return to_improve_.contains(problem); }
+  /// slot_for_near_batches(), for such a problem.
+  std::shared_ptr<Slot> near(const std::string& problem) const { return to_improve_.at(problem); }
 
  private:
-  std::set<std::string> to_improve_;
+  std::map<std::string, std::shared_ptr<Slot>> to_improve_;
 };
 
 /// Forgets the in-process table and the time spent tuning, as a new process would have.

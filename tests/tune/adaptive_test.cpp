@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -37,6 +38,7 @@ struct World final : detail::Instruments {
   }
 
   std::atomic<double> seconds = 0;
+  double in_calls = 0;  ///< the program's own time, in which nothing compiles
   Options options;
   std::map<std::int64_t, double> ms{{1, 1.0}};
   std::set<std::int64_t> wrong;
@@ -45,6 +47,10 @@ struct World final : detail::Instruments {
   bool is_behind = false;  ///< so that no trial ends in the call that enqueued it
   bool has_room = true;
   bool prepares_on_worker = false;
+  bool has_backlog = false;
+  std::optional<Recipe> guess;
+  std::atomic<bool> has_space = true;
+  detail::Account account{[this] { return now() + in_calls; }};
   std::function<void(std::int64_t)> on_take_over = [](std::int64_t) {};
 
   std::int64_t in_force = 1;
@@ -55,6 +61,7 @@ struct World final : detail::Instruments {
   std::vector<std::int64_t> takeovers;
   std::set<std::int64_t> verified;
   std::set<std::int64_t> timed;
+  std::map<std::int64_t, int> prepares;
   std::atomic<std::size_t> compiling = 0;
 };
 
@@ -62,13 +69,18 @@ class CompiledTiles : public Tunable {
  public:
   explicit CompiledTiles(World& its_world) : world(its_world) {}
 
-  Key key() const override { return {"adaptive", "v1"}; }
+  Key key() const override { return {name, "v1"}; }
   Space space() const override {
+    EXPECT_TRUE(world.has_space);
     Space all;
     for (const auto& [width, ms] : world.ms) all.list(tile(width));
     return all;
   }
   std::optional<Recipe> baseline() const override { return tile(1); }
+  bool accepts(const Recipe& recipe) const override { return world.ms.contains(recipe["tile"]); }
+  std::optional<Recipe> first_guess(const std::vector<Recipe>& /*seeds*/, std::size_t /*others*/) override {
+    return world.guess;
+  }
 
   void prefetch(const std::vector<Recipe>& recipes) override {
     world.compiling = recipes.size();
@@ -95,7 +107,7 @@ class CompiledTiles : public Tunable {
   }
   void prepare(const Recipe& recipe) override {
     world.touch();
-    prepared_ = recipe["tile"];
+    ++world.prepares[prepared_ = recipe["tile"]];
   }
   void apply(const Recipe& recipe, cudaStream_t /*stream*/) override {
     world.touch();
@@ -110,6 +122,7 @@ class CompiledTiles : public Tunable {
   }
 
   World& world;
+  std::string name = "adaptive";
 
  protected:
   std::int64_t prepared_ = 0;
@@ -129,6 +142,8 @@ class ImprovableTiles final : public CompiledTiles, public detail::Improvable {
   bool needs_turn(detail::TrialStep::Kind kind) const override {
     return !world.prepares_on_worker || kind == detail::TrialStep::Kind::sample;
   }
+  bool has_space() override { return world.has_space; }
+  bool has_backlog(cudaStream_t /*caller*/) const override { return world.has_backlog; }
   bool is_idle(cudaStream_t /*caller*/, double /*seconds*/) override {
     EXPECT_FALSE(is_in_flight_);
     return world.is_known_idle = world.becomes_idle;
@@ -181,12 +196,13 @@ class Adaptive : public TunerTest {
       ++world.searches;
       return std::make_unique<ImprovableTiles>(world);
     };
-    improver.emplace(make, tile(world.in_force));
+    improver.emplace(make, tile(world.in_force), nullptr, world.account);
   }
 
   /// The search is given the time to reach its next step, so that no result depends on the scheduler.
   void call() {
     ++use.calls;
+    world.in_calls += 1e-3 * world.ms.at(world.in_force);
     world.is_known_idle = false;
     goes_on = improver->review(use, nullptr);
     while (!improver->is_waiting()) std::this_thread::yield();
@@ -262,6 +278,162 @@ TEST(Pace, WhatBriefCallsSavePaysForNothing) {
   const detail::Prospect halved{.saving = 0.5, .is_promising = false};
   EXPECT_TRUE(Pace().allows({5000, 100e-6}, halved));
   EXPECT_FALSE(Pace().allows({50000, 10e-6}, halved));
+}
+
+TEST(Pace, APlanThatOnlyStandsByHasSavedNothing) {
+  const detail::Prospect halved{.saving = 0.5, .is_promising = false};
+  EXPECT_TRUE(Pace().allows({500, 0.001, 0}, halved));
+  EXPECT_FALSE(Pace().allows({500, 0.001, 500}, halved));
+}
+
+TEST(Account, ABegunCandidateGoesFirstThenASearchWithoutAGain) {
+  using Need = detail::Account::Need;
+  double now = 1;
+  detail::Account account([&] { return now; });
+  const std::array<int, 3> searches{};
+  const auto pass = [&](double seconds) {
+    now += seconds;
+    account.earn(false, 0);
+  };
+  pass(0);
+  account.spend(0.002);
+  EXPECT_FALSE(account.admits(&searches[0], Need::refining));
+  EXPECT_FALSE(account.admits(&searches[1], Need::first_gain));
+  pass(0.05);
+  EXPECT_FALSE(account.admits(&searches[0], Need::refining));
+  EXPECT_TRUE(account.admits(&searches[1], Need::first_gain));
+  account.spend(0.002);
+  EXPECT_FALSE(account.admits(&searches[2], Need::begun_candidate));
+  pass(0.05);
+  EXPECT_FALSE(account.admits(&searches[1], Need::first_gain));
+  pass(0.1);
+  EXPECT_TRUE(account.admits(&searches[0], Need::refining)) << "the other plan is no longer called";
+}
+
+TEST_F(Adaptive, TheGuessTakesOverBeforeTheOthersAreRanked) {
+  world.ms = {{1, 1}, {2, 0.5}, {3, 0.3}, {4, 0.2}};
+  world.guess = tile(3);
+  world.has_space = false;
+  world.compile_seconds = 0;
+  world.on_take_over = [&](std::int64_t) { world.has_space = true; };
+  call_until([&] { return world.in_force != 1; });
+  EXPECT_THAT(world.timed, testing::ElementsAre(1, 3));
+  EXPECT_EQ(world.prepares[3], 1) << "it is still loaded for its check";
+  EXPECT_LT(use.calls, 100U);
+  use_to_the_end();
+  EXPECT_EQ(world.in_force, 4);
+  EXPECT_EQ(reason_to_sweep(), "");
+}
+
+TEST_F(Adaptive, TheSearchGoesOnIfTheGuessLosesOrIsWrong) {
+  world.ms = {{1, 1}, {2, 0.5}, {3, 1.3}};
+  world.guess = tile(3);
+  use_to_the_end();
+  EXPECT_EQ(world.in_force, 2);
+
+  options.cache = world.options.cache = folder / "other.db";
+  world.ms[3] = 0.1;
+  world.wrong = {3};
+  start_process();
+  EXPECT_THAT(stderr_of([&] { use_to_the_end(); }), testing::HasSubstr("bin 3 is off"));
+  EXPECT_THAT(world.takeovers, testing::ElementsAre(2, 2));
+}
+
+TEST_F(Adaptive, AMuchFasterRecipeTakesOverAlthoughTheDeviceWasBusy) {
+  world.ms = {{1, 1}, {2, 0.5}, {3, 0.7}, {4, 0.6}, {5, 0.1}};
+  world.guess = tile(2);
+  world.compile_seconds = 0.15;
+  options.time_limit = world.options.time_limit = 1.4;
+  world.on_read = [&](std::int64_t width) {
+    if (width == 3) world.ms[1] = 2;
+  };
+  world.on_take_over = [&](std::int64_t width) {
+    if (width != 5) return;
+    EXPECT_EQ(records(CompiledTiles(world)).at(0).record.winners.at(0).recipe, "tile=2");
+  };
+  use_to_the_end();
+  EXPECT_THAT(world.takeovers, testing::ElementsAre(2, 5));
+}
+
+TEST_F(Adaptive, AfterATakeoverTheProgramKeepsItsGain) {
+  for (std::int64_t width = 2; width < 300; ++width) world.ms[width] = 0.25;
+  world.compile_seconds = 0;
+  call_until([&] { return world.in_force != 1; });
+  for (int window = 0; window < 20; ++window) {
+    const double start = world.account.now();
+    const double spent = improver->seconds_spent();
+    call_until([&] { return world.account.now() > start + 0.1; });
+    EXPECT_THAT(improver->seconds_spent() - spent, testing::AllOf(testing::Gt(0.005), testing::Lt(0.018)));
+  }
+}
+
+TEST_F(Adaptive, SixSearchesTogetherSoonCostLittleInEveryStretchOfTime) {
+  for (std::int64_t width = 2; width < 300; ++width) world.ms[width] = 1.1;
+  std::list<World> worlds;
+  std::list<detail::Improver> improvers;
+  for (int plan = 0; plan < 6; ++plan) {
+    World& own = worlds.emplace_back();
+    own.options = options;
+    own.ms = world.ms;
+    own.compile_seconds = 0;
+    const auto make = [&own, plan] {
+      auto work = std::make_unique<ImprovableTiles>(own);
+      work->name = "plan " + std::to_string(plan);
+      return work;
+    };
+    improvers.emplace_back(make, tile(1), nullptr, world.account);
+  }
+  std::vector<double> ends;  // of steps, which take 10 ms without searches
+  std::vector<double> spent_at_five;
+  for (std::uint64_t calls = 1; world.now() < 25; ++calls) {
+    auto own = worlds.begin();
+    for (detail::Improver& one : improvers) {
+      own->seconds = world.seconds += 0.001;
+      one.review({calls, 0.001}, nullptr);
+      while (!one.is_waiting()) std::this_thread::yield();
+      world.seconds = (own++)->now();
+      if (world.now() > 5 && spent_at_five.size() < 6 &&
+          (!spent_at_five.empty() || &one == &improvers.front()))
+        spent_at_five.push_back(one.seconds_spent());
+    }
+    if ((world.seconds += 0.004) > 5) ends.push_back(world.now());
+  }
+  for (std::size_t step = 30; step < ends.size(); ++step) ASSERT_LT(ends[step] - ends[step - 30], 1.05 * 0.3);
+  auto before = spent_at_five.begin();
+  for (const detail::Improver& one : improvers)
+    EXPECT_GT(one.seconds_spent(), *before++ + 0.02) << "none starves";
+}
+
+TEST_F(Adaptive, OneBurstOfCallsIsEnoughForTheFirstGain) {
+  world.ms = {{1, 1}, {2, 0.5}, {3, 0.3}};
+  world.guess = tile(3);
+  world.compile_seconds = 0;
+  world.has_backlog = true;
+  start_process();
+  // No time passes between these calls, so only their own waiting lets the worker keep up.
+  for (use.calls = 1000; use.calls < 1020 && world.in_force == 1; ++use.calls) improver->review(use, nullptr);
+  EXPECT_EQ(world.in_force, 3);
+}
+
+TEST_F(Adaptive, NearBatchesAddUpTheirUseForOneSearch) {
+  add_candidates(1, 0.1);
+  world.compile_seconds = 0;
+  const auto near = std::make_shared<detail::Slot>();
+  const auto make = [this] {
+    ++world.searches;
+    return std::make_unique<ImprovableTiles>(world);
+  };
+  std::list<detail::Improver> improvers;
+  for (int batch = 0; batch < 200; ++batch) improvers.emplace_back(make, tile(1), near, world.account);
+  // As in BriefUseStartsNothing, none would search alone.
+  for (std::uint64_t calls = 1; calls <= 50; ++calls) {
+    for (detail::Improver& one : improvers) {
+      world.seconds += 0.0001;
+      one.review({calls, 0.001}, nullptr);
+      while (!one.is_waiting()) std::this_thread::yield();
+    }
+  }
+  EXPECT_EQ(std::tuple(world.searches, world.in_force), std::tuple(1, 2));
 }
 
 TEST_F(Adaptive, AMissStartsOnTheDefaultAndIsWrittenLater) {
@@ -509,6 +681,7 @@ TEST_F(Adaptive, ManyThreadsShareASearchThatRunsFreely) {
       for (bool more = true; more; std::this_thread::yield()) {
         const std::scoped_lock lock(mutex);
         use.calls += 100;
+        world.in_calls += 0.1;
         more = improver->review(use, nullptr);
       }
     });

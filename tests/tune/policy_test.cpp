@@ -8,6 +8,7 @@
 #include "cache/sql.hpp"
 #include "device/identity.hpp"
 #include "device/jit.hpp"
+#include "runtime/journal.hpp"
 #include "tune/narrowing.hpp"
 #include "tune/simulation.hpp"
 
@@ -78,6 +79,17 @@ TEST_F(Policy, OffLeavesTheCacheAloneAndALaterRunTunes) {
   EXPECT_EQ(tune(work).source, Source::tuned);
   options.mode = Mode::off;
   EXPECT_EQ(tune(work).recipe, tile(1));
+}
+
+TEST_F(Policy, InTheAdaptiveModeNearBatchesShareOneMiss) {
+  Simulated batches({{1, {2}}, {2, {1}}});
+  options.mode = Mode::adaptive;
+  for (std::int64_t batch = 33; batch <= 128; ++batch) {
+    batches.its_key = {"family batch=" + std::to_string(batch), "v1", false, "family", batch, 8};
+    detail::WithoutSweeps().tune(batches, options, nullptr);
+  }
+  detail::process_journal().flush();
+  EXPECT_EQ(misses(), 2);
 }
 
 TEST_F(Policy, CacheOnlyRunsTheDefaultAndRecordsTheMissOnce) {

@@ -17,8 +17,15 @@ WithoutTurns::WithoutTurns() noexcept { ++scopes_without_turns; }
 
 WithoutTurns::~WithoutTurns() { --scopes_without_turns; }
 
-void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute,
-                        bool is_own) {
+void Adaptation::stand_by(cudaStream_t stream) {
+  ++stood_by_;
+  if (is_due(batch_)) review(batch_, stream, nullptr);
+}
+
+void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& run) {
+  const auto execute = [&] {
+    if (run) run();
+  };
   // While one thread takes a turn, the others go on. Our own calls might clear an error of the program's.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || searches_.empty() || batch <= 0 || cudaPeekAtLastError() != cudaSuccess) return execute();
@@ -28,24 +35,25 @@ void Adaptation::review(std::int64_t batch, cudaStream_t stream, const std::func
   read_timer();
   const bool reviews_first = reviews_first_;
   if (reviews_first) review_search(batch, stream);
-  is_own&& timed_batch_ == 0 && samples_ < kTimedCalls ? time(batch, stream, execute) : execute();
+  (run != nullptr && timed_batch_ == 0 && samples_ < kTimedCalls) ? time(batch, stream, run) : execute();
   if (!reviews_first) review_search(batch, stream);
 }
 
 void Adaptation::review_search(std::int64_t batch, cudaStream_t stream) {
   if (scopes_without_turns > 0) return;
-  const Usage use{members_ / static_cast<std::uint64_t>(batch_), call_seconds_};
+  const Usage use{members_ / static_cast<std::uint64_t>(batch_), call_seconds_, stood_by_};
   bool is_eager = false;
   for (std::size_t left = searches_.size(); left > 0 && !is_eager; --left) {
     Improver& improver = searches_.front().improver;
-    const bool goes_on = improver.review({use.calls, searches_.front().share * call_seconds_}, stream);
+    const bool goes_on =
+        improver.review({use.calls, searches_.front().share * call_seconds_, use.stood_by}, stream);
     if (improver.has_begun()) {
       for (const auto& speculation : speculations_) speculation->pay_off();
     }
     is_eager = !goes_on || improver.is_eager();
     goes_on ? searches_.splice(searches_.end(), searches_, searches_.begin()) : searches_.pop_front();
   }
-  if (searches_.empty()) std::erase_if(speculations_, [](const auto& one) { return one->has_ended(); });
+  if (searches_.empty()) speculations_.clear();
   const std::uint64_t calls = is_eager ? 1 : Pace::calls_per_review(use);
   // Partial batches are reviewed as often as whole ones.
   next_review_ = searches_.empty() ? std::numeric_limits<std::uint64_t>::max()

@@ -32,8 +32,8 @@ class Adaptation {
   Adaptation(int device, std::int64_t batch) : device_(device), batch_(batch) {}
 
   /// Before the first execution. The search is paid as if it could speed up such a `share` of each call.
-  void add(Improver::Make make, Recipe in_force, double share) {
-    searches_.emplace_back(std::move(make), std::move(in_force), share);
+  void add(Improver::Make make, Recipe in_force, std::shared_ptr<Slot> near, double share) {
+    searches_.emplace_back(std::move(make), std::move(in_force), std::move(near), share);
   }
   /// Until the searches are over.
   void keep(std::vector<std::shared_ptr<Speculation>> speculations) {
@@ -45,16 +45,17 @@ class Adaptation {
     return (members_ += static_cast<std::uint64_t>(std::clamp<std::int64_t>(batch, 0, batch_))) >=
            next_review_;
   }
-  /// `is_own` says that `execute` runs the plan, and so may be timed.
-  void review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute,
-              bool is_own = true);
+  /// Around `run`, which may be empty.
+  void review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& run);
+  /// For a whole call that something else runs. It counts as use, but no recipe saves anything on it.
+  void stand_by(cudaStream_t stream);
   /// For a caller who has lent scratch by the recipe in force, and must hear of another before it runs.
   void review_after_calls() noexcept { reviews_first_ = false; }
 
  private:
   struct Search {
-    Search(Improver::Make make, Recipe in_force, double its_share)
-        : improver(std::move(make), std::move(in_force)), share(its_share) {}
+    Search(Improver::Make make, Recipe in_force, std::shared_ptr<Slot> near, double its_share)
+        : improver(std::move(make), std::move(in_force), std::move(near)), share(its_share) {}
 
     Improver improver;
     double share;
@@ -66,7 +67,8 @@ class Adaptation {
 
   int device_;
   std::int64_t batch_;
-  std::atomic<std::uint64_t> members_ = 0;  ///< of all executions so far
+  std::atomic<std::uint64_t> members_ = 0;   ///< of all executions so far
+  std::atomic<std::uint64_t> stood_by_ = 0;  ///< calls
   /// The first call loads cuFFT's kernels, so its time says little.
   std::atomic<std::uint64_t> next_review_ = static_cast<std::uint64_t>(batch_) + 1;
   /// Before its own work is queued, a call may find the device idle.

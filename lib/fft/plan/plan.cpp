@@ -69,9 +69,11 @@ struct Plan::State {
         detail::choose(state->problem, state->options, stream, workspace_bytes, install, may_take_blocks);
     if (is_lent_scratch) state->core->let_scratch_grow();
     state->set_result(std::move(choice), state->core->footprint());
-    if (at_once.could_improve(key_of(state->problem))) state->improve(Part::root);
-    if (state->result().filter_recipe && at_once.could_improve(key_of(filter_problem(state->problem))))
-      state->improve(Part::filter);
+    const auto improve = [&](Part part, const std::string& key) {
+      if (at_once.could_improve(key)) state->improve(part, at_once.near(key));
+    };
+    improve(Part::root, key_of(state->problem));
+    if (state->result().filter_recipe) improve(Part::filter, key_of(filter_problem(state->problem)));
     if (state->adaptation) state->adaptation->keep(std::move(speculations));
     return state;
   }
@@ -117,7 +119,7 @@ struct Plan::State {
             }};
   }
 
-  void improve(Part part) try {
+  void improve(Part part, std::shared_ptr<detail::Slot> near = nullptr) try {
     // Any trial of data on the host would hold a call up for long.
     // And a search borrows the whole transform, for which a divided problem has no room.
     if (!is_on_device(problem) || result().is_divided) return;
@@ -144,7 +146,7 @@ struct Plan::State {
     detail::prepare_idle_watches();
     if (!adaptation) adaptation.emplace(options.device, problem.batch());
     constexpr double kFilterShare = 0.5;
-    adaptation->add(make, part == Part::root ? result().recipe : *result().filter_recipe,
+    adaptation->add(make, part == Part::root ? result().recipe : *result().filter_recipe, std::move(near),
                     part == Part::root ? 1 : kFilterShare);
     improved_parts.push_back(part);
   } catch (const Error& error) {
@@ -273,9 +275,7 @@ bool detail::PlanAccess::execute(Plan& plan, const void* in, void* out, const Op
 }
 
 void detail::PlanAccess::stand_by(Plan& plan, cudaStream_t stream) {
-  std::optional<Adaptation>& adaptation = plan.state_->adaptation;
-  const std::int64_t batch = plan.problem().batch;
-  if (adaptation && adaptation->is_due(batch)) adaptation->review(batch, stream, [] {}, false);
+  if (plan.state_->adaptation) plan.state_->adaptation->stand_by(stream);
 }
 
 std::size_t detail::PlanAccess::held_bytes(const Plan& plan) { return plan.state_->core->held_bytes(); }

@@ -3,25 +3,43 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <array>
+#include <list>
+#include <mutex>
 #include <system_error>
 #include <utility>
 
 #include "device/bytes.hpp"
+#include "device/timer.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/config/settings.hpp"
+#include "runtime/per_process.hpp"
 
 namespace fftune::detail {
 namespace {
 
-/// So a program that uses each of its plans once compiles no more than this for nothing.
-constexpr int kMostUnpaidSpeculations = 4;
-std::atomic<int> unpaid_speculations = 0;
+/// A speculation holds a place until it has paid off, or for so many seconds. That bounds what a program
+/// compiles for nothing if it uses each of its plans once.
+constexpr double kLongestUnpaid = 10;
+/// The moments at which they are free again.
+std::array<std::atomic<double>, 4> places_for_speculations;
+
+/// Those that were dropped while their threads were ranking.
+struct DroppedSpeculations {
+  std::mutex mutex;
+  std::list<std::unique_ptr<Speculation>> all;
+};
+
+/// It may end on any thread, where a caller's allocator must not.
+Options without_allocator(Options options) {
+  options.allocator = nullptr;
+  return options;
+}
 
 }  // namespace
 
-HeadStart::HeadStart(const Description& problem, const Options& options, std::size_t others)
-    : FftTunable({problem}, options), others_(others) {
+HeadStart::HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others)
+    : FftTunable({problem}, without_allocator(options)), others_(others) {
   FftTunable::set_conditions({options.device, 0, nullptr, resolve(options).narrowing});
   planner().limits = limits_of(options.device);
   planner().may_wait = false;
@@ -30,10 +48,10 @@ HeadStart::HeadStart(const Description& problem, const Options& options, std::si
 bool HeadStart::advance() {
   switch (parts_done_++) {
     case 0:
-      first_guess({}, 0);
+      if (others_) first_guess({}, 0);
       return true;
     case 1:
-      first_guess({}, others_);
+      if (others_) first_guess({}, *others_);
       return true;
     case 2:
       for (const Recipe& recipe : planner().offers(outline())) planner().accepts(problem(), recipe);
@@ -48,23 +66,41 @@ bool HeadStart::is_compiled() const {
 }
 
 std::shared_ptr<Speculation> Speculation::of(const Description& problem, const Options& options) try {
-  constexpr double kLeastCost = 128 * kMiB;
-  if (cost_of(problem) < kLeastCost || unpaid_speculations >= kMostUnpaidSpeculations) return nullptr;
-  ++unpaid_speculations;
-  // A forked child has its state at some arbitrary moment, and not its thread.
-  return {new Speculation(problem, options), [process = getpid()](const Speculation* own) {
-            if (process == getpid()) delete own;
-          }};
+  // Only the larger problems may take the last places.
+  constexpr double kCostPerPlace = 32 * kMiB;
+  const double now = steady_seconds();
+  const auto is_taken = [&](const std::atomic<double>& place) { return place > now; };
+  const auto taken = static_cast<double>(std::ranges::count_if(places_for_speculations, is_taken));
+  if (cost_of(problem) < (taken + 1) * kCostPerPlace) return nullptr;
+  for (std::atomic<double>& place : places_for_speculations) {
+    if (double until = place; until > now || !place.compare_exchange_strong(until, now + kLongestUnpaid))
+      continue;
+    // A forked child has its state at some arbitrary moment, and not its thread.
+    return {new Speculation(problem, options, place), [process = getpid()](Speculation* own) {
+              if (process == getpid()) drop(own);
+            }};
+  }
+  return nullptr;
 } catch (const std::system_error&) {
   return nullptr;  // at the limit of threads
 }
 
-void Speculation::pay_off() noexcept {
-  if (!std::exchange(has_paid_off_, true)) --unpaid_speculations;
+void Speculation::drop(Speculation* own) {
+  own->worker_.stop();
+  auto& dropped = per_process<DroppedSpeculations>();
+  const std::scoped_lock lock(dropped.mutex);
+  dropped.all.emplace_back(own);
+  std::erase_if(dropped.all, [](const auto& one) { return one->has_ended(); });
 }
 
-Speculation::Speculation(const Description& problem, const Options& options)
+void Speculation::pay_off() noexcept {
+  double until = place_until_;
+  place_.compare_exchange_strong(until, 0);
+}
+
+Speculation::Speculation(const Description& problem, const Options& options, std::atomic<double>& place)
     : start_(std::in_place, problem, options, 1),
+      place_(place),
       worker_([this] { return work(); },
               [this] {
                 if (!is_done_) start_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -12,8 +13,9 @@ namespace fftune::detail {
 /// shared within a process, so a sweep that begins while this lives finds that work done.
 class HeadStart final : private FftTunable {
  public:
-  /// Options::device is an ordinal, and current. `others` is as for first_guess().
-  HeadStart(const Description& problem, const Options& options, std::size_t others);
+  /// Options::device is an ordinal, and current. `others` is as for first_guess(). Without it, nothing is
+  /// compiled. It makes no CUDA call once the device's limits are known.
+  HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others);
 
   /// The next part of the ranking; false if none was left. It makes no CUDA call, so any thread may do it.
   bool advance();
@@ -21,27 +23,28 @@ class HeadStart final : private FftTunable {
   bool is_compiled() const;
 
  private:
-  std::size_t others_;
+  std::optional<std::size_t> others_;
   int parts_done_ = 0;
 };
 
 /// A head start for an adaptive plan, on spare cores, before anyone knows whether the plan will be used.
 class Speculation {
  public:
-  /// Null for a small problem, and while a few earlier ones have not paid off.
+  /// Null for a small problem, and while a few recent ones have not paid off. Dropping it waits for nothing.
   static std::shared_ptr<Speculation> of(const Description& problem, const Options& options);
   /// Its plan has been used enough for a search.
   void pay_off() noexcept;
-  /// Whether destroying it would wait for nothing.
   bool has_ended() const noexcept { return worker_.has_ended(); }
 
  private:
-  Speculation(const Description& problem, const Options& options);
+  Speculation(const Description& problem, const Options& options, std::atomic<double>& place);
   std::optional<double> work() noexcept;
+  static void drop(Speculation* own);
 
   std::optional<HeadStart> start_;
   bool is_done_ = false;
-  bool has_paid_off_ = false;
+  std::atomic<double>& place_;
+  double place_until_ = place_;
   Worker worker_;
 };
 

@@ -1,12 +1,18 @@
 #include "fft/tuning/improvable.hpp"
 
+#include <cmath>
+#include <map>
+#include <mutex>
 #include <utility>
 
+#include "device/cubin_store.hpp"
 #include "device/cuda.hpp"
 #include "device/idle.hpp"
 #include "device/memory_gate.hpp"
 #include "device/timer.hpp"
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/choose.hpp"
+#include "fft/tuning/head_start.hpp"
 #include "runtime/adaptive/improver.hpp"
 #include "runtime/config/log.hpp"
 
@@ -50,6 +56,35 @@ class SpareAllocator final : public Allocator {
   std::size_t held_ = 0;
 };
 
+/// Puts off writing code until release(), since each write waits for the disk.
+class HeldCubins final : public CubinStore {
+ public:
+  explicit HeldCubins(std::shared_ptr<CubinStore> store) : store_(std::move(store)) {}
+
+  std::optional<std::string> find(const std::string& key) noexcept override { return store_->find(key); }
+
+  void put(const std::string& key, const std::string& cubin) noexcept override {
+    std::unique_lock lock(mutex_);
+    if (held_) return static_cast<void>(held_->emplace(key, cubin));
+    lock.unlock();
+    store_->put(key, cubin);
+  }
+
+  void release() {
+    std::unique_lock lock(mutex_);
+    const Cubins due = std::exchange(held_, std::nullopt).value_or(Cubins());
+    lock.unlock();
+    for (const auto& [key, cubin] : due) store_->put(key, cubin);
+  }
+
+ private:
+  using Cubins = std::map<std::string, std::string>;
+
+  std::shared_ptr<CubinStore> store_;
+  std::mutex mutex_;
+  std::optional<Cubins> held_ = Cubins();
+};
+
 Task task_of(const RunningFft& running) {
   Task task = running.task;
   if (running.workspace_bytes) task.table_budget = search_budget(running.options, running.held_bytes());
@@ -87,6 +122,27 @@ class ImprovableFft final : public FftTunable, public Improvable {
     return 1e-3 * copy_floor_ms(running_.task.problem, limits_of(running_.options.device), 2);
   }
 
+  std::optional<Recipe> first_guess(const std::vector<Recipe>& seeds, std::size_t others) override {
+    // With the guess and a seed, that fills one NVRTC.
+    constexpr std::size_t kRivals = 3;
+    std::optional<Recipe> guess = FftTunable::first_guess(seeds, others);
+    if (ranking_) return guess;
+    try {
+      if (guess && running_.settles) with_spares_ = compiling(*guess, planner().cubins, cost_of(problem()));
+    } catch (const InputError& error) {
+      log(LogLevel::debug, error.what());  // it needs a borrowed part
+    }
+    rank(kRivals);
+    return guess;
+  }
+
+  bool has_space() override {
+    if (!ranking_) rank(std::nullopt);
+    return ranking_->is_done();
+  }
+
+  bool has_backlog(cudaStream_t caller) const override { return has_work(caller); }
+  bool drains(cudaStream_t caller, double seconds) override { return idle_.drains(caller, seconds); }
   bool is_idle(cudaStream_t caller, double seconds) override { return idle_.wait(caller, seconds); }
 
   void enqueue(cudaStream_t caller, const std::function<void()>& work) override {
@@ -111,6 +167,7 @@ class ImprovableFft final : public FftTunable, public Improvable {
   /// Only one candidate is ever loaded, since no call may come in which to unload others.
   bool prepare_further(const Recipe& recipe) override {
     const std::shared_ptr<Transform> next = planner().make(running_.task.problem, recipe);
+    verifying_.reset();  // one that failed between its pieces must not go on with another candidate
     if (std::exchange(preparing_, recipe) != recipe) {
       loaded_.reset();
       planner().make_room(*next, 0);
@@ -160,12 +217,8 @@ class ImprovableFft final : public FftTunable, public Improvable {
 
   bool is_compiled(const Recipe& choice) override {
     if (!chosen_) {
-      // The sweep's planner would unload it.
-      Planner own = planner_for(running_.options);
-      own.may_wait = false;
-      chosen_ = own.make(running_.task.problem, choice);
-      chosen_->prefetch();
-      if (running_.settles) chosen_->prefetch_spares();
+      if (planner().cubins) held_code_ = std::make_shared<HeldCubins>(planner().cubins);
+      chosen_ = compiling(choice, held_code_, HUGE_VAL);
     }
     if (!chosen_->is_ready()) return false;
     chosen_->keep_code();
@@ -190,20 +243,53 @@ class ImprovableFft final : public FftTunable, public Improvable {
     running_.take_over(choice, std::exchange(chosen_, nullptr));
   }
 
+  void store_choice() override {
+    if (held_code_) held_code_->release();
+  }
+
   void stop_compiling() override {
+    store_choice();
     prefetch({});
+    ranking_.reset();
+    head_start_.reset();
+    with_spares_.reset();
     if (!is_chosen_loading_) chosen_.reset();  // unloading waits for the device
   }
 
  private:
+  /// With all that take_over() needs. It is apart from the sweep's planner, which would unload it.
+  std::shared_ptr<Transform> compiling(const Recipe& recipe, std::shared_ptr<CubinStore> store,
+                                       double urgency) const {
+    Planner own(all_strategies(), limits_of(running_.options.device), std::move(store),
+                running_.options.allocator);
+    own.may_wait = false;
+    const BackgroundWork::Urgency ahead(urgency);
+    std::shared_ptr<Transform> transform = own.make(running_.task.problem, recipe);
+    transform->prefetch();
+    if (running_.settles) transform->prefetch_spares();
+    return transform;
+  }
+
+  /// Not on the worker, which must be free for the first guess, and quick to stop.
+  void rank(std::optional<std::size_t> others) {
+    head_start_ = std::make_shared<HeadStart>(problem(), running_.options, others);
+    ranking_ = BackgroundWork::started([start = head_start_] {
+      while (start->advance()) continue;
+    });
+  }
+
   RunningFft running_;
   CudaContext context_ = CudaContext::current();
   std::uint64_t context_id_ = current_context_id();
   Stream own_stream_;
   std::unique_ptr<Instruments> instruments_ = instruments_for(running_.options.device, own_stream_.get());
   TimingEvents events_;
-  IdleWatch idle_;
-  std::shared_ptr<Transform> loaded_;  ///< the last candidate, which cannot be unloaded at any moment
+  IdleWatch idle_{0};
+  std::shared_ptr<HeadStart> head_start_;  ///< keeps its compiles going
+  std::unique_ptr<BackgroundWork> ranking_;
+  std::shared_ptr<Transform> with_spares_;  ///< the guess, so that its spare kernels compile beside it
+  std::shared_ptr<HeldCubins> held_code_;   ///< of the last choice
+  std::shared_ptr<Transform> loaded_;       ///< the last candidate, which cannot be unloaded at any moment
   std::shared_ptr<Transform> chosen_;
   bool is_chosen_loading_ = false;  ///< or loaded
   bool is_chosen_loaded_ = false;

@@ -162,7 +162,7 @@ std::optional<Recipe> FftTunable::first_guess(const std::vector<Recipe>& seeds, 
     const BackgroundWork::Urgency urgency(cost_of(problem()));
     guesses_ = start(first);
   }
-  start(seeds);
+  start({seeds.begin(), seeds.begin() + static_cast<std::ptrdiff_t>(std::min(seeds.size(), others))});
   if (others == 0) return guess;
   // Ranking these takes longer than all of the above.
   std::vector<Recipe> ours = planner_->offers(outline(), true);

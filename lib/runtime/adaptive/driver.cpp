@@ -4,8 +4,8 @@
 
 #include <array>
 #include <mutex>
+#include <thread>
 
-#include "device/timer.hpp"
 #include "runtime/config/log.hpp"
 
 namespace fftune::detail {
@@ -20,19 +20,6 @@ constexpr double kEarlyInATurn = 0.0005;
 /// Only some calls may find the device idle, such as the first after the program has waited for it. So after
 /// a miss, so many calls in a row try. If all fail, as many tries are spread out, to keep their cost low.
 constexpr int kCallsInARow = 256;
-
-/// About what it takes to see that the device is idle. A longer wait was for the program's own work.
-constexpr double kIdleCheckSeconds = 0.0003;
-/// Time that was earned while kernels compiled is spent no faster than the calls save time, or at this rate.
-constexpr double kLeastBurstShare = 0.1;
-
-/// Held for a turn, so that the searches of a process do not time each other.
-Flight the_turn;
-/// A program's step may call several plans in a row, and is held up by one of their searches at most.
-constexpr double kBetweenSearches = 0.0005;
-// Of the last turn, and guarded by that.
-const Driver* last_driver = nullptr;
-double last_turn_end = 0;
 
 }  // namespace
 
@@ -53,25 +40,54 @@ bool Driver::needs_turn() const {
 bool Driver::offer_turn(const Turn& turn) {
   bool has_worked = false;
   has_missed_ = false;
+  hurries_ = hurries_ && turn.is_opening;
+  if (hurries_) wait_for_worker(turn);
   worker_.try_beside([&] {
-    const std::unique_lock alone(the_turn, std::try_to_lock);
-    if (!alone || !needs_turn() || turn.use.seconds() < rests_until_) return false;
-    has_missed_ = last_driver != this && steady_seconds() < last_turn_end + kBetweenSearches;
-    if (has_missed_) return false;
+    const std::unique_lock alone(turn.account, std::try_to_lock);
+    if (!alone || !gets_turn(turn)) return false;
+    const double on_worker = unpaid_seconds_;
     attempt([&] { has_worked = take_turn(turn); });
-    const Prospect prospect = search_.prospect();
-    if (!prospect.is_promising || prospect.saving > 0)
-      rests_until_ = turn.use.seconds() + unpaid_seconds_ / std::max(prospect.saving, kLeastBurstShare);
+    if (!hurries_) turn.account.spend(unpaid_seconds_ - on_worker);
     turn.pace.spend(std::exchange(unpaid_seconds_, 0));
+    hurries_ = turn.is_opening && search_.prospect().is_urgent;
     if (has_worked) {
       last_progress_ = now();
-      last_driver = this;
-      last_turn_end = steady_seconds();
+      turn.account.note_turn(this);
+    } else if (has_missed_ && misses_ % kCallsInARow == 0 && is_logged(LogLevel::trace)) {
+      log(LogLevel::trace, fmt::format("{}: no turn, as the device is busy", search_.problem()));
     }
     return has_worked || !search_.step();
   });
   if (has_worked) misses_ = 0;
-  return has_worked || (has_missed_ && misses_++ % (2 * kCallsInARow) < kCallsInARow);
+  return has_worked || (has_missed_ && misses_++ % (2 * kCallsInARow) < kCallsInARow) ||
+         (hurries_ && !awaits_compiler_);
+}
+
+// A program may enqueue many calls in a moment and then block, which leaves no call for the next turn. While
+// the device has work, it loses nothing by this wait.
+void Driver::wait_for_worker(const Turn& turn) {
+  const double deadline = turn.account.now() + Pace::patience(turn.use);
+  while (!awaits_compiler_ && !is_waiting() && turn.account.now() < deadline &&
+         work_.has_backlog(turn.caller))
+    std::this_thread::yield();
+}
+
+bool Driver::gets_turn(const Turn& turn) {
+  const Prospect prospect = search_.prospect();
+  const double calls = turn.use.own_calls() - std::exchange(own_calls_, turn.use.own_calls());
+  const double seconds = turn.use.call_seconds < Pace::kBriefCall ? 0 : calls * turn.use.call_seconds;
+  turn.account.earn(turn.is_opening, seconds * (1 - prospect.saving) * prospect.saving);
+  hurries_ = turn.is_opening && prospect.is_urgent;
+  if (!needs_turn()) return false;
+  const bool has_begun = search_.step()->kind != StepKind::prepare || trials_.is_in_flight();
+  if (!has_begun && !turn.is_paid_for(prospect)) return hurries_ = false;
+  has_missed_ = turn.account.follows_another(this);
+  if (has_missed_) return false;
+  const bool lacks_gain = prospect.is_promising && prospect.saving == 0;
+  const Account::Need before = lacks_gain ? Account::Need::first_gain : Account::Need::refining;
+  if (hurries_ || turn.account.admits(this, has_begun ? Account::Need::begun_candidate : before)) return true;
+  if (has_begun) last_progress_ = now();  // a rest must not cost a candidate its arrays
+  return false;
 }
 
 // Waiting for the program's own work is not charged, and does not count towards the turn's length.
@@ -96,11 +112,13 @@ bool Driver::take_turn(const Turn& turn) {
     // A candidate that was begun is finished, and the overrun repaid.
     if (step.kind == StepKind::prepare && !turn.is_paid_for(search_.prospect())) break;
     if (step.kind == StepKind::prepare && !work_.needs_turn(step.kind)) return may_prepare_ = true;
-    const double asked_at = now();
-    has_missed_ = !work_.is_idle(turn.caller, has_enqueued ? 0 : left());
+    has_missed_ = !work_.drains(turn.caller, has_enqueued ? 0 : left());
     if (has_missed_) break;
+    const double asked_at = now();
+    has_missed_ = !work_.is_idle(turn.caller, 0);
     const double start = now();
-    unpaid_seconds_ += has_enqueued ? start - asked_at : std::min(start - asked_at, kIdleCheckSeconds);
+    unpaid_seconds_ += start - asked_at;
+    if (has_missed_) break;
     if (step.kind == StepKind::take_over) {
       trials_.give_back();
       search_.take_over();
@@ -128,6 +146,7 @@ std::optional<double> Driver::read(double seconds) {
 }
 
 std::optional<double> Driver::work_between_turns() {
+  awaits_compiler_ = search_.step() && search_.step()->kind == StepKind::wait;
   if (search_.step() && !needs_turn()) {
     attempt([&] {
       const TrialStep step = *search_.step();

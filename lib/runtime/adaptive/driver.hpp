@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 
+#include "runtime/adaptive/account.hpp"
 #include "runtime/adaptive/search.hpp"
 #include "runtime/adaptive/trials.hpp"
 #include "runtime/adaptive/worker.hpp"
@@ -16,7 +18,9 @@ class Driver {
   struct Turn {
     cudaStream_t caller;
     Usage use;
+    bool is_opening;
     Pace& pace;
+    Account& account;
     std::function<bool(Prospect)> is_paid_for;
   };
 
@@ -29,6 +33,9 @@ class Driver {
 
  private:
   bool needs_turn() const;
+  void wait_for_worker(const Turn& turn);
+  /// With the account locked. False if the search must wait, or has nothing to do in a call.
+  bool gets_turn(const Turn& turn);
   bool take_turn(const Turn& turn);
   /// As Worker::Work.
   std::optional<double> work_between_turns();
@@ -47,7 +54,9 @@ class Driver {
   bool may_prepare_ = false;   ///< the pace has allowed the worker a candidate
   int misses_ = 0;             ///< turns in a row that found the device busy
   bool has_missed_ = false;
-  double rests_until_ = 0;  ///< in seconds of use
+  bool hurries_ = true;   ///< it is urgent and in its opening, so only its pace holds it back
+  double own_calls_ = 0;  ///< that the account has heard of
+  std::atomic<bool> awaits_compiler_ = false;
   double last_progress_ = 0;
   double linger_;  ///< seconds after that for which the arrays are kept
   Worker worker_;

@@ -28,6 +28,10 @@ class Improvable {
   virtual Options options() = 0;
   /// No recipe makes a call faster than this; 0 if that is not known.
   virtual double least_call_seconds() const { return 0; }
+  /// Whether that stream has work left. The worker may be at work meanwhile.
+  virtual bool has_backlog(cudaStream_t /*caller*/) const { return false; }
+  /// As IdleWatch::drains().
+  virtual bool drains(cudaStream_t /*caller*/, double /*seconds*/) { return true; }
   /// As IdleWatch::wait(). The tunable's hooks and steps, and take_over(), follow only a true answer.
   virtual bool is_idle(cudaStream_t /*caller*/, double /*seconds*/) { return true; }
   /// Times what `work` enqueues, and does not wait for it.
@@ -57,9 +61,13 @@ class Improvable {
   virtual bool gives_back_anywhere() const { return true; }
   /// Frees the arrays and all else that is large. It waits for no work but our own.
   virtual void give_back() noexcept { tunable().after_tuning(); }
+  /// Starts to work out the tunable's space in the background, and says whether that is done.
+  virtual bool has_space() { return true; }
   virtual bool can_take_over(const Recipe& /*choice*/) { return true; }
   /// Starts whatever take_over() would have to wait for, and says whether that is done.
   virtual bool is_compiled(const Recipe& /*choice*/) { return true; }
+  /// Stores what a later process needs to run the last choice. That is slow, so it follows the takeover.
+  virtual void store_choice() {}
   virtual void stop_compiling() { tunable().prefetch({}); }
 
  private:

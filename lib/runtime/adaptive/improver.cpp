@@ -10,9 +10,11 @@
 
 namespace fftune::detail {
 
-Improver::Improver(Make make, Recipe in_force) : make_(std::move(make)), in_force_(std::move(in_force)) {}
+Improver::Improver(Make make, Recipe in_force, std::shared_ptr<Slot> near, Account& account)
+    : make_(std::move(make)), in_force_(std::move(in_force)), near_(std::move(near)), account_(account) {}
 
 Improver::~Improver() {
+  if (const void* self = this; near_) near_->heir.compare_exchange_strong(self, nullptr);
   // A forked child has the search's state at some arbitrary moment, and not its thread.
   if (process_ == getpid()) return;
   static_cast<void>(driver_.release());
@@ -23,9 +25,14 @@ bool Improver::is_waiting() const { return !driver_ || driver_->is_waiting(); }
 
 bool Improver::review(Usage use, cudaStream_t caller) noexcept {
   constexpr int kEagerEndings = 256;
+  // A program may make a plan, and then compile or load for long before it begins to loop.
+  constexpr double kLongestCountedPause = 0.25;
   is_eager_ = false;
   try {
     if (is_over_ || (process_ != 0 && process_ != getpid())) return false;
+    const double now = account_.now();
+    age_ += std::min(now - std::exchange(reviewed_at_, now), kLongestCountedPause);
+    if (near_) share(use);
     if (!driver_) {
       if (is_paid_for(use, {})) begin(use);
     } else if (driver_->has_ended()) {
@@ -33,14 +40,27 @@ bool Improver::review(Usage use, cudaStream_t caller) noexcept {
       is_over_ = work_->is_idle(caller, Pace::patience(use));
       is_eager_ = ++ending_reviews_ < kEagerEndings;
     } else {
-      is_eager_ = driver_->offer_turn(
-          {caller, use, pace_, [&](Prospect prospect) { return is_paid_for(use, prospect); }});
+      is_eager_ = driver_->offer_turn({caller, use, age_ < Account::kOpening, pace_, account_,
+                                       [&](Prospect prospect) { return is_paid_for(use, prospect); }});
     }
   } catch (const std::exception& error) {
     warn_once(std::string("a search has stopped: ") + error.what());
     is_over_ = true;
   }
   return !is_over_;
+}
+
+// A program of many batches may use none of them enough. So one gets the use of those that do not search.
+void Improver::share(Usage use) {
+  // An heir that has left so much lying is no longer called.
+  constexpr double kMostSpareSeconds = 2;
+  const double fresh = use.seconds() - std::exchange(shared_seconds_, use.seconds());
+  if (near_->heir == this) return pace_.inherit(near_->spare_seconds.exchange(0));
+  if (!driver_) near_->spare_seconds += fresh;
+  if (use.calls < Pace::kFewestCalls || (near_->heir != nullptr && near_->spare_seconds < kMostSpareSeconds))
+    return;
+  near_->heir = this;
+  pace_.inherit(near_->spare_seconds.exchange(0));
 }
 
 void Improver::begin(Usage use) {

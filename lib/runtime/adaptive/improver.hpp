@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/adaptive/account.hpp"
 #include "runtime/adaptive/improvable.hpp"
 #include "runtime/adaptive/pace.hpp"
 
@@ -19,8 +20,9 @@ class Improver {
   using Make = std::function<std::unique_ptr<Improvable>()>;
 
   /// `make` is not called, and no thread started, until use has earned a turn. `in_force` is what the calls
-  /// run now; an empty recipe stands for the baseline.
-  Improver(Make make, Recipe in_force);
+  /// run now; an empty recipe stands for the baseline. `near` is slot_for_near_batches(), or null.
+  Improver(Make make, Recipe in_force, std::shared_ptr<Slot> near = nullptr,
+           Account& account = process_account());
   /// Drops the sweep that is under way. Earlier ones are stored.
   ~Improver();
   Improver(const Improver&) = delete;
@@ -39,11 +41,17 @@ class Improver {
   double seconds_spent() const noexcept { return pace_.spent(); }
 
  private:
+  void share(Usage use);
   void begin(Usage use);
   bool is_paid_for(Usage use, Prospect prospect);
 
   Make make_;
   Recipe in_force_;
+  std::shared_ptr<Slot> near_;
+  double shared_seconds_ = 0;
+  Account& account_;
+  double reviewed_at_ = account_.now();
+  double age_ = 0;  ///< seconds for which the program has been making calls
   Pace pace_;
   std::unique_ptr<Improvable> work_;
   double least_call_seconds_ = 0;

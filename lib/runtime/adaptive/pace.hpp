@@ -10,9 +10,11 @@ namespace fftune::detail {
 /// How much this process has used a problem.
 struct Usage {
   std::uint64_t calls = 0;
-  double call_seconds = 0;  ///< of the recipe that it started with; 0 until that is known
+  double call_seconds = 0;     ///< of the recipe that it started with; 0 until that is known
+  std::uint64_t stood_by = 0;  ///< those of the calls that something else ran, and so no recipe sped up
 
   double seconds() const { return static_cast<double>(calls) * call_seconds; }
+  double own_calls() const { return static_cast<double>(calls) - static_cast<double>(stood_by); }
 };
 
 /// What a search has to show for itself. Shares are of the time of the recipe that it started with.
@@ -21,6 +23,8 @@ struct Prospect {
   double saving = 0;    ///< the share that the one in force does
   /// It has tried little yet, or has something faster to bring into force, or its first trials to store.
   bool is_promising = true;
+  /// It has yet to time its first candidate, or has a first or a large gain to bring into force.
+  bool is_urgent = true;
 };
 
 /// Use earns time, and turns spend it. A turn that runs over is repaid before the next.
@@ -40,16 +44,19 @@ class Pace {
 
   /// Whether a candidate may be begun now. Turns come in runs, which share one set of arrays.
   bool allows(Usage use, Prospect prospect = {}) {
-    const auto calls = static_cast<double>(use.calls - std::exchange(calls_, use.calls));
+    const double calls = use.own_calls() - std::exchange(calls_, use.own_calls());
     const double still_to_gain = std::max(prospect.headroom - prospect.saving, 0.0);
     if (use.call_seconds >= kBriefCall)
       earned_ += calls * use.call_seconds * std::min(kShareOfSavings * prospect.saving, still_to_gain);
     loan_ = prospect.is_promising ? prospect.headroom * kEarlyShare * std::min(use.seconds(), kEarlyUse)
                                   : std::min(loan_, spent_);
-    const double left = loan_ + prospect.headroom * kLastingShare * use.seconds() + earned_ - spent_;
+    const double left =
+        loan_ + prospect.headroom * kLastingShare * (use.seconds() + inherited_) + earned_ - spent_;
     return is_in_a_run_ = use.calls >= kFewestCalls && left > (is_in_a_run_ ? 0 : shortest_run(use));
   }
 
+  /// The use of other problems that can borrow the winner. It earns only the lasting share.
+  void inherit(double seconds) { inherited_ += seconds; }
   void end_run() { is_in_a_run_ = false; }
   void spend(double seconds) { spent_ += seconds; }
   double spent() const { return spent_; }
@@ -76,8 +83,9 @@ class Pace {
     return std::clamp(kCalls * use.call_seconds, kLeast, kMostForCalls);
   }
 
-  std::uint64_t calls_ = 0;  ///< whose savings are counted
-  double earned_ = 0;        ///< by those savings
+  double calls_ = 0;   ///< whose savings are counted
+  double earned_ = 0;  ///< by those savings
+  double inherited_ = 0;
   double loan_ = 0;
   double spent_ = 0;
   bool is_in_a_run_ = false;

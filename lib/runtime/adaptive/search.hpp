@@ -2,15 +2,19 @@
 
 #include <atomic>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "runtime/adaptive/improvable.hpp"
 #include "runtime/adaptive/pace.hpp"
 #include "runtime/lookup/policy.hpp"
+#include "runtime/session.hpp"
 
 namespace fftune::detail {
 
 /// Ordinary sweeps as one state machine, each going on from the trials that the last one stored. A sweep is
-/// cut short once it has found something faster, so that this is verified and takes over.
+/// cut short once it has found something faster, so that this is verified and takes over. The first ends
+/// with the tunable's first guess, and so need not wait for the other candidates to be ranked.
 ///
 /// Its clock stands still while it waits for the program.
 class AdaptiveSearch {
@@ -36,7 +40,9 @@ class AdaptiveSearch {
   Steps<> run();
   /// False if there is no more to do.
   Steps<bool> sweep_once();
+  SweepTerms terms_for(Session& session, const Space& space);
   Steps<> consider(const Verdict& verdict, const TuneResult& sweep);
+  void count_candidate(const Trial& trial, const Space& space);
   void note_trial(const Progress& progress);
   void interrupt() { is_interrupted_ = may_interrupt_; }
 
@@ -49,10 +55,16 @@ class AdaptiveSearch {
   double best_seen_ms_;  ///< what a trial must beat to be news
   double seconds_swept_ = 0;
   int trials_ = 0;
+  std::set<std::string> tried_;  ///< but for the baseline
+  int candidates_ = 0;           ///< those of them that count as a try at a gain
+  bool has_compiled_ = false;
+  bool has_explored_ = false;  ///< in a sweep that has ended
   int trials_to_store_;
   Prospect prospect_;
 
   // Of the sweep that is under way.
+  SweepOutcome outcome_;
+  bool is_guessing_ = false;
   std::atomic<bool> is_interrupted_ = false;
   bool may_interrupt_ = false;
   int news_at_trial_ = 0;  ///< 0 without news

@@ -50,23 +50,18 @@ Worker::Worker(Work work, std::function<void()> finish) {
         sigset_t signals;
         sigfillset(&signals);
         pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-        // Made first, so it outlasts the wait for cancelled compiles, which no call should share.
-        struct End {
-          std::atomic<bool>& has_ended;
-          ~End() { has_ended = true; }
-        };
-        static thread_local const End end{has_ended_};
         BackgroundWork::use_spare_cores();
         run(stop, work);
         const std::scoped_lock last(mutex_);
         finish();
+        has_ended_ = true;
       });
   workers.has_had_any = true;
   workers.started.insert(this);
 }
 
 Worker::~Worker() {
-  thread_.request_stop();
+  stop();
   join();
   auto& workers = per_process<AllWorkers>();
   const std::scoped_lock lock(workers.mutex);
@@ -108,8 +103,7 @@ void stop_all_workers() noexcept {
   auto& workers = per_process<AllWorkers>();
   const std::scoped_lock lock(workers.mutex);
   if (std::exchange(workers.is_closed, true) || !workers.has_had_any) return;
-  // Each waits for all cancelled compiles, so they should cancel together.
-  for (Worker* worker : workers.started) worker->thread_.request_stop();
+  for (Worker* worker : workers.started) worker->stop();
   for (Worker* worker : workers.started) worker->join();
   BackgroundWork::wait_until_quiet();
 }

@@ -23,6 +23,8 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
+  /// Has the thread end soon, and does not wait for that.
+  void stop() noexcept { thread_.request_stop(); }
   /// Runs `use` unless the thread is working. If that gives true, it wakes the thread.
   void try_beside(const std::function<bool()>& use);
   /// Whether it has nothing to do for now.

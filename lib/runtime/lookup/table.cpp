@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <map>
 #include <string>
 #include <tuple>
@@ -45,7 +46,9 @@ void Slot::set_knowledge(Knowledge knowledge) {
   knowledge_ = std::move(shared);
 }
 
-std::shared_ptr<Slot> slot_for(const TuneRequest& request) {
+namespace {
+
+std::shared_ptr<Slot> slot_under(const cache::Key& key, const TuneRequest& request) {
   const auto store = reinterpret_cast<std::uintptr_t>(&request.store());
   SlotTable& table = the_table();
   const std::scoped_lock lock(tables_mutex());
@@ -54,9 +57,20 @@ std::shared_ptr<Slot> slot_for(const TuneRequest& request) {
                   [](const auto& item) { return item.second.use_count() == 1 && !item.second->is_kept; });
     table.kept = table.slots.size();
   }
-  std::shared_ptr<Slot>& slot = table.slots[{store, request.stored_key, request.narrowing, request.versions}];
+  std::shared_ptr<Slot>& slot = table.slots[{store, key, request.narrowing, request.versions}];
   if (!slot) slot = std::make_shared<Slot>();
   return slot;
+}
+
+}  // namespace
+
+std::shared_ptr<Slot> slot_for(const TuneRequest& request) { return slot_under(request.stored_key, request); }
+
+std::shared_ptr<Slot> slot_for_near_batches(const TuneRequest& request) {
+  cache::Key key = request.stored_key;
+  key.batch = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(key.batch)));
+  key.problem = "about " + std::to_string(key.batch) + " of " + key.family;
+  return slot_under(key, request);
 }
 
 void clear_table() {

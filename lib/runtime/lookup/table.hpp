@@ -45,11 +45,18 @@ class Slot {
   std::atomic<bool> miss_recorded{false};
   std::atomic<bool> is_kept{false};  ///< it knows what the store cannot say, so the table never drops it
 
+  // For near batches in the mode `adaptive`: the use that has started no search, and the search that gets it.
+  std::atomic<double> spare_seconds{0};
+  std::atomic<const void*> heir{nullptr};
+
  private:
   std::shared_ptr<const Knowledge> knowledge_;
 };
 
 std::shared_ptr<Slot> slot_for(const TuneRequest& request);
+
+/// As slot_for(), but one for all batches of the family that round up to the same power of two.
+std::shared_ptr<Slot> slot_for_near_batches(const TuneRequest& request);
 
 /// Rises whenever choices that were handed out may no longer hold, so that copies of them can be dropped.
 extern std::atomic<std::uint32_t> table_generation;

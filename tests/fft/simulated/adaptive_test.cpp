@@ -1,4 +1,5 @@
 #include "adaptive_plan.hpp"
+#include "device/idle.hpp"
 #include "fft/plan/access.hpp"
 #include "fft/tuning/head_start.hpp"
 #include "fft/tuning/tunable.hpp"
@@ -45,6 +46,33 @@ TEST_F(AdaptivePlan, InLentScratchALaterUnalignedInputIsCopied) {
   EXPECT_TRUE(rig.holds_result());
 }
 
+TEST_F(AdaptivePlan, InLentScratchALaterUnalignedOutputIsCopied) {
+  for (const char* words : {"c2r 22 batch=64", "c2r 22 batch=64 ostrides=26,1"}) {
+    SCOPED_TRACE(words);
+    Plan plan = detail::PlanAccess::without_scratch(Pipeline::parse(words), options, nullptr);
+    const Rig rig(plan.problem());
+    const std::size_t bytes = plan.problem().output_bytes();
+    const detail::DeviceBuffer shifted(bytes + 4);
+    void* const unaligned = detail::advanced(shifted.data(), 4);
+    const detail::DeviceBuffer scratch(8 * bytes);
+    const auto runs = [&](void* out) {
+      const std::span lent(static_cast<std::byte*>(scratch.data()), plan.scratch_bytes());
+      return detail::PlanAccess::execute(plan, rig.in(), out, nullptr, lent, nullptr);
+    };
+    EXPECT_TRUE(runs(rig.out()));
+    cudaDeviceSynchronize();
+    rig.reset();
+    std::memcpy(unaligned, rig.out(), bytes);
+    block_a_stream(true);
+    EXPECT_FALSE(runs(unaligned));
+    EXPECT_TRUE(runs(unaligned));
+    block_a_stream(false);
+    cudaDeviceSynchronize();
+    std::memcpy(rig.out(), unaligned, bytes);
+    EXPECT_TRUE(rig.holds_result());
+  }
+}
+
 /// Planning in a call could break another thread's capture.
 TEST_F(AdaptivePlan, TilesThatTakeOverHaveEveryPlanForAWholeBatch) {
   options.device = 0;
@@ -56,6 +84,19 @@ TEST_F(AdaptivePlan, TilesThatTakeOverHaveEveryPlanForAWholeBatch) {
   const std::size_t before = cufft_plans_made();
   for (int call = 0; call < 3; ++call) core.execute(rig.in(), rig.out(), problem.batch, nullptr);
   EXPECT_EQ(cufft_plans_made(), before);
+}
+
+TEST_F(AdaptivePlan, ABusySpellThatManySearchesMeetDoesNotEndTuning) {
+  const detail::Stream stream;
+  detail::prepare_idle_watches();
+  const auto is_idle = [&] { return detail::IdleWatch().wait(stream.get(), 0.01); };
+  for (int search = 0; search < 80; ++search) {
+    block_a_stream(true);
+    EXPECT_FALSE(is_idle());
+    block_a_stream(false);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  EXPECT_TRUE(detail::happens_within(60, is_idle));
 }
 
 TEST_F(AdaptivePlan, OnlyAFewLargeProblemsCompileBeforeTheyHaveBeenUsed) {
