@@ -329,3 +329,15 @@ def test_scratch_comes_from_xla_and_calls_keep_their_order() -> None:
 
     check(repeated(signal.causal_conv), repeated(causal))
     assert all("cpu" not in plan.device.lower() for plan in fftune.cache.plans())
+
+
+def test_a_program_may_forbid_promotion() -> None:
+    def loss(x: Any, window: Any) -> Any:
+        spectra = signal.stft(fft.dct(x, 1), 8, window=window)
+        return signal.welch(signal.istft(spectra, 8, window=window), nperseg=4)[1].sum()
+
+    inputs = jnp.asarray(noise(2, 12)), jnp.asarray(noise(8)) + 5
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        actual = jax.jit(jax.value_and_grad(loss, (0, 1)))(*inputs)
+    check(actual[0], loss(*inputs))
+    assert [one.shape for one in actual[1]] == [one.shape for one in inputs]

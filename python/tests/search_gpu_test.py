@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pytest
-from places import needs_gpu
+from places import check_values, needs_gpu, noise
 
 import fftune
 from fftune import _draft, _engines, _together
@@ -31,6 +33,19 @@ def test_a_search_hurts_no_stream_capture_or_allocation(library: str) -> None:
     )
     assert (done.returncode, done.stdout) == (0, ""), done.stderr[-3000:]
     assert ["while it runs" in log for log in done.stderr.split("begin ")[1:]] == [True] * 3, done.stderr
+
+
+def test_a_search_takes_over_under_jit(monkeypatch: pytest.MonkeyPatch) -> None:
+    jax = pytest.importorskip("jax")
+    if jax.default_backend() != "gpu":
+        pytest.skip("needs JAX for CUDA")
+    monkeypatch.setenv("FFTUNE_MODE", "")
+    plan, values = fftune.Plan("r2c 1024 real_output", store="norm(x)"), noise(8192, 1024)
+    step, x, deadline = jax.jit(plan), jax.numpy.asarray(values), time.monotonic() + 30
+    while not plan.result or plan.result.source == "default":
+        assert time.monotonic() < deadline
+        jax.block_until_ready([step(x) for _ in range(20)])
+    check_values(np.asarray(step(x))[:64], np.abs(np.fft.rfft(values[:64])).astype(np.float32) ** 2, 1e-5)
 
 
 def test_the_first_of_300_batches_can_be_captured_afterwards() -> None:

@@ -1,6 +1,7 @@
 """JAX's arrays, as they are when a call runs at once and when it becomes part of a program."""
 
-from collections.abc import Hashable, Sequence
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import jax
@@ -29,6 +30,13 @@ def is_traced(x: Any) -> bool:
         return True
     is_sharded = isinstance(x, jax.Array) and x.sharding.num_devices > 1
     return is_sharded or isinstance(_probe.bind(), jax.core.Tracer)
+
+
+@contextlib.contextmanager
+def promoting() -> Iterator[None]:
+    """Our own arithmetic follows NumPy's rules, even where a program forbids itself those."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
 
 
 class Eager(Library):
@@ -86,6 +94,10 @@ class Eager(Library):
 
     def upload(self, like: Array, values: Any, word: str) -> Array:
         return self.xp.asarray(values, self.dtype(word), device=None if is_traced(like) else like.device)
+
+    def call_beside(self, x: Array, work: Callable[[], Array]) -> Array:
+        with promoting():
+            return work()
 
     def wants_equal_bits(self) -> bool:
         return _handler.wants_equal_bits()

@@ -18,7 +18,7 @@ from fftune._arrays import Array, Library
 from fftune._errors import InputError
 from fftune._plan_step import PlanStep
 from fftune.jax import _sharding
-from fftune.jax._arrays import STAGED
+from fftune.jax._arrays import STAGED, promoting
 
 _step = Primitive("fftune")
 _step.multiple_results = True
@@ -27,7 +27,7 @@ _step.multiple_results = True
 @contextlib.contextmanager
 def _outside_meshes() -> Iterator[None]:
     """A step knows nothing of shardings, so it is traced on types that have none."""
-    with jax.sharding.use_abstract_mesh(AbstractMesh((), ())), jax.disable_jit(False):
+    with jax.sharding.use_abstract_mesh(AbstractMesh((), ())), jax.disable_jit(False), promoting():
         yield
 
 
@@ -178,7 +178,8 @@ def _transpose(cotangents: Sequence[Any], *arrays: Any, work: _Work, body: Any) 
     if not isinstance(cotangent, ad.Zero):
         known = [work.arrays[place] if i == place else jnp.asarray(x) for i, x in enumerate(arrays)]
         # JAX's transpose is not conjugated.
-        adjoint = _steps.adjoint(work.library, work.step, place, jnp.conj(cotangent), known)
+        with promoting():
+            adjoint = _steps.adjoint(work.library, work.step, place, jnp.conj(cotangent), known)
         transposed[place] = _resharded(jnp.conj(adjoint), arrays[place].aval.sharding)
     return transposed
 
