@@ -60,9 +60,9 @@ def operators() -> list[Any]:
     return [op for op in op_db if op.name.startswith("fft.") or op.name in ("stft", "istft")]
 
 
-def check(device: str) -> dict[str, int]:
+def check(device: str, in_halves: bool = False) -> dict[str, int]:
     """Gives the number of samples that each side ran. Only a GPU has transforms of halves."""
-    dtypes = [torch.float32, torch.complex128, *[torch.float16, torch.complex32] * (device == "cuda")]
+    dtypes = (torch.float16, torch.complex32) if in_halves else (torch.float32, torch.complex128)
     warnings.simplefilter("ignore")
     counts: collections.Counter[str] = collections.Counter()
     for op in operators():
@@ -87,5 +87,6 @@ def check(device: str) -> dict[str, int]:
                 served += is_ours
                 counts["fftune" if is_ours else "PyTorch"] += 1
         # The results of ihfft may be lazy conjugates, which ours never are.
-        assert served or "shift" in op.name or "ihfft" in op.name, op.name
+        assert served or "shift" in op.name or "ihfft" in op.name or in_halves, op.name
+    assert counts["fftune"]
     return counts

@@ -49,10 +49,15 @@ def is_served(work: Callable[[], object]) -> bool:
     return bool(calls)
 
 
+SAMPLES = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import eager_samples\n"
+
+
 def test_pytorchs_own_samples(tensors: Place) -> None:
-    device = tensors.put(np.zeros(1)).device.type
-    folder = str(Path(__file__).parent)
-    run(f"sys.path.append({folder!r}); import eager_samples; eager_samples.check({device!r})", "import sys\n")
+    run(f"eager_samples.check({tensors.put(np.zeros(1)).device.type!r})", SAMPLES)
+
+
+def test_pytorchs_own_samples_in_halves(gpu: Place) -> None:
+    run("eager_samples.check('cuda', in_halves=True)", SAMPLES)
 
 
 def test_the_switch(x: Any) -> None:
@@ -295,6 +300,23 @@ def test_halves_are_stored_as_halves(tensors: Place) -> None:
     close = partial(torch.testing.assert_close, atol=5e-3, rtol=0)
     close(torch.view_as_real(spectra).float(), torch.view_as_real(torch.fft.rfft2(x.float(), norm="ortho")))
     close(_eager_twins.in_halves("irfft", [8, 16], "ortho")(spectra), x)
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+def test_halves_find_their_twins(name: str) -> None:
+    def theirs(x: Any) -> Any:
+        y = by_half_the_length(x.cfloat()) if name == "irfft" else getattr(torch.fft, name)(x.to(wide))
+        return y.to(torch.complex32 if y.is_complex() else torch.float16)
+
+    wide, narrow = (torch.float32, torch.float16) if name == "rfft" else (torch.complex64, torch.complex32)
+    x = torch.randn(3, 5 if name == "irfft" else 8, dtype=wide).to(narrow)
+    route = Route(
+        Form("", 0, Limits("cpu", heats=0)), theirs, partial(_eager_twins.twins, name), lambda: None
+    )
+    actual, was_served = settled(partial(route.run, [x], {}))
+    assert was_served
+    torch.testing.assert_close(actual, theirs(x), atol=1e-2, rtol=0)
 
 
 def by_half_the_length(spectra: Any) -> Any:

@@ -89,9 +89,7 @@ class Routes:
         return _Transform.apply(self, args, kwargs, args[0])
 
     def adjoint(self, gradient: Array) -> Array:
-        # The gradient of a sparse `gather` or `embedding` is sparse.
-        gradient = gradient if gradient.layout == torch.strided else gradient.to_dense()
-        # That leaves higher derivatives, batched gradients and tracing to PyTorch.
+        # That leaves higher derivatives, tracing, and batched or sparse gradients to PyTorch.
         seen = TORCH.glance(gradient.conj() if gradient.is_conj() else gradient)
         if not seen or TORCH.wants_equal_bits():
             return self._their_adjoint(gradient)
