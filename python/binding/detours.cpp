@@ -51,7 +51,7 @@ bool holds(PyObject* question) {
 
 /// With no period, since a program's step might have the same.
 bool one_in(std::uint32_t calls) {
-  static auto& numbers = *new std::minstd_rand;  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
+  static auto& numbers = *new std::minstd_rand;
   return numbers() % calls == 0;
 }
 

@@ -132,7 +132,7 @@ def transform(library: Library, x: Array, what: Transform, shortcuts: Shortcuts 
         return library.from_parts(transform(library, library.parts(x), what))
     word = given if given in _types.FLOATING else library.widest()
     if what.kind in ("c2c", "c2r"):
-        word = _types.complex_of(word)
+        word = _types.complex_of(word)  # even for c2c, since released caches have the complex problem
     if word != given:
         x, shortcuts = library.cast(x, word), None
     if library.is_traced(x):
@@ -207,7 +207,7 @@ def _unfused(library: Library, x: Array, what: Transform) -> Array:
 
 
 def compute(library: Library, x: Array, what: Transform, shortcuts: Shortcuts | None = None) -> Array:
-    """`x` is complex for c2c and c2r, and of a real floating type for the other kinds."""
+    """`x` is complex for c2r, real or complex for c2c, and of a real floating type for the other kinds."""
     if not _layout.fits_one_problem(what.axes, x.ndim):
         return (_cut_afterwards if what.kept else _in_groups)(library, x, what)
     full, (out_shape, out_type) = what.shape_of("input", x.shape), what.output(library, x)
@@ -241,6 +241,7 @@ def compute(library: Library, x: Array, what: Transform, shortcuts: Shortcuts | 
         norm=OPPOSITE_NORM[what.norm] if conjugates else what.norm,
         from_sizes=tuple(x.shape[axis] for axis in transformed),
         itype=word if word in _types.HALVES else None,
+        real_input=what.kind == "c2c" and word not in _types.COMPLEX,
         load=_CONJUGATE if conjugates and what.kind != "r2c" else "",
         store=_CONJUGATE if conjugates and what.kind != "c2r" else "",
     )

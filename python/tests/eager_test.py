@@ -211,6 +211,16 @@ def test_only_an_idle_device_gets_new_plans(x: Any, name: str, monkeypatch: pyte
     assert settled(partial(step, torch.sum))[1] and len(fftune.cache.plans()) == before
 
 
+@pytest.mark.parametrize("name", ["fft2", "ifft2"])
+def test_real_input_is_read_as_it_is(x: Any, name: str) -> None:
+    for work in (partial(getattr(torch.fft, name), x, s) for s in (None, (4, 12))):
+        with fftune.torch.disable():
+            expected = work()
+        actual, was_served = settled(work)
+        torch.testing.assert_close(actual, expected)
+        assert was_served and "real_input" in fftune.cache.plans()[-1].problem
+
+
 def test_a_transform_of_no_axes_is_a_copy(x: Any) -> None:
     x = x * 1j
     assert settled(lambda: torch.fft.fftn(x, dim=()))[0].data_ptr() != x.data_ptr()

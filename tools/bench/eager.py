@@ -27,6 +27,8 @@ def calls() -> Iterator[tuple[str, Callable[[], Any]]]:
     yield "ifft2 of 576x256x256", partial(torch.fft.ifft2, spectra(576, 256, 256))
     yield "rfft2 of 8x256x256, padded to 2046x2880", partial(torch.fft.rfft2, real(8, 256, 256), (2046, 2880))
     yield "irfft2 of 512x220x111", partial(torch.fft.irfft2, spectra(512, 220, 111))
+    yield "fft2 of 576x256x256 reals", partial(torch.fft.fft2, real(576, 256, 256))
+    yield "fftshift of 576x256x256", partial(torch.fft.fftshift, spectra(576, 256, 256), (1, 2))
     yield "rfft2 of 8192x64x64 halves", partial(torch.fft.rfft2, real(8192, 64, 64).half(), norm="ortho")
     u, upstream = real(2048, 16384, requires_grad=True), spectra(2048, 16385)
     yield (

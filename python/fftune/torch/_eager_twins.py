@@ -151,7 +151,9 @@ def _of_transform(family: str, what: Transform, result: Array, x: Array) -> list
     is_whole = what.shape_of("input", shape := tuple(x.shape[axis] for axis in order)) == shape
     is_last = what.axes == list(range(x.ndim - len(what.axes), x.ndim))
     ours: list[Function]
-    if x.dtype not in _HALVES:
+    if what.kind == "c2c" and x.dtype in (torch.float32, torch.float64):
+        ours = [lambda x: what.compute(TORCH, TORCH.adopt(x))]  # fftune.fft would make a complex copy
+    elif x.dtype not in _HALVES:
         ours = [partial(getattr(fft, family + "n"), s=what.lengths, axes=what.axes, norm=what.norm)]
     elif what.kind == "c2r" and what.lengths[-1] > _LONGEST_HALF_C2R:
         raise TypeError("the rounding of halves would hide a difference")
