@@ -190,6 +190,16 @@ def test_new_batches_and_lengths_need_no_new_graph(calls: list[str]) -> None:
     assert len(calls) == 3 * len(set(calls)) > 0
 
 
+def test_a_float_that_changes_ends_no_pipeline(calls: list[str]) -> None:
+    def function(x: Any, step: float) -> Any:
+        return fft.irfft(fft.rfft(x) * step)
+
+    ours, x = compiled(function), noise(3, 8)
+    for step in (0.5, 0.25, 3.0):
+        assert_as_eager(ours, function, x, step)
+    assert all("_fft_r2c" in text and "_fft_c2r" in text for text in calls)
+
+
 def test_graph_breaks_and_checkpoints(calls: list[str]) -> None:
     def function(u: Any, k: Any) -> Any:
         y = checkpoint(lambda u: layer(layer(u, k) * u, k), u, use_reentrant=False)
@@ -290,16 +300,19 @@ SECOND_PROCESS = """
     torch.distributed.init_process_group("gloo", "file://{store}", rank=0, world_size=1)
 
     class Filter(torch.nn.Module):
-        def __init__(self):
+        def __init__(self, gain):
             super().__init__()
-            self.taps = torch.nn.Parameter(torch.randn(4, 256))
+            # Each fills a bucket of gradients, at which Dynamo splits the graph.
+            self.taps, self.gain = torch.nn.Parameter(torch.randn(1024, 256)), gain
 
         def forward(self, u):
-            return torch.fft.irfft(torch.fft.rfft(u, 512) * torch.fft.rfft(self.taps, 512))[..., :256] * u
+            spectrum = torch.fft.rfft(u, 512) * torch.fft.rfft(self.taps, 512)
+            return torch.fft.irfft(spectrum, 512)[..., :256] * self.gain
 
-    model, u = Filter().to("{device}"), torch.randn(4, 256, device="{device}")
-    (expected,) = torch.autograd.grad(model(u), model.taps, u)
-    parallel = torch.nn.parallel.DistributedDataParallel(model)
+    layers = torch.nn.Sequential(Filter(2), Filter(3)).to("{device}")
+    model, u = layers[0], torch.randn(1024, 256, device="{device}")
+    (expected,) = torch.autograd.grad(layers(u), model.taps, u)
+    parallel = torch.nn.parallel.DistributedDataParallel(layers, bucket_cap_mb=1)
     torch.compile(parallel, backend="fftune", options={{"fuse_on_host": True}})(u).backward(u)
     torch.distributed.destroy_process_group()
     assert (model.taps.grad - expected).norm() < 1e-5 * expected.norm()
@@ -319,7 +332,7 @@ def test_a_second_process_of_a_parallel_job_compiles_and_tunes_nothing(
         run(SECOND_PROCESS.format(store=tmp_path / name, device=DEVICE)).splitlines()[-1].split()
         for name in ("first", "second")
     )
-    assert (first[0], second[0]) == ("1", "0")
+    assert (first[0], second[0]) == ("2", "0")
     assert int(first[1]) > 0 and first[1:3] == second[1:3]
     assert "tuned" not in second[3:]
 
@@ -347,6 +360,15 @@ def test_a_call_can_be_captured_and_repeats_bit_for_bit() -> None:
     graph.replay()
     assert_close(y, layer(u, k))
     assert all(torch.equal(ours(u, k), y) for _ in range(200))
+
+
+@needs_gpu
+def test_one_image_whose_spectrum_cufft_would_transpose() -> None:
+    def function(x: Any) -> Any:
+        return fft.irfft2(fft.rfft2(x).sin()), fft.rfft2(2 * x).cos()
+
+    for ours, expected in assert_as_eager(compiled(function), function, noise(16, 32) / 50):
+        assert ours.stride() == expected.stride()
 
 
 @needs_gpu

@@ -28,6 +28,8 @@ class Program:
             x = self.some(pick([self.transform, self.transform, self.convolution, self.frames])(self.some(x)))
         if self.random.random() < 0.3:
             x = self.reduction(x)
+        if self.form(x)[1] and self.random.random() < 0.2:
+            x = self.let(f"torch.view_as_real({x}.resolve_conj()) * 2")
         results = [x, *self.random.sample(self.names, pick([0, 0, 0, 1]))]
         body = "".join(f"    {line}\n" for line in [*self.lines, f"return {', '.join(results)},"])
         self.source = f"def program({', '.join(self.inputs)}):\n{body}"
@@ -106,6 +108,7 @@ class Program:
             forms += [
                 "torch.view_as_complex(torch.view_as_real({x}.resolve_conj()) * {r}[..., None].contiguous())"
             ]
+            forms += ["torch.view_as_real({x}.resolve_conj()).square().sum(-1)", "({x} * {x} + 9) ** 0.7"]
         else:
             forms += [
                 "torch.complex({x}, {r})",
@@ -153,6 +156,12 @@ class Program:
             f"{x}.contiguous()",
             "assign",
         ]
+        forms += [
+            f"{x}.chunk(2, {dim})[-1]",
+            f"{x}.repeat({[1 + (axis == dim) for axis in range(len(shape))]})",
+        ]
+        if len(shape) in (2, 3) and shape[-1] > 3:
+            forms += [f"F.pad({x}, {widths[-2:]}, {mode!r})" for mode in ("reflect", "replicate", "circular")]
         if len(shape) > 1:
             forms += [f"{x}.select({dim}, {first})", f"{x}.flatten(0, 1)", f"{x}.flatten(-2)"]
         if len(shape) < 4:
@@ -221,6 +230,8 @@ class Program:
     def reduction(self, x: str) -> str:
         shape, is_complex = self.form(x)
         dims = self.random.sample(range(len(shape)), self.random.randint(1, min(2, len(shape))))
-        name = self.random.choice(["sum", "mean"] + ["amax"] * (not is_complex and not self.needs_gradients))
+        name = self.random.choice(
+            ["sum", "mean"] + ["amax", "amin"] * (not is_complex and not self.needs_gradients)
+        )
         total = self.let(f"{x}.{name}({dims}, keepdim={self.random.random() < 0.5})")
         return self.let(f"({total} * {total} + 2) * 0.5") if self.random.random() < 0.5 else total

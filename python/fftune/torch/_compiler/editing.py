@@ -89,6 +89,16 @@ def closure(graph: fx.Graph, seeds: Iterable[Node], *, upwards: bool = False) ->
     return found
 
 
+def _follows(node: Node, operand: Node) -> bool:
+    """Whether its strides may depend on the operand's."""
+    if is_call(node, aten.as_strided_scatter.default):
+        return operand is node.args[0]
+    is_packed = (
+        is_call(node, aten.clone.default) and node.kwargs.get("memory_format") == torch.contiguous_format
+    )
+    return not is_packed and not is_call(node, aten.mm.default, aten.bmm.default, aten.addmm.default)
+
+
 class Editor:
     def __init__(self, graph: fx.Graph, devices: Collection[str]) -> None:
         self.graph, self._devices = graph, devices
@@ -100,9 +110,12 @@ class Editor:
         }
         gradients = [node for node in graph.nodes if private.is_gradient(node)]
         self.backward = closure(graph, gradients)
-        # What these give, or whether they work, depends on the strides of all before them.
-        strided = [n for n in graph.nodes if "as_strided" in str(n.target) or is_call(n, aten.view.dtype)]
-        self._rigid = closure(graph, strided, upwards=True)
+        self._rigid: set[Node] = set()
+        for node in reversed(graph.nodes):
+            # What these give, or whether they work, depends on the strides of what comes before them.
+            is_strided = "as_strided" in str(node.target) or is_call(node, aten.view.dtype)
+            if is_strided or any(user in self._rigid and _follows(user, node) for user in node.users):
+                self._rigid.add(node)
         changers = [node for node in graph.nodes if private.mutates(node.target) and node.args]
         self.changed = {node.args[0] for node in changers if isinstance(node.args[0], Node)}
         # Work that moved into the backward pass would see their new values, and no copy can stand in.

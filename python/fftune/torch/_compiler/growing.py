@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch.fx import Node
 
-from fftune.torch._compiler import editing, table
+from fftune.torch._compiler import editing, private, table
 from fftune.torch._compiler.editing import Editor, count, hints, is_call, size, tensors_of, val
 from fftune.torch._compiler.pipeline import is_forward
 from fftune.torch._compiler.table import ROWS, Kind
@@ -125,6 +125,9 @@ class Surroundings:
             return "its indices are data"
         if found := next(filter(None, map(self.editor.obstacle, [node, *ranges])), ""):
             return found
+        is_computed = kind_of(node) is Kind.ARITHMETIC or is_call(node, prims.convert_element_type.default)
+        if is_computed and val(node).dtype in (torch.half, torch.bfloat16) and private.rounds_halves():
+            return "emulate_precision_casts asks to round it"
         is_known = all(val(one).dtype in table.COMPUTED_AS for one in (node, *tensors_of(node)))
         return "" if is_known else "no pipeline has its type"
 

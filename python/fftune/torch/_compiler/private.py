@@ -122,6 +122,13 @@ def inductor_with(
     return compile_fx(module, inputs, generate, config_patches={**chosen, HOOK: hook}, decompositions=table)
 
 
+def rounds_halves() -> bool:
+    """Whether the user has asked for eager mode's rounding after each operation."""
+    from torch._inductor import config
+
+    return bool(config.emulate_precision_casts)
+
+
 def reset_graphs() -> None:
     """Frees what mode="reduce-overhead" has captured."""
     if trees := sys.modules.get("torch._inductor.cudagraph_trees"):

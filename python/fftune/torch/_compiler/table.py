@@ -370,7 +370,7 @@ def arithmetic(
         is_complex = any(
             isinstance(one, complex) or (one in tensors and one.dtype.is_complex) for one in args
         )
-        sort = "complex" if is_complex else word
+        sort = "complex" if is_complex else REAL_OF.get(word, word)
         if sort not in also.split() and (sort not in ("f32", "f64") or "bool" in also):
             raise Unfit(f"it computes with {'complex numbers' if is_complex else step.dtype}")
         return function(*(None if one is None else read.broadcast(one, at, word) for one in args))

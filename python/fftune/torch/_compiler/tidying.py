@@ -107,12 +107,12 @@ def _adopt_numbers(editor: Editor, node: Node) -> None:
         ):
             continue
         new, dtype = old, torch.promote_types(result.dtype.to_real(), torch.float32)
-        if val(new).dtype.itemsize > dtype.itemsize:
-            new = editor.emit(node, prims.convert_element_type.default, new, dtype)
         if val(new).device != result.device:
             # Inductor passes it to a kernel by value, where a copy would wait for the stream.
             one = editor.emit(node, aten.full.default, [], 1, dtype=val(new).dtype, device=result.device)
             new = editor.emit(node, aten.mul.Tensor, one, new)
+        if val(new).dtype.itemsize > dtype.itemsize:
+            new = editor.emit(node, prims.convert_element_type.default, new, dtype)
         node.replace_input_with(old, new)
 
 
