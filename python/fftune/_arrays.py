@@ -32,6 +32,8 @@ class Library:
     has_fixed_shapes = False
     # Whether a call's other arrays may be NumPy's.
     takes_numpy = False
+    # Whether a traced array may turn out to lie on several devices.
+    shards = False
 
     def adopt(self, x: Any) -> Array:
         """The same values as an array whose memory can be read as it lies."""

@@ -24,6 +24,11 @@ def given(name: str, own: Mapping[str, Any] | None = None) -> Any:
     return (own or {}).get(name, _configured.get(name))
 
 
+def mode() -> str:
+    """That of `native({})`, in far less time."""
+    return given("mode") or os.environ.get("FFTUNE_MODE") or DEFAULT_MODE
+
+
 def native(own: Mapping[str, Any]) -> _core.Options:
     """Raises for a bad option."""
     options = {name: value for name, value in {**_configured, **own}.items() if value is not None}

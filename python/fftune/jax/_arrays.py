@@ -46,6 +46,7 @@ class Eager(Library):
     xp = jax.numpy
     waits = True
     takes_numpy = True
+    shards = True
 
     def adopt(self, x: Any) -> Array:
         return x if isinstance(x, jax.Array) else self.xp.asarray(NUMPY.adopt(x))
