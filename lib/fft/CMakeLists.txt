@@ -28,7 +28,7 @@ fftune_layer(fft
           strategies/tiles/tiling.cpp strategies/tiles/transform.cpp
           strategies/unfused/chunks.cpp strategies/unfused/combining.cpp
           strategies/unfused/printer.cpp strategies/unfused/source.cpp strategies/unfused/strategy.cpp
-          strategies/unfused/transform.cpp strategies/unfused/work_array.cpp
+          strategies/unfused/summed_spectra.cpp strategies/unfused/transform.cpp strategies/unfused/work_array.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/unfused_files.cpp
           tuning/choose.cpp tuning/head_start.cpp tuning/index_range.cpp
           tuning/improvable.cpp tuning/noise.cu tuning/pipeline_verifier.cpp tuning/probe_kernels.cu

@@ -346,6 +346,31 @@ TEST_F(PipelineRecipes, StepsPartlyInOurKernels) {
   EXPECT_GE(check_all(), runs.size() / 2);
 }
 
+TEST_F(PipelineRecipes, SumsComeBeforeTheInverse) {
+  const std::vector pipelines{
+      // A filter's gradient.
+      Pipeline::parse("corr r2c 3x2x32 axes=2 from=16 filter=16 filters=6 to=9 reduce=sum over=0"),
+      // Runs that are no boxes, whose sums are transformed as they lie.
+      Pipeline::parse("conv 16x3 axes=0 batch=4 reduce=sum:2"),
+      Pipeline::parse("conv r2c 8x12 batch=9 to=5x7+1,2 shift=out otype=f16 reduce=sum:3")
+          .array("w", "f32", {9, 1, 7})
+          .spectrum("x * w")
+          .after("x * x + i1")};
+  for (const Pipeline& pipeline : pipelines) {
+    const PipelineCase run = random_data(detail::PipelineAccess::draft(pipeline));
+    std::vector<Recipe> recipes = offers(detail::unfused_strategy(), run.problem);
+    std::erase_if(recipes, [](const Recipe& recipe) { return !recipe.has("sums"); });
+    ASSERT_EQ(recipes.size(), 3) << run.description();
+    if (is_simulated() && &pipeline != pipelines.data()) recipes.erase(recipes.begin(), recipes.end() - 1);
+    for (const Recipe& recipe : recipes) add(run, recipe);
+    add(run, Recipe(recipes.back()).set("members", 1));
+    const std::int64_t granule = granule_of(run.problem, detail::kBatchDim);
+    if (granule < run.problem.batch())
+      add(run, Recipe(recipes.back()).set("tile", granule).set("streams", 2));
+  }
+  check_all();
+}
+
 TEST_F(PipelineRecipes, FusedStepsOfApplications) {
   std::vector<FusedStep> all = fused_steps();
   all.erase(all.begin() + (is_simulated() ? std::min<int>(scaled(20), std::ssize(all)) : std::ssize(all)),

@@ -6,6 +6,7 @@
 #include "fft/strategies/table.hpp"
 #include "fft/strategies/unfused/device/chunk.hpp"
 #include "fft/strategies/unfused/source.hpp"
+#include "fft/strategies/unfused/summed_spectra.hpp"
 #include "fft/strategies/unfused/work_array.hpp"
 #include "fft/tuning/index_range.hpp"
 #include "fft/tuning/sample.hpp"
@@ -86,6 +87,22 @@ TEST(Unfused, CutsChunksOfAboutOneSize) {
   EXPECT_EQ(chunk_of("batch=2048"), 2048);
   EXPECT_EQ(chunk_of("batch=2401"), 1201);
   EXPECT_EQ(chunk_of("batch=2408 reduce=sum:8"), 1208);
+}
+
+TEST(Unfused, InvertsOnlyTheSumsOfAConvolution) {
+  const Description gradient = parse_description(
+      "corr r2c 4x512x1024 axes=2 from=512 filter=512 filters=2048 to=512 reduce=sum over=0");
+  ASSERT_TRUE(can_sum_spectra(gradient));
+  EXPECT_EQ(member_count(Halves(gradient).inverse.fft()), 512);
+
+  const auto conv = [](const std::string& more) { return Pipeline::parse("conv r2c 4x64 axes=1 " + more); };
+  Planner planner(all_strategies(), test::kH100);
+  for (const Pipeline& pipeline :
+       {conv("to=9"), conv("reduce=max:4"), conv("reduce=sum over=0,1"), conv("reduce=sum:4").store("x * x"),
+        conv("reduce=sum:4").output("all", "")}) {
+    const Description problem = PipelineAccess::problem(pipeline);
+    EXPECT_FALSE(planner.accepts(problem, planner.plain({problem}).set("sums", "spectra"))) << problem.text();
+  }
 }
 
 TEST(TrialArrays, IndicesLeadAllOverWhatTheyIndex) {

@@ -7,6 +7,7 @@
 #include "device/bytes.hpp"
 #include "fft/recipe_words.hpp"
 #include "fft/strategies/table.hpp"
+#include "fft/strategies/unfused/summed_spectra.hpp"
 #include "fft/strategies/unfused/transform.hpp"
 #include "fftune/error.hpp"
 
@@ -26,6 +27,12 @@ constexpr std::array<std::pair<std::string_view, Fused>, 6> kFusings{{{"load,spe
                                                                       {"load", {true, false, false}},
                                                                       {"store", {false, false, true}}}};
 
+/// The same beside `sums=spectra`, where `spectrum` includes the sum. That leaves two transforms in any case.
+constexpr std::array<std::pair<std::string_view, Fused>, 2> kFusingsOfHalves{
+    {{"load,spectrum,store", {true, true, true}}, {"load,store", {true, false, true}}}};
+
+constexpr std::array<std::string_view, 4> kOwnWords{"strategy", "sums", "fuses", "members"};
+
 /// Something must be left for this strategy, and a part of an open problem is not open.
 bool can_fuse(const Description& problem, Fused fused) {
   if (!convolves(problem) && (fused.spectrum || (fused.load && fused.store))) return false;
@@ -34,16 +41,48 @@ bool can_fuse(const Description& problem, Fused fused) {
 
 Fused fused_by(const Description& problem, const Recipe& recipe) {
   if (!recipe.has("fuses")) return {};
+  if (recipe.has("sums")) {
+    for (const auto& [text, fused] : kFusingsOfHalves) {
+      if (recipe.word("fuses") == text) return fused;
+    }
+    throw InputError("beside sums, fuses is load,store or load,spectrum,store");
+  }
   for (const auto& [text, fused] : kFusings) {
     if (recipe.word("fuses") == text && can_fuse(problem, fused)) return fused;
   }
   throw InputError("fuses lists some but not all of the pipeline's load, spectrum and store, in that order");
 }
 
-WorkArray work_for(const Description& problem, const Recipe& recipe) {
+/// The whole problem, or one of its halves.
+struct Stretch {
+  Description problem;
+  std::optional<WorkArray> work;  ///< unless one transform does all of it
+
+  std::span<const Description> transforms() const {
+    return work ? std::span<const Description>(work->transforms) : std::span(&problem, 1);
+  }
+};
+
+std::vector<Stretch> stretches_of(const Description& problem, const Recipe& recipe) {
   if (recipe["members"] < 1) throw InputError("members is at least 1");
   const Fused fused = fused_by(problem, recipe);
-  return {problem, capacity_for(problem, fused, recipe["members"]), fused};
+  const auto around_transforms = [&](const Description& part, Fused its_fused) {
+    return Stretch{part, WorkArray(part, capacity_for(part, its_fused, recipe["members"]), its_fused)};
+  };
+  if (!recipe.has("sums")) return {around_transforms(problem, fused)};
+  if (recipe.word("sums") != "spectra" || !can_sum_spectra(problem))
+    throw InputError("sums=spectra is for a convolution whose only output adds up its members as they are");
+  const Halves halves(problem);
+  return {
+      fused.spectrum ? Stretch{halves.forward, {}} : around_transforms(halves.forward, {.load = fused.load}),
+      fused.store ? Stretch{halves.inverse, {}} : around_transforms(halves.inverse, {})};
+}
+
+std::vector<Description> transforms_for(const Description& problem, const Recipe& recipe) {
+  std::vector<Description> transforms;
+  for (const Stretch& stretch : stretches_of(problem, recipe))
+    std::ranges::copy(stretch.transforms(), std::back_inserter(transforms));
+  return transforms;
 }
 
 std::string prefix_of(const Description& transform) {
@@ -69,34 +108,48 @@ std::int64_t even_chunk(const Description& problem, Fused fused, std::size_t wor
 }
 
 /// Without the words of its transforms.
-Recipe own_words(const Description& problem, std::string_view fuses, std::size_t work_bytes) {
+Recipe own_words(const Description& problem, std::string_view fuses, bool sums = false) {
   Recipe recipe = Recipe().set("strategy", "unfused");
+  if (sums) recipe.set("sums", "spectra");
   if (!fuses.empty()) recipe.set("fuses", fuses);
-  return recipe.set("members", even_chunk(problem, fused_by(problem, recipe), work_bytes));
+  return recipe.set("members", even_chunk(problem, fused_by(problem, recipe), kUsualWorkBytes));
 }
 
 template <class Choose>
 Recipe with_transforms(const Description& problem, const Recipe& own, const Choose& choose) {
-  Recipe recipe = around({}, own, std::array<std::string_view, 3>{"strategy", "fuses", "members"});
-  for (const Description& transform : work_for(problem, own).transforms)
+  Recipe recipe = around({}, own, kOwnWords);
+  for (const Description& transform : transforms_for(problem, own))
     recipe = with_part(recipe, prefix_of(transform), choose(Task{transform}));
   return recipe;
+}
+
+/// Nothing unless our FFT kernels take each of the transforms.
+std::optional<Recipe> with_our_kernels(const Description& problem, const Recipe& own, Planner& planner) {
+  bool is_taken = true;
+  Recipe recipe = with_transforms(problem, own, [&](const Task& part) {
+    Recipe ours = is_taken ? planner.first_of_our_own(part) : Recipe();
+    is_taken = is_taken && ours != planner.plain(part);
+    return ours;
+  });
+  return is_taken ? std::optional(recipe) : std::nullopt;
 }
 
 /// The recipe that leaves the most to our FFT kernels, if they take any of the pipeline.
 std::optional<Recipe> most_fused(const Description& problem, Planner& planner) {
   for (const auto& [text, fused] : kFusings) {
     if (!can_fuse(problem, fused)) continue;
-    bool is_taken = true;
-    Recipe recipe =
-        with_transforms(problem, own_words(problem, text, kUsualWorkBytes), [&](const Task& part) {
-          Recipe ours = is_taken ? planner.first_of_our_own(part) : Recipe();
-          is_taken = is_taken && ours != planner.plain(part);
-          return ours;
-        });
-    if (is_taken) return recipe;
+    if (auto recipe = with_our_kernels(problem, own_words(problem, text), planner)) return recipe;
   }
   return std::nullopt;
+}
+
+void add_summing_recipes(const Description& problem, Planner& planner, std::vector<Recipe>& recipes) {
+  for (const auto& [text, fused] : kFusingsOfHalves) {
+    if (auto recipe = with_our_kernels(problem, own_words(problem, text, true), planner))
+      recipes.push_back(*std::move(recipe));
+  }
+  recipes.push_back(with_transforms(problem, own_words(problem, "", true),
+                                    [&](const Task& part) { return planner.plain(part); }));
 }
 
 /// Bisects, keeping only a chunk that was seen to fit: work areas need not grow steadily.
@@ -149,27 +202,34 @@ class UnfusedStrategy final : public Strategy {
 
   std::shared_ptr<Transform> make(const Description& problem, const Recipe& recipe,
                                   Planner& planner) const override {
-    WorkArray work = work_for(problem, recipe);
-    Transform::Children transforms;
-    bool has_cufft = false;
-    std::size_t words = recipe.has("fuses") ? 3 : 2;
-    for (const Description& transform : work.transforms) {
-      const Recipe part = part_in(recipe, prefix_of(transform));
-      if (claims(part)) throw InputError("a transform of unfused is not unfused itself");
-      has_cufft = has_cufft || says(part, "strategy", "cufft");
-      words += part.entries().size();
-      transforms.push_back(planner.make(transform, part));
+    std::vector<Stretch> stretches = stretches_of(problem, recipe);
+    Transform::Children made;
+    std::size_t words = around({}, recipe, kOwnWords).entries().size();
+    for (Stretch& stretch : stretches) {
+      Transform::Children transforms;
+      bool has_cufft = false;
+      for (const Description& transform : stretch.transforms()) {
+        const Recipe part = part_in(recipe, prefix_of(transform));
+        if (claims(part)) throw InputError("a transform of unfused is not unfused itself");
+        has_cufft = has_cufft || says(part, "strategy", "cufft");
+        words += part.entries().size();
+        transforms.push_back(planner.make(transform, part));
+      }
+      made.push_back(!stretch.work ? transforms.front()
+                                   : std::make_shared<UnfusedTransform>(
+                                         stretch.problem, recipe["members"], *std::move(stretch.work),
+                                         std::move(transforms), has_cufft, planner));
     }
     if (words != recipe.entries().size()) {
       throw InputError(
-          "unfused takes members, fuses, and forward.*, inverse.* or both.* for each transform that it runs");
+          "unfused takes members, fuses, sums, and forward.*, inverse.* or both.* for each transform that it "
+          "runs");
     }
-    return std::make_shared<UnfusedTransform>(problem, recipe["members"], std::move(work),
-                                              std::move(transforms), has_cufft, planner);
+    return made.size() == 1 ? made.front() : run_in_turn(stretches.front().problem, std::move(made));
   }
 
   std::optional<Recipe> plain(const Task& task, Planner& planner) const override {
-    return with_transforms(task.problem, own_words(task.problem, "", kUsualWorkBytes),
+    return with_transforms(task.problem, own_words(task.problem, ""),
                            [&](const Task& part) { return planner.plain(part); });
   }
 
@@ -184,6 +244,7 @@ class UnfusedStrategy final : public Strategy {
       ours = with_transforms(problem, baseline,
                              [&](const Task& part) { return planner.first_of_our_own(part); });
     std::vector<Recipe> recipes{baseline, *ours};
+    if (can_sum_spectra(problem) && !planner.is_hasty()) add_summing_recipes(problem, planner, recipes);
     const std::int64_t cached = even_chunk(problem, fused_by(problem, *ours), planner.limits.l2_bytes / 3);
     if (2 * cached < (*ours)["members"]) recipes.push_back(Recipe(*ours).set("members", cached));
     if (task.room != Task::kUnlimited) recipes[1] = within(task, task.room, recipes[1], planner);
@@ -197,11 +258,12 @@ class UnfusedStrategy final : public Strategy {
         std::ranges::find_if(timings, [](const Timing& one) { return one.recipe.has("fuses"); });
     if (best == timings.end() || !planner.accepts(task.problem, best->recipe)) return {};
     std::vector<Recipe> recipes;
-    const WorkArray work = work_for(task.problem, best->recipe);
-    for (const Description& transform : work.transforms)
+    for (const Description& transform : transforms_for(task.problem, best->recipe))
       add_variants(task.problem, best->recipe, transform, timings, planner, recipes);
-    for (const std::int64_t wanted : {2 * work.capacity, divide_up(work.capacity, 2)})
-      recipes.push_back(Recipe(best->recipe).set("members", capacity_for(task.problem, work.fused, wanted)));
+    const std::optional<WorkArray> work = stretches_of(task.problem, best->recipe).front().work;
+    if (!work) return recipes;
+    for (const std::int64_t wanted : {2 * work->capacity, divide_up(work->capacity, 2)})
+      recipes.push_back(Recipe(best->recipe).set("members", capacity_for(task.problem, work->fused, wanted)));
     return recipes;
   }
 

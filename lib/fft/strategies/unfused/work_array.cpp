@@ -10,18 +10,6 @@
 namespace fftune::detail {
 namespace {
 
-/// Of whole members, one after another and without gaps.
-std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape) {
-  std::vector<std::int64_t> strides(shape.size());
-  std::int64_t step = 1;
-  for (const bool transformed : {true, false}) {
-    for (auto d = static_cast<int>(shape.size()); d-- > 0;) {
-      if (is_transformed(fft, d) == transformed) strides[d] = std::exchange(step, step * shape[d]);
-    }
-  }
-  return strides;
-}
-
 /// Whether that side is just the transform's, and lies so.
 bool lies_as_work(const Description& problem, Side side) {
   const Tensor& tensor = problem.tensor(side);
@@ -54,7 +42,43 @@ Description bare_transform(Problem fft, std::int64_t members, bool from_work, bo
   return fft;
 }
 
-/// The pipeline with only these stages, between the work array and whichever ends it keeps.
+/// A side of a transform, as WorkArray::loaded is.
+Tensor work_tensor(const Problem& fft, const Description& transform, Side side) {
+  const Tensor& own = transform.tensor(side);
+  Tensor tensor{.type = own.type, .shape = lengths_of(fft)};
+  tensor.strides.resize(tensor.shape.size());
+  const std::vector<int> axes = axes_of(fft);
+  const std::vector<int> own_axes = axes_of(transform.fft());
+  // In place, the rows of a real signal have room for its half spectrum.
+  const bool is_padded = transform.inplace && has_halved_side(transform) && !own.type.complex;
+  std::int64_t step = 1;
+  for (std::size_t n = axes.size(); n-- > 0;) {
+    const std::int64_t length = tensor.shape[axes[n] + 1] = own.shape[own_axes[n] + 1];
+    tensor.strides[axes[n] + 1] = step;
+    step *= is_padded && n + 1 == axes.size() ? length / 2 * 2 + 2 : length;
+  }
+  tensor.strides[kBatchDim] = step;
+  return tensor;
+}
+
+bool mixes_between(const Description& problem) {
+  return convolves(problem) &&
+         std::ranges::count(problem.views, Read{Read::Of::result, 0}, &MappedRead::of) > 0;
+}
+
+}  // namespace
+
+std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape) {
+  std::vector<std::int64_t> strides(shape.size());
+  std::int64_t step = 1;
+  for (const bool transformed : {true, false}) {
+    for (auto d = static_cast<int>(shape.size()); d-- > 0;) {
+      if (is_transformed(fft, d) == transformed) strides[d] = std::exchange(step, step * shape[d]);
+    }
+  }
+  return strides;
+}
+
 Description pipeline_part(const Description& problem, std::span<const Stage> stages, Fused keeps,
                           bool crops) {
   const IndexMap unchanged(problem.input().shape.size());
@@ -90,32 +114,6 @@ Description pipeline_part(const Description& problem, std::span<const Stage> sta
   lay_out(part, part.input().strides, part.output().strides);
   return part;
 }
-
-/// A side of a transform, as WorkArray::loaded is.
-Tensor work_tensor(const Problem& fft, const Description& transform, Side side) {
-  const Tensor& own = transform.tensor(side);
-  Tensor tensor{.type = own.type, .shape = lengths_of(fft)};
-  tensor.strides.resize(tensor.shape.size());
-  const std::vector<int> axes = axes_of(fft);
-  const std::vector<int> own_axes = axes_of(transform.fft());
-  // In place, the rows of a real signal have room for its half spectrum.
-  const bool is_padded = transform.inplace && has_halved_side(transform) && !own.type.complex;
-  std::int64_t step = 1;
-  for (std::size_t n = axes.size(); n-- > 0;) {
-    const std::int64_t length = tensor.shape[axes[n] + 1] = own.shape[own_axes[n] + 1];
-    tensor.strides[axes[n] + 1] = step;
-    step *= is_padded && n + 1 == axes.size() ? length / 2 * 2 + 2 : length;
-  }
-  tensor.strides[kBatchDim] = step;
-  return tensor;
-}
-
-bool mixes_between(const Description& problem) {
-  return convolves(problem) &&
-         std::ranges::count(problem.views, Read{Read::Of::result, 0}, &MappedRead::of) > 0;
-}
-
-}  // namespace
 
 bool leaves_pipelines(const Description& problem, Fused fused) {
   return fused.spectrum || fused.store || (fused.load && !lies_as_work(problem, Side::input));

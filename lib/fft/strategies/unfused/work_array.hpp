@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "graph/members.hpp"
@@ -15,6 +16,12 @@ struct Fused {
   bool spectrum = false;
   bool store = false;
 };
+
+/// Of whole members, one after another and without gaps.
+std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape);
+
+/// The pipeline with only these stages, between the work array and whichever ends it keeps.
+Description pipeline_part(const Description& problem, std::span<const Stage> stages, Fused keeps, bool crops);
 
 /// Whether a transform is then a part of the pipeline, which takes whole entries of the batch, rather than a
 /// bare one of any members.
