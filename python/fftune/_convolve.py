@@ -2,12 +2,15 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from fftune import _core, _engines, _kept, _layout, _steps, _types, _workers
-from fftune._arrays import Array, Library, Shape, check_same_device
+from fftune import _core, _engines, _kept, _layout, _options, _steps, _types, _workers
+from fftune._arrays import HOST, Array, Library, Shape, check_same_device
 from fftune._draft import Draft, replaced
+
+# Of padded signals. A plan that sums along an outer axis works on all of them at once.
+_MOST_SUMMED_BYTES = 256 << 20
 
 
 class Convolution(NamedTuple):
@@ -22,11 +25,14 @@ class Convolution(NamedTuple):
     sizes: Sequence[int]
     correlates: bool
     output_type: str
+    summed: Sequence[int] = ()  # other axes, along which neither array is broadcast. They keep a length of 1
 
     def output(self, library: Library, /, *arrays: Array) -> tuple[Shape, str]:
         shape = _steps.broadcast(*(x.shape for x in arrays))
         for axis, size in zip(self.axes, self.sizes, strict=True):
             shape[axis] = size
+        for axis in self.summed:
+            shape[axis] = 1
         return tuple(shape), self.output_type
 
     def compute(self, library: Library, /, *arrays: Array) -> Array:
@@ -39,18 +45,20 @@ class Convolution(NamedTuple):
             starts = dict(zip(self.axes, self.starts, strict=True))
             gradient = library.pad(gradient, [(starts.get(axis, 0), 0) for axis in range(gradient.ndim)])
         others = [axis for axis in range(gradient.ndim) if axis not in self.axes]
-        is_summed = any(like.shape[axis] != gradient.shape[axis] for axis in others)
+        summed = [axis for axis in others if like.shape[axis] == 1 and gradient.shape[axis] != 1]
         sizes, word = [like.shape[axis] for axis in self.axes], library.type_of(like)
         correlates = place == 1 or not self.correlates
-        part = Convolution(self.axes, [0] * len(sizes), sizes, correlates, arithmetic if is_summed else word)
+        part = Convolution(self.axes, [0] * len(sizes), sizes, correlates, arithmetic if summed else word)
+        if not library.shards:  # or else each device is to work on its own members
+            part = part._replace(summed=summed)
         signal, taps = (gradient, h) if place == 0 else (x, gradient) if self.correlates else (gradient, x)
         return _steps.apply(library, part, signal, library.cast(taps, arithmetic))
 
     def free_axes(self, *arrays: Array) -> Sequence[int]:
-        return [axis for axis in range(arrays[0].ndim) if axis not in self.axes]
+        return [axis for axis in range(arrays[0].ndim) if axis not in (*self.axes, *self.summed)]
 
     def batched(self) -> "Convolution":
-        return self._replace(axes=[axis + 1 for axis in self.axes])
+        return self._replace(axes=[axis + 1 for axis in self.axes], summed=[axis + 1 for axis in self.summed])
 
 
 def _fast_length(least: int) -> int:
@@ -86,27 +94,79 @@ def _convolving(draft: Draft, word: str, output_type: str, correlates: bool, fil
     )
 
 
+def _lengths(what: Convolution, x_shape: Shape, h_shape: Shape) -> dict[int, int]:
+    return {
+        axis: _circular_length(x_shape[axis], h_shape[axis], start, size, what.correlates)
+        for axis, start, size in zip(what.axes, what.starts, what.sizes, strict=True)
+    }
+
+
+@functools.lru_cache(256)
+def _first_shapes(_form: Hashable) -> list[tuple[Shape, Shape]]:
+    return []
+
+
+def _sums_in_plan(library: Library, x: Array, h: Array, what: Convolution) -> bool:
+    """A plan on a GPU may add the spectra, and invert only their sums. Or else the array library adds."""
+    shapes = tuple(x.shape), tuple(h.shape)
+    _, strides, word, device = library.read(x)[1]
+    if device == HOST or x.ndim > _layout.MAX_AXES or min(strides) < 0:
+        return False
+    # Sizes that vary share a plan, whose kernels cannot sum.
+    channels = tuple(n for axis, n in enumerate(h.shape) if axis not in (*what.axes, *what.summed))
+    first = _first_shapes((channels, word, device))
+    if not first:
+        first.append(shapes)
+    if shapes != first[0] and _options.mode() == "adaptive" and not library.wants_equal_bits():
+        return False
+    lengths = _lengths(what, *shapes)
+    points = math.prod(lengths.get(axis, n) for axis, n in enumerate(_steps.broadcast(*shapes)))
+    return points * _types.BYTES[library.type_of(h)] <= _MOST_SUMMED_BYTES
+
+
+def _summing(
+    library: Library,
+    x: Array,
+    order: Sequence[int],
+    lengths: Mapping[int, int],
+    out_shape: Shape,
+    summed: Sequence[int],
+) -> Draft:
+    """As `_layout.describe`, but with no batch, which could not be summed, and no axes merged."""
+    shape, strides = library.read(x)[1][:2]
+    axes = [axis for axis in order if axis in lengths or axis in summed or out_shape[axis] > 1]
+    out_strides = _layout.packed_strides(out_shape)
+    return Draft(
+        shape=tuple(lengths.get(axis, max(shape[axis], out_shape[axis])) for axis in axes),
+        axes=tuple(map(axes.index, lengths)),
+        istrides=(1, *(0 if shape[axis] == 1 else strides[axis] for axis in axes)),
+        ostrides=(1, *(out_strides[axis] for axis in axes)),
+        reduce="sum",
+        over=tuple(map(axes.index, summed)),
+    )
+
+
 def _arranged(
     library: Library, x: Array, h: Array, what: Convolution, out_shape: Shape
 ) -> tuple[Array, Array, Draft]:
     """Also gives the arrays as the draft takes them."""
-    lengths = {
-        axis: _circular_length(x.shape[axis], h.shape[axis], start, size, what.correlates)
-        for axis, start, size in zip(what.axes, what.starts, what.sizes, strict=True)
-    }
+    lengths = _lengths(what, x.shape, h.shape)
     # Member b takes filter b mod N, so the axes along which it changes must come last among the others.
     others = [axis for axis in range(x.ndim) if axis not in lengths]
     changing = [axis for axis in others if h.shape[axis] > 1]
     places = iter([axis for axis in others if axis not in changing] + changing)
     order = [axis if axis in lengths else next(places) for axis in range(x.ndim)]
-    x, draft = _layout.describe(library, x, order, lengths, out_shape)
+    if what.summed:
+        draft = _summing(library, x, order, lengths, out_shape, what.summed)
+    else:
+        x, draft = _layout.describe(library, x, order, lengths, out_shape)
     filters = math.prod(h.shape[axis] for axis in changing)
     rounded = tuple(
         _round_length(length, len(lengths)) if axis in draft.axes else length
         for axis, length in enumerate(draft.shape)
     )
     draft = _convolving(draft, library.type_of(x), what.output_type, what.correlates, filters)._replace(
-        rounded_shape=rounded if rounded != draft.shape else (),
+        rounded_shape=rounded if rounded != draft.shape and not what.summed else (),
         from_sizes=tuple(x.shape[axis] for axis in what.axes),
         to_sizes=tuple(what.sizes),
         to_offsets=tuple(what.starts),
@@ -157,16 +217,26 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     shortcut, signal, kernel = None, library.glance(x), library.glance(h)
     workers = _workers.default.get()
     if signal and kernel:
-        shortcut = (*what.axes, *what.starts, *what.sizes), *what[3:], workers, signal[1], kernel[1], library
+        shortcut = (
+            (*what.axes, *what.starts, *what.sizes),
+            *what[3:5],
+            tuple(what.summed),
+            workers,
+            signal[1],
+            kernel[1],
+            library,
+        )
         if known := _kept.shortcuts.get(shortcut):
             return known.run(x, signal[0], (kernel[0],))
 
     x_shape, h_shape, out_shape = tuple(x.shape), tuple(h.shape), what.output(library, x, h)[0]
     if 0 in x_shape or 0 in h_shape or 0 in out_shape:
         return library.zeros(x, out_shape, what.output_type)
+    if what.summed and not _sums_in_plan(library, x, h, what):
+        return compute(library, x, h, what._replace(summed=())).sum(axis=tuple(what.summed), keepdims=True)
     pointer, (_, strides, word, device) = library.read(x)
     described = None
-    if _are_rows(x_shape, strides, h_shape, what.axes):
+    if not what.summed and _are_rows(x_shape, strides, h_shape, what.axes):
         draft, described = _of_rows(what, word, x_shape, h_shape)
     else:
         x, h, draft = _arranged(library, x, h, what, out_shape)

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pytest
 from places import Place, noise, run
 
 import fftune
-from fftune import _engines, fft, signal
+from fftune import _convolve, _engines, _options, fft, signal
 
 torch = pytest.importorskip("torch")
 REAL, COMPLEX = np.float64, np.complex128
@@ -59,6 +60,28 @@ def test_gradients_of_convolutions(tensors: Place, dtype: Any) -> None:
     for mode, first, second in cases:
         inputs = leaf(tensors, *first, dtype=dtype), leaf(tensors, *second, dtype=dtype)
         check_gradients(lambda x, h, mode=mode: signal.fftconvolve(x, h, mode), *inputs)
+
+
+def test_a_filters_gradient_is_summed_in_its_plan(tensors: Place, monkeypatch: pytest.MonkeyPatch) -> None:
+    summing = mock.Mock(wraps=_convolve._summing)
+    monkeypatch.setattr(_convolve, "_summing", summing)
+    monkeypatch.setattr(_convolve, "HOST", None)  # so that the CPU does as a GPU does
+    monkeypatch.setattr(_options, "mode", lambda: "adaptive")
+    _convolve._first_shapes.cache_clear()
+    for first, second, axes in (
+        ((2, 3, 9), (1, 3, 4), [2]),
+        ((2, 1, 9), (1, 5, 4), [2]),
+        ((6, 2, 5, 4), (3, 1, 2, 1), [0, 2]),
+    ):
+        summing.reset_mock()
+        inputs = leaf(tensors, *first, dtype=COMPLEX), leaf(tensors, *second, dtype=COMPLEX)
+        check_gradients(partial(signal.fftconvolve, mode="full", axes=axes), *inputs)
+        assert summing.called
+
+    summing.reset_mock()  # a length that varies stays on the plan that sizes share
+    inputs = leaf(tensors, 2, 3, 11, dtype=COMPLEX), leaf(tensors, 1, 3, 4, dtype=COMPLEX)
+    check_gradients(partial(signal.fftconvolve, axes=2), *inputs)
+    assert not summing.called
 
 
 @pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn", "dctn"])

@@ -141,7 +141,8 @@ _OPERATORS = {
     "Convolution": _define(
         "convolve",
         Convolution,
-        "Tensor x, Tensor h, int[] axes, SymInt[] starts, SymInt[] sizes, bool correlates, str output_type",
+        "Tensor x, Tensor h, int[] axes, SymInt[] starts, SymInt[] sizes, bool correlates, str output_type, "
+        "int[] summed=[]",
     ),
     "Frames": _define(
         "frames",
