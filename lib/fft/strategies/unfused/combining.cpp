@@ -74,12 +74,8 @@ void print_numbered_terms(Printer& p, const WriteGroup& group) {
     p.line("const Int first = {};",
            is_carried ? p.number([](const Sizes& at) { return at.first % at.group->run; }) : "0");
   }
-  // Threads with several outputs spend longer on those, so each needs more loads in flight, if they are
-  // small.
-  const bool takes_more = group.writes.size() > 1 && bytes_of(p.work().results.type) == sizeof(float);
-  p.line("constexpr int kTerms = {} * kItems;", takes_more ? 2 : 1);
-  p.line("for (Int term = lane; term < terms; term += kTerms * lanes) {{");
-  p.line("Value values[{}][kTerms];\nFFTUNE_UNROLL for (int k = 0; k < kTerms; ++k) {{", group.writes.size());
+  p.line("for (Int term = lane; term < terms; term += kItems * lanes) {{");
+  p.line("Value values[{}][kItems];\nFFTUNE_UNROLL for (int k = 0; k < kItems; ++k) {{", group.writes.size());
   p.line("t = least(term + k * lanes, terms - 1);");
   if (group.form == WriteForm::runs) {
     p.line("const Int m = in_chunk * terms + t;");
@@ -100,7 +96,7 @@ void print_numbered_terms(Printer& p, const WriteGroup& group) {
   if (matrix >= 0)
     values[0] += " * " + weight_at(p, matrix, fmt::format("i{}", last), fmt::format("c{}", last));
   for (std::size_t w = 0; w < values.size(); ++w) p.line("values[{}][k] = {};", w, values[w]);
-  p.line("}}\nFFTUNE_UNROLL for (int k = 0; k < kTerms; ++k) {{\nif (term + k * lanes >= terms) break;");
+  p.line("}}\nFFTUNE_UNROLL for (int k = 0; k < kItems; ++k) {{\nif (term + k * lanes >= terms) break;");
   for (std::size_t w = 0; w < values.size(); ++w)
     p.line("totals.w{0}.add(values[{0}][k], first + term + k * lanes);", w);
   p.line("}}\n}}");
