@@ -1,5 +1,5 @@
 foreach(file butterfly.cuh complex.cuh edge.cuh end.cuh epilogue.cuh expression.cuh factors.cuh fold.cuh fold.hpp fusion.hpp join.cuh
-             join.hpp kernel.cuh line.cuh operands.hpp pipeline.cuh platform.cuh port.cuh real.cuh spec.hpp stage.cuh
+             join.hpp kernel.cuh line.cuh operands.hpp paired.cuh pipeline.cuh platform.cuh port.cuh real.cuh spec.hpp stage.cuh
              step.cuh storage.cuh twins.cuh writes.cuh graph/segment.hpp)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/device/${file})
   if(file MATCHES /)

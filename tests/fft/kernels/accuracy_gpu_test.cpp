@@ -67,6 +67,7 @@ TEST_F(OwnKernels, AreRightWithEveryMethod) {
                            {kRealCases},
                            {kPlaneCases},
                            {kSplitPlaneCases},
+                           {kPairedCases},
                            {kLongCases},
                            {kConvolutionCases},
                            {kTwinCases},

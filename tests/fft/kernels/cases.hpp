@@ -71,8 +71,20 @@ inline constexpr KernelCase kSplitPlaneCases[] = {
      "route=plane@2+0,line fft1=4,3 ept1=4 fpb1=2 block1=32 fft2=5x2 ept2=5 fpb2=4 block2=32 fft3=2x2,3 "
      "ept3=3 "
      "fpb3=1 block3=32"},
-    {"20x38 axes=0 batch=3", "fft=5x4 ept=5 fpb=4 block=32 grid=2 fetch=1"},
-    {"conv 20x38 axes=0 batch=3", "fft=5x4 ept=5 fpb=4 block=32 grid=2 fetch=2"},
+};
+
+inline constexpr KernelCase kPairedCases[] = {
+    {"r2c 512 batch=5 inplace", "fft=32x8 ept=32 fpb=4 block=32 paired=1"},
+    {"c2r f64 60 batch=5 norm=backward", "fft=5x6 ept=12 fpb=4 block=32 paired=1"},
+    {"corr r2c 384 batch=3", "fft=8x6x4 ept=8 fpb=2 block=64 paired=1"},
+    {"conv r2c 40x3 axes=0 batch=3", "fft=20 ept=20 fpb=32 block=32 paired=1"},
+    {"conv r2c 12x20 batch=2", "route=plane fft=5x2,4x3 ept=4 fpb=1 block=32 cluster=2 async=1 paired=1"},
+    {"conv r2c 240 batch=3", "route=line:8x30 fft=4,6x5 ept=6 fpb=1 block=32 cluster=5 async=1 paired=1"},
+    {"r2c 240 batch=2 inplace", "route=line:24x10 fft=4x3,10 ept=10 fpb=2 block=32 cluster=2"},
+    {"c2r f64 138 batch=3", "route=line:6x23 fft=3,rader23:11x2 ept=11 fpb=2 block=32 stage_in=1"},
+    // Its columns are padded to whole sectors.
+    {"c2r 4x280 batch=2",
+     "route=line,line fft1=4 ept1=4 fpb1=32 block1=32 fft2=14x10 ept2=20 fpb2=4 block2=32 paired2=1"},
 };
 
 inline constexpr KernelCase kLongCases[] = {

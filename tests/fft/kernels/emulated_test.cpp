@@ -63,6 +63,7 @@ TEST(EmulatedKernels, TransformLines) { expect_all_right(kLineCases); }
 TEST(EmulatedKernels, TransformRealLines) { expect_all_right(kRealCases); }
 TEST(EmulatedKernels, TransformPlanes) { expect_all_right(kPlaneCases); }
 TEST(EmulatedKernels, SplitPlanes) { expect_all_right(kSplitPlaneCases); }
+TEST(EmulatedKernels, PairBinsInAStage) { expect_all_right(kPairedCases); }
 TEST(EmulatedKernels, TransformLongAxes) { expect_all_right(kLongCases); }
 TEST(EmulatedKernels, Convolve) { expect_all_right(kConvolutionCases); }
 TEST(EmulatedKernels, TransformTwinLines) { expect_all_right(kTwinCases); }

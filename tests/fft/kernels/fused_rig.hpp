@@ -131,6 +131,8 @@ class RandomRecipes {
         return first > 1 && first < length ? Leg{Leg::Kind::split, {first, length / first}} : Leg{};
       case 4:
         return {Leg::Kind::bluestein, {8, (length + 3) / 4}};
+      case 5:
+        return first % 2 == 0 && first < length ? Leg{Leg::Kind::line, {first, length / first}} : Leg{};
       default:
         return {};
     }

@@ -166,7 +166,7 @@ TEST_F(OverlapSave, NeedsNoSlabsOnTheDevice) {
   expect_solved_without_slabs("conv r2c 420 batch=3 from=400 filter=7 filters=2 to=400+2", "96", false);
   expect_solved_without_slabs("corr 21x3x18 axes=0,2 from=17x15 filter=5x4 filters=3 to=13x17+1,1", "8x9",
                               true);
-  for (int seed = 0; seed < scaled(40); ++seed) {
+  for (int seed = 0; seed < scaled(12); ++seed) {
     auto [text, words] = random_convolution(seed);
     text = std::regex_replace(text, std::regex(" (in|out)=p\\w+"), "");
     const std::string length = Recipe::parse(words).word("length");

@@ -5,7 +5,7 @@
 // Local constants of struct or array type are static in all these files. NVRTC would otherwise build each one
 // on the stack and then optimise it away, which takes most of its time.
 
-#include "stage.cuh"
+#include "paired.cuh"
 #include "twins.cuh"
 
 namespace fftune::kernels {
@@ -14,7 +14,9 @@ template <class Config, int PhaseIndex, int StepIndex, Method Of = Config::kerne
 using WorkOf = typename Either<
     pairs_bins(Of),
     typename Either<has_twins(Of), TwinWork<Config, PhaseIndex>, BinPairWork<Config, PhaseIndex>>::Type,
-    StageWork<Config, PhaseIndex, StepIndex>>::Type;
+    typename Either<is_paired(Config::kernel.phase[PhaseIndex], StepIndex),
+                    PairedStageWork<Config, PhaseIndex, StepIndex>,
+                    StageWork<Config, PhaseIndex, StepIndex>>::Type>::Type;
 
 template <class Config, int PhaseIndex = 0, int StepIndex = 0>
 FFTUNE_INLINE void run_phases(const Tile<Config>& tile) {
@@ -56,8 +58,6 @@ FFTUNE_INLINE void run_kernel(const Arguments& arguments) {
   const long long first = 1LL * (block_index() / blocking.cluster) * blocking.members;
   if constexpr (blocking.looping) {
     const long long stride = 1LL * (block_count() / blocking.cluster) * blocking.members;
-    if constexpr (blocking.fetch != 0)
-      fetch_input<WorkOf<Config, 0, 0>>(Tile<Config>{arguments, 0, rank, exchanges}, first);
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += stride) {
       run_phases(Tile<Config>{arguments, Number(member), rank, exchanges});

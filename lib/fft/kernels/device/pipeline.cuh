@@ -96,8 +96,6 @@ FFTUNE_INLINE void run_pipeline_kernel(const Arguments& arguments) {
     OverlapAdd<Config>::run({arguments, 0, rank, exchanges},
                             [](const Tile<Config>& tile) { run_phases(tile); });
   } else if constexpr (blocking.looping) {
-    if constexpr (blocking.fetch != 0)
-      fetch_input<WorkOf<Config, 0, 0>>(Tile<Config>{arguments, 0, rank, exchanges}, first);
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += 1LL * tiles * blocking.members) {
       run_tile(Tile<Config>{arguments, Number(member), rank, exchanges});

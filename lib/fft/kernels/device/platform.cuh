@@ -141,18 +141,6 @@ FFTUNE_INLINE void store_shared_real(Real value, unsigned index, unsigned offset
   }
 }
 
-template <int Count, class Real>
-FFTUNE_INLINE void copy_to_shared(const Complex<Real>* address, unsigned index, unsigned offset) {
-  const unsigned to = shared_address<Real>(index, offset);
-  if constexpr (Count * sizeof(Real) == 4) {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 8;" ::"r"(to), "l"(address));
-  } else {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(address));
-  }
-}
-FFTUNE_INLINE void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
-FFTUNE_INLINE void warp_barrier() { __syncwarp(); }
-
 FFTUNE_INLINE unsigned address_in_block(unsigned address, unsigned rank) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
   return address;

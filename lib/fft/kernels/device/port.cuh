@@ -106,27 +106,7 @@ struct PortAccess {
     for (int r = 0; r < Points::kCount; ++r) {
       v[r] = {0, 0};
       if (!is_stored(points, r)) continue;
-      if constexpr (kPort.space == Space::global && Config::kernel.blocking.fetch != 0) {
-        constexpr int count = Config::kernel.blocking.fetch;
-        constexpr int threads = Config::kernel.blocking.threads;
-        const unsigned own = Config::kernel.blocking.inbox + thread_index();
-        const unsigned slot = unsigned(v + r - tile.values) * threads;
-        const Value* in = static_cast<const Value*>(tile.arguments.in);
-        if (!tile.prefetches) {
-          v[r] = load_shared<Real>(own, slot);
-        } else if constexpr (count == 1) {
-          copy_to_shared<1>(in + global_index(points, r), own, slot);
-        } else {
-          const unsigned odd = thread_index() % 2;
-          constexpr long long step = Points::kStep * kPort.address.point;
-          if (r % 2 == 0 && r + 1 < Points::kCount) {
-            copy_to_shared<2>(in + (odd ? step - 1 : 0) + global_index(points, r), own + odd * (threads - 1),
-                              slot);
-          } else if (r % 2 == 0 && odd == 0) {
-            copy_to_shared<2>(in + global_index(points, r), own, slot);
-          }
-        }
-      } else if constexpr (kPort.space == Space::global) {
+      if constexpr (kPort.space == Space::global) {
         v[r] = load<SplitPairs>(global_index(points, r));
       } else if constexpr (kPort.zip.samples != 0) {
         v[r] = load_zipped(points, r);

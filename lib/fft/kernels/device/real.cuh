@@ -30,43 +30,47 @@ struct PartnerPoints {
 };
 
 /// An item holds some bins of the lower half, then their partners. Bin length / 2 is its own partner, and
-/// travels last with the line's first item.
-template <class Config, int PhaseIndex>
-struct BinPairWork : Item<Config, PhaseIndex, 0> {
-  using Base = Item<Config, PhaseIndex, 0>;
-  using Base::kLows, Base::kPhase, Base::line, Base::low, Base::sink, Base::source, Base::tile;
-  using Real = typename Config::Real;
+/// travels last with the line's first item. The bins are `low`, `low` + Step, and so on.
+template <class Base, Method Of, int Pairs, int Step, bool MayBeFirst = true>
+struct BinPairs : Base {
+  using Base::kPhase, Base::line, Base::low, Base::sink, Base::source, Base::tile;
+  using Real = typename Base::Real;
   using Value = Complex<Real>;
 
-  static constexpr bool kTakesBins = kPhase.method == Method::tangle;
-  static constexpr bool kGivesBins = kPhase.method == Method::untangle;
+  static constexpr bool kTakesBins = Of == Method::tangle;
+  static constexpr bool kGivesBins = Of == Method::untangle;
   static constexpr bool kRotates = kPhase.rotations != kNoTable;
-  static constexpr bool kPeriodicIn = !kTakesBins || kRotates;
-  static constexpr bool kPeriodicOut = !kGivesBins || kRotates;
+  static constexpr bool kPeriodicIn = MayBeFirst && (!kTakesBins || kRotates);
+  static constexpr bool kPeriodicOut = MayBeFirst && (!kGivesBins || kRotates);
   static constexpr int kLength = kPhase.length;
   static constexpr int kHalf = ceil_div(kLength, 2);
-  static constexpr int kPairs = kPhase.radix[0] / 2;
-  static constexpr bool kHasMiddle = kLength % 2 == 0;
-  static constexpr int kValues = 2 * kPairs + (kHasMiddle ? 1 : 0);
+  static constexpr bool kHasMiddle = MayBeFirst && kLength % 2 == 0;
+  static constexpr int kValues = 2 * Pairs + (kHasMiddle ? 1 : 0);
 
   FFTUNE_INLINE void load(Value* v) const {
-    if constexpr (kHasMiddle) v[2 * kPairs] = {0, 0};
+    if constexpr (kHasMiddle) v[2 * Pairs] = {0, 0};
     for_each_part<kPeriodicIn, false>(v,
                                       [&](const auto& points, Value* part) { source().read(points, part); });
   }
 
+  /// An end that it neither `Reads` nor `Writes` is a butterfly's.
+  template <bool Reads = true, bool Writes = true>
   FFTUNE_INLINE void compute(Value* v) const {
-    for_each_part<kPeriodicIn, false>(
-        v, [&](const auto& points, Value* part) { source().after_read(points, part); });
+    if constexpr (Reads) {
+      for_each_part<kPeriodicIn, false>(
+          v, [&](const auto& points, Value* part) { source().after_read(points, part); });
+    }
     FFTUNE_UNROLL
-    for (int r = 0; r < kPairs; ++r) {
-      if (lower().has(r)) finish_pair(r, v[r], v[kPairs + r]);
+    for (int r = 0; r < Pairs; ++r) {
+      if (lower().has(r)) finish_pair(r, v[r], v[Pairs + r]);
     }
     if constexpr (kHasMiddle) {
-      if (low == 0) finish_middle(v[2 * kPairs]);
+      if (low == 0) finish_middle(v[2 * Pairs]);
     }
-    for_each_part<kPeriodicOut, true>(
-        v, [&](const auto& points, Value* part) { sink().before_write(points, part); });
+    if constexpr (Writes) {
+      for_each_part<kPeriodicOut, true>(
+          v, [&](const auto& points, Value* part) { sink().before_write(points, part); });
+    }
   }
 
   FFTUNE_INLINE void store(Value* v) const {
@@ -77,14 +81,15 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
  private:
   static constexpr double kRootOfTwo = 1.41421356237309504880;
 
-  FFTUNE_INLINE auto lower() const { return EvenPoints<kPairs, kLows, kHalf>{low}; }
+  FFTUNE_INLINE bool is_bin_0(int r) const { return MayBeFirst && r == 0 && low == 0; }
+  FFTUNE_INLINE auto lower() const { return EvenPoints<Pairs, Step, kHalf>{low}; }
 
   template <bool Periodic, bool Written, class Action>
   FFTUNE_INLINE void for_each_part(Value* v, Action action) const {
     action(lower(), v);
-    action(PartnerPoints<kPairs, kLows, kHalf, kLength, Periodic, Written>{lower()}, v + kPairs);
+    action(PartnerPoints<Pairs, Step, kHalf, kLength, Periodic, Written>{lower()}, v + Pairs);
     if constexpr (kHasMiddle) {
-      if (low == 0) action(ListedPoints<1>{{kHalf}}, v + 2 * kPairs);
+      if (low == 0) action(ListedPoints<1>{{kHalf}}, v + 2 * Pairs);
     }
   }
 
@@ -96,7 +101,7 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
   }
 
   static FFTUNE_INLINE void twist_pair(bool is_first, Value& bin, Value& partner, Value root) {
-    if constexpr (kPhase.method == Method::twist) {
+    if constexpr (Of == Method::twist) {
       const Value up = bin * root;
       const Value down = partner * conjugate(root);
       bin = up + down;
@@ -116,9 +121,9 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
       bin.im = partner.im;
       partner.im = own;
     };
-    const Value root = tile.entry(kPhase.rotations, low, r * kLows);
+    const Value root = tile.entry(kPhase.rotations, low, r * Step);
     if constexpr (kTakesBins) swap_imaginary_parts();
-    if (kTakesBins && r == 0 && low == 0) partner.re = partner.im;
+    if (kTakesBins && is_bin_0(r)) partner.re = partner.im;
     bin = bin * root;
     partner = partner * conjugate(root);
     partner = (partner + times_minus_i(partner)) * Real(kRootOfTwo / 2);
@@ -126,25 +131,25 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
   }
 
   FFTUNE_INLINE void finish_pair(int r, Value& bin, Value& partner) const {
-    const Value root = tile.entry(kPhase.table, low, r * kLows);
-    if constexpr (twists(kPhase.method)) return twist_pair(r == 0 && low == 0, bin, partner, root);
+    const Value root = tile.entry(kPhase.table, low, r * Step);
+    if constexpr (twists(Of)) return twist_pair(is_bin_0(r), bin, partner, root);
     if constexpr (!kTakesBins) mix(bin, partner, root);
     if constexpr (kRotates) rotate_pair(r, bin, partner);
-    if constexpr (kPhase.method == Method::retangle) {
+    if constexpr (Of == Method::retangle) {
       bin = filtered(lower(), r, bin);
-      partner = filtered(PartnerPoints<kPairs, kLows, kHalf, kLength, false, false>{lower()}, r, partner);
+      partner = filtered(PartnerPoints<Pairs, Step, kHalf, kLength, false, false>{lower()}, r, partner);
     }
     if constexpr (!kGivesBins) {
-      if (r == 0 && low == 0) bin.im = partner.im = 0;
+      if (is_bin_0(r)) bin.im = partner.im = 0;
       mix(bin, partner, root);
     }
   }
 
   FFTUNE_INLINE void finish_middle(Value& bin) const {
     if constexpr (kRotates && kTakesBins) bin = bin * tile.entry(kPhase.rotations, kHalf);
-    bin = twists(kPhase.method) ? bin * Real(kRootOfTwo) : conjugate(bin) * Real(2);
+    bin = twists(Of) ? bin * Real(kRootOfTwo) : conjugate(bin) * Real(2);
     if constexpr (kRotates && kGivesBins) bin = bin * tile.entry(kPhase.rotations, kHalf);
-    if constexpr (kPhase.method == Method::retangle) {
+    if constexpr (Of == Method::retangle) {
       bin = conjugate(filtered(ListedPoints<1>{{kHalf}}, 0, bin)) * Real(2);
     }
   }
@@ -154,5 +159,10 @@ struct BinPairWork : Item<Config, PhaseIndex, 0> {
     return conjugate(apply_user_spectrum<0>(tile, line, points, r, bin));
   }
 };
+
+template <class Config, int PhaseIndex>
+using BinPairWork =
+    BinPairs<Item<Config, PhaseIndex, 0>, Config::kernel.phase[PhaseIndex].method,
+             Config::kernel.phase[PhaseIndex].radix[0] / 2, Config::kernel.phase[PhaseIndex].copy_step>;
 
 }  // namespace fftune::kernels

@@ -128,6 +128,8 @@ struct Origin {
 
 struct Phase {
   Method method = Method::copy;
+  /// Unless it is `copy`: untangle, tangle or retangle, done in the stage next to the bins. See paired.cuh.
+  Method pairing = Method::copy;
   int length = 1;
   int rows = 1;
   int rows_per_block = 1;
@@ -176,8 +178,6 @@ struct Blocking {
   int frames = 0;         ///< if set, only so many of the first digit exist
   bool repeats = false;   ///< its phases are in a loop, over tiles, terms or tickets
   bool any_size = false;  ///< see kFromCall
-  int fetch = 0;          ///< if set, the next tile's input is copied to the inbox, so many values at a time
-  int inbox = 0;
 };
 
 struct Kernel {
@@ -241,6 +241,19 @@ constexpr int low_extent(const Phase& phase, int stage) {
   int extent = 1;
   for (int s = stage + 1; s < phase.stages; ++s) extent *= phase.radix[s];
   return extent;
+}
+
+constexpr bool is_paired(const Phase& phase, int step) {
+  return phase.pairing != Method::copy && step == (phase.pairing == Method::tangle ? 0 : phase.stages - 1);
+}
+
+/// The extents of a step's items. One of a paired step stands for two.
+constexpr int high_items(const Phase& phase, int step) {
+  return ceil_div(high_extent(phase, stage_of(phase, step)), is_paired(phase, step) ? 2 : 1);
+}
+
+constexpr int low_items(const Phase& phase, int step) {
+  return ceil_div(low_extent(phase, stage_of(phase, step)), is_paired(phase, step) ? 2 : 1);
 }
 
 /// How many of its items a thread works on at once, where it need not hold them all.

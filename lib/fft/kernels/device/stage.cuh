@@ -42,14 +42,18 @@ struct StageWork : Item<Config, PhaseIndex, StepIndex> {
 
   FFTUNE_INLINE void compute(Value* v) const {
     if constexpr (kFirst) enter(v);
+    transform(v);
+    if constexpr (kInnermost && convolves(kMethod)) {
+      multiply_spectrum(v);
+      transform(v);
+    }
+    if constexpr (kLast) leave(v);
+  }
+
+  FFTUNE_INLINE void transform(Value* v) const {
     if constexpr (kReturning) twiddle(v);
     if constexpr (kMethod != Method::copy) butterfly<kRadix>(v);
     if constexpr (!kReturning && !kInnermost) twiddle(v);
-    if constexpr (kInnermost && convolves(kMethod)) {
-      multiply_spectrum(v);
-      butterfly<kRadix>(v);
-    }
-    if constexpr (kLast) leave(v);
   }
 
   FFTUNE_INLINE void store(const Value* v) const {
@@ -62,6 +66,30 @@ struct StageWork : Item<Config, PhaseIndex, StepIndex> {
       const unsigned start = work_index();
       FFTUNE_UNROLL
       for (int r = 0; r < kRadix; ++r) store_shared(v[r], start, r * kStride);
+    }
+  }
+
+  FFTUNE_INLINE void enter(Value* v) const {
+    source().after_read(signal_points(), v);
+    if constexpr (kMethod == Method::bluestein) multiply_chirp(v);
+    if constexpr (kCarriesOrigin) {
+      if (low != 0) return;
+      source().after_read(ListedPoints<1>{{0}}, v + kRadix);
+      store_shared(v[kRadix], origin_index());
+    }
+  }
+
+  FFTUNE_INLINE void leave(Value* v) const {
+    if constexpr (kMethod == Method::bluestein) {
+      FFTUNE_UNROLL
+      for (int r = 0; r < kRadix; ++r) v[r] = conjugate(v[r]);
+      multiply_chirp(v);
+    }
+    sink().before_write(output_points(), v);
+    if constexpr (kCarriesOrigin) {
+      if (low != 0) return;
+      v[kRadix] = load_shared<Real>(origin_index());
+      sink().before_write(ListedPoints<1>{{0}}, v + kRadix);
     }
   }
 
@@ -125,30 +153,6 @@ struct StageWork : Item<Config, PhaseIndex, StepIndex> {
       if (!signal_points().has(r)) continue;
       const Value chirp = tile.entry(kPhase.table, low, r * kLows);
       v[r] = v[r] * chirp;
-    }
-  }
-
-  FFTUNE_INLINE void enter(Value* v) const {
-    source().after_read(signal_points(), v);
-    if constexpr (kMethod == Method::bluestein) multiply_chirp(v);
-    if constexpr (kCarriesOrigin) {
-      if (low != 0) return;
-      source().after_read(ListedPoints<1>{{0}}, v + kRadix);
-      store_shared(v[kRadix], origin_index());
-    }
-  }
-
-  FFTUNE_INLINE void leave(Value* v) const {
-    if constexpr (kMethod == Method::bluestein) {
-      FFTUNE_UNROLL
-      for (int r = 0; r < kRadix; ++r) v[r] = conjugate(v[r]);
-      multiply_chirp(v);
-    }
-    sink().before_write(output_points(), v);
-    if constexpr (kCarriesOrigin) {
-      if (low != 0) return;
-      v[kRadix] = load_shared<Real>(origin_index());
-      sink().before_write(ListedPoints<1>{{0}}, v + kRadix);
     }
   }
 

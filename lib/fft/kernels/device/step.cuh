@@ -16,13 +16,16 @@ struct LineTotals;
 /// The coordinates of one work item in step StepIndex of a phase.
 template <class Config, int PhaseIndex, int StepIndex>
 struct Item {
+  using Real = typename Config::Real;
   static constexpr Phase kPhase = Config::kernel.phase[PhaseIndex];
   static constexpr Lanes kLanes = kPhase.lanes[StepIndex];
   static constexpr int kStage = stage_of(kPhase, StepIndex);
   static constexpr int kHighs = high_extent(kPhase, kStage);
   static constexpr int kLows = low_extent(kPhase, kStage);
   static constexpr int kMembers = Config::kernel.blocking.members;
-  static constexpr int kItems = kMembers * kPhase.rows_per_block * kHighs * kLows;
+  static constexpr int kHighItems = high_items(kPhase, StepIndex);
+  static constexpr int kLowItems = low_items(kPhase, StepIndex);
+  static constexpr int kItems = kMembers * kPhase.rows_per_block * kHighItems * kLowItems;
   static constexpr bool kReturning = StepIndex > kStage;
   static constexpr bool kFirst = StepIndex == 0;
   static constexpr bool kLast = StepIndex == step_count(kPhase) - 1;
@@ -42,8 +45,8 @@ struct Item {
       : tile(owner),
         line(owner, coordinate<kLanes.member, kMembers, kItems>(item),
              coordinate<kLanes.row, kPhase.rows_per_block, kItems>(item), kPhase.rows, kPhase.rows_per_block),
-        high(coordinate<kLanes.high, kHighs, kItems>(item)),
-        low(coordinate<kLanes.low, kLows, kItems>(item)) {}
+        high(coordinate<kLanes.high, kHighItems, kItems>(item)),
+        low(coordinate<kLanes.low, kLowItems, kItems>(item)) {}
 
   /// What a block receives when the step writes to the cluster: every point of its rows in the next phase.
   static FFTUNE_INLINE unsigned values_for(unsigned rank) {
@@ -72,23 +75,6 @@ FFTUNE_INLINE unsigned first_item() {
   const unsigned index = is_shared ? thread_index() : fresh_thread_index();
   assume(index < Config::kernel.blocking.threads);
   return index;
-}
-
-template <class Work, class Config>
-FFTUNE_INLINE void fetch_input(Tile<Config> tile, long long member) {
-  if (member >= tile.arguments.members) return;
-  constexpr int threads = Config::kernel.blocking.threads;
-  constexpr int rounds = ceil_div(Work::kItems, threads);
-  typename Tile<Config>::Value v[rounds][Work::kValues];
-  tile.first_member = typename Tile<Config>::Number(member);
-  tile.prefetches = true;
-  tile.values = v[0];
-  const unsigned first = first_item<Config, false>();
-  FFTUNE_UNROLL
-  for (int round = 0; round < rounds; ++round) {
-    const unsigned item = first + round * threads;
-    if (round < Work::kItems / threads || item < Work::kItems) Work{{tile, item}}.load(v[round]);
-  }
 }
 
 /// Loads the items of several rounds, so that their latencies overlap, and then finishes them.
@@ -126,14 +112,6 @@ FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
       tile.inside = false;
       for_each_item(load);
     }
-  } else if constexpr (Work::kSource == Space::global && Config::kernel.blocking.fetch != 0) {
-    static constexpr Blocking blocking = Config::kernel.blocking;
-    await_copies();
-    if constexpr (blocking.fetch == 2) warp_barrier();
-    tile.values = v[0];
-    for_each_item(load);
-    if constexpr (blocking.fetch == 2) warp_barrier();
-    fetch_input<Work>(tile, tile.first_member + 1LL * (block_count() / blocking.cluster) * blocking.members);
   } else {
     for_each_item(load);
   }
@@ -164,7 +142,7 @@ FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
       tile.totals = &totals;
       work.compute(values);
       work.store(values);
-      const unsigned item = (work.line.local_row * Work::kHighs + work.high) * Work::kLows + work.low;
+      const unsigned item = (work.line.local_row * Work::kHighItems + work.high) * Work::kLowItems + work.low;
       LineTotals<Config>::of(work.line.local_member, item) = totals;
     });
   } else {

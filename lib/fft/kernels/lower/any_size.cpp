@@ -82,7 +82,8 @@ void require_openable(const Description& problem, const Route& route) {
               std::ranges::min(detail::transformed_shape(problem.fft())) > 1,
           "our kernels for any size need the transformed axes last, and longer than 1");
   for (const Leg& leg : route) {
-    require(leg.kind != Leg::Kind::twins && (leg.pieces.empty() || axes.size() == 1),
+    require(leg.kind != Leg::Kind::twins &&
+                (leg.pieces.empty() || (axes.size() == 1 && leg.kind != Leg::Kind::line)),
             "a route for any size has no twins, and pieces only for a lone axis");
   }
 }

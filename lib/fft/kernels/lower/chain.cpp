@@ -76,7 +76,9 @@ class ChainBuilder {
   Chain fft_links(int axis) const {
     if (is_plane() || factors_.size() == 1) {
       const Walks view = whole_axis(axis, factors_[axis].length);
-      return {link_of(factors_[axis], rows_across(axis), view, view)};
+      Link link = link_of(factors_[axis], rows_across(axis), view, view);
+      (pass_.job == Job::real_inverse ? link.out : link.in).twiddles = axis == 1 && is_split_line(pass_);
+      return {link};
     }
     const int a = factors_[0].length;
     const int b = factors_[1].length;
@@ -127,6 +129,28 @@ class ChainBuilder {
   Chain chain_;
 };
 
+/// Moves each step over pairs of bins into the FFT beside it. The last radix is the one next to the bins.
+void pair_stages(Chain& chain) {
+  for (auto link = chain.begin(); link != chain.end(); ++link) {
+    if (link->method == Method::tangle) {
+      link[1].pairing = Method::tangle;
+      link[1].in = link->in;
+      std::ranges::reverse(link[1].radices);
+      link = chain.erase(link);
+    } else if (link->method == Method::untangle) {
+      link[-1].pairing = Method::untangle;
+      link[-1].out = link->out;
+      link = chain.erase(link) - 1;
+    } else if (link->method == Method::retangle) {
+      link[-1].method = Method::convolve;
+      link[-1].pairing = Method::retangle;
+      link[-1].bins = link->bins;
+      link[-1].out = link[1].out;
+      link = chain.erase(link, link + 2) - 1;
+    }
+  }
+}
+
 /// Each item takes several pairs of bins, for the same reason as a copy's.
 void group_bin_pairs(Link& link, const Variant& variant, bool touches_memory) {
   const int pairs = kernels::ceil_div(link.length, 2);
@@ -174,8 +198,20 @@ int work_points(const Link& link) {
   return staged ? product_of(link.radices) : link.length;
 }
 
+bool can_pair(const Pass& pass, const Factors& factors) {
+  constexpr int kLargestRadix = 32;
+  const Factor& pairs = factors.front();
+  return is_real(pass.job) && factors.size() == pass.axes.size() && pairs.method == Method::radix &&
+         pairs.radices.back() % 2 == 0 && pairs.radices.back() <= kLargestRadix;
+}
+
 Chain chain_of(const Pass& pass, const Variant& variant) {
   Chain chain = ChainBuilder(pass, variant.factors).build();
+  if (variant.paired) {
+    require(can_pair(pass, variant.factors),
+            "paired is for real data, and a last radix that is even and at most 32");
+    pair_stages(chain);
+  }
   if (variant.stage_in) chain.insert(chain.begin(), staging_link(pass, chain.front(), false, variant));
   if (variant.stage_out) chain.push_back(staging_link(pass, chain.back(), true, variant));
   for (Link& link : chain) {
@@ -209,6 +245,7 @@ std::int64_t address_step(const Pass& pass, const Walk& walk, bool output) {
 kernels::Phase phase_shape(const Link& link, int cluster) {
   kernels::Phase phase;
   phase.method = link.method;
+  phase.pairing = link.pairing;
   phase.length = link.length;
   phase.rows = link.rows;
   phase.rows_per_block = kernels::ceil_div(link.rows, cluster);
@@ -218,6 +255,9 @@ kernels::Phase phase_shape(const Link& link, int cluster) {
   return phase;
 }
 
-int step_values(const kernels::Phase& phase, int step) { return phase.radix[kernels::stage_of(phase, step)]; }
+int step_values(const kernels::Phase& phase, int step) {
+  const int radix = phase.radix[kernels::stage_of(phase, step)];
+  return is_paired(phase, step) && phase.stages > 1 ? 2 * radix : radix;
+}
 
 }  // namespace fftune::passes

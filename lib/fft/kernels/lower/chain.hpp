@@ -41,6 +41,7 @@ struct Link {
   int copy_step = 0;
   bool filters = false;  ///< multiplies its output by the pass's spectrum, and conjugates it
   bool zips = false;     ///< see kernels::Zip
+  Method pairing = Method::copy;
 };
 
 using Chain = std::vector<Link>;
@@ -51,6 +52,9 @@ Handoff handoff_between(const Link& writer, const Link& reader);
 
 /// Points of shared memory that a line takes while the phase runs.
 int work_points(const Link& link);
+
+/// Whether a variant with these factors can be `paired`.
+bool can_pair(const Pass& pass, const Factors& factors);
 
 /// Throws InputError when the variant's factors or cluster do not suit the pass.
 Chain chain_of(const Pass& pass, const Variant& variant);

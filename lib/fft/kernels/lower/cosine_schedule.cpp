@@ -88,6 +88,8 @@ class CosineScheduleBuilder {
                  source,
                  target,
                  std::vector<std::int64_t>(dims_.size())};
+    require(leg.pieces.empty() || (leg.kind != Leg::Kind::line && leg.kind != Leg::Kind::plane),
+            "the lines and planes of a cosine transform have no pieces");
     fuse_windows(problem_, Side::input, dims, task.source);
     fuse_windows(problem_, Side::output, dims, task.target);
     task.source.port.conjugate_outer = task.target.port.conjugate_outer = cosine_.type == 3;
@@ -105,7 +107,7 @@ class CosineScheduleBuilder {
       fold_real_axis(leg, task);
     }
     if (dims.size() == 2) {
-      require(can_twist() && leg.pieces.empty(), "only types 2 and 3 have planes, and those have no pieces");
+      require(can_twist(), "only types 2 and 3 have planes");
       fold_axis(twisted_folding(cosine_, dims_[dims[1]].length), 1, task);
     }
     append_leg(leg, task, schedule_);

@@ -37,8 +37,8 @@ int values_for(const Pass& pass, std::int64_t bytes) {
 /// Of one member in the last step.
 int last_items(const Chain& chain) {
   const kernels::Phase phase = phase_shape(chain.back(), 1);
-  const int stage = kernels::stage_of(phase, kernels::step_count(phase) - 1);
-  return phase.rows * kernels::high_extent(phase, stage) * kernels::low_extent(phase, stage);
+  const int step = kernels::step_count(phase) - 1;
+  return phase.rows * high_items(phase, step) * low_items(phase, step);
 }
 
 /// Gives the end, in bytes.
@@ -121,8 +121,9 @@ void add_epilogue(const detail::Description& problem, const Leg& leg, const std:
     if (form != detail::WriteForm::matrix && form != detail::WriteForm::overlaps && !pass.out.abreast)
       continue;
     keep_lines(problem, k, pass);
-    require(leg.kind == Leg::Kind::line && std::cmp_equal(dims[0], pass.fusion.kept.dim),
-            "a matrix, overlap-add or a run abreast needs whole lines of the last axis in the last pass");
+    require(
+        leg.kind == Leg::Kind::line && leg.pieces.empty() && std::cmp_equal(dims[0], pass.fusion.kept.dim),
+        "a matrix, overlap-add or a run abreast needs whole lines of the last axis in the last pass");
   }
   const std::vector<int> collapsed = collapsed_dims(problem);
   if (collapsed.empty()) return;

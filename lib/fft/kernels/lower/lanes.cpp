@@ -19,9 +19,7 @@ LaneOrder coalescing_order(const kernels::Map& address, bool scattered_points) {
 }  // namespace
 
 ItemCoordinates item_extents(const kernels::Phase& phase, int step, int members) {
-  const int stage = kernels::stage_of(phase, step);
-  return {kernels::low_extent(phase, stage), kernels::high_extent(phase, stage), phase.rows_per_block,
-          members};
+  return {low_items(phase, step), high_items(phase, step), phase.rows_per_block, members};
 }
 
 kernels::Lanes lanes_of(const LaneOrder& order, const ItemCoordinates& extents) {

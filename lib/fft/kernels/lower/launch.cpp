@@ -53,16 +53,13 @@ class SpecBuilder {
     if (pass_.pipeline) describe_fusion();
 
     const int origins = rader_origins(chain_, variant_);
-    const int extra = origins + (variant_.async ? 1 : 0) + epilogue_values(pass_, variant_, chain_) +
-                      inbox_values(variant_, chain_);
+    const int extra = origins + (variant_.async ? 1 : 0) + epilogue_values(pass_, variant_, chain_);
     const int capacity =
         shared_capacity(pass_.precision, variant_.resident, limits_) - extra - ticket_values(pass_);
     const int size = std::max(arrange_shared_memory(chain_, pass_.precision, capacity, kernel_),
                               overlaid_values(pass_, variant_));
     kernel_.blocking.origins = origins == 0 ? 0 : size;
     kernel_.blocking.mailbox = variant_.async ? size + origins : 0;
-    kernel_.blocking.fetch = variant_.fetch;
-    kernel_.blocking.inbox = variant_.fetch != 0 ? (size + origins + 2) / 2 * 2 : 0;
     launch_.shared_bytes = static_cast<std::size_t>(size + extra) * value_bytes(pass_.precision);
     lay_out_epilogue(launch_, chain_, (size + origins) * value_bytes(pass_.precision));
     if (is_for_any_size(pass_)) open_spec(launch_, chain_);
@@ -86,6 +83,7 @@ class SpecBuilder {
       blocking.twin_digit = d;
       blocking.twin_lines = pass_.members[d].twin_lines;
     }
+    blocking.frames = pass_.existing;
     blocking.ahead = variant_.ahead;
     blocking.terms = static_cast<int>(pass_.term.extent);
     blocking.repeats = blocking.looping || blocking.terms > 1 || is_joined(pass_);
@@ -201,7 +199,8 @@ class SpecBuilder {
     Port port;
     port.space = kernels::Space::shared;
     if (!view.twiddles) return port;
-    const auto length = static_cast<int>(fft_length(pass_, 0));
+    const auto length = static_cast<int>(is_split_line(pass_) ? pass_.axes[0].extent * pass_.axes[1].extent
+                                                              : fft_length(pass_, 0));
     port.twiddle = {add_table({Table::Kind::split_twiddles, length}), split_twiddle_low_bits(length),
                     Map{{}, 1, 0}, Map{{}, 0, 1}};
     return port;
@@ -253,7 +252,9 @@ class SpecBuilder {
       phase.origin.out = map_of({}, true, &Increments::origin);
     } else if (kernels::twists(link.method)) {
       phase.table = add_table({Table::Kind::fold_roots, link.length, {2, 0, 0, link.length / 2 + 1}});
-    } else if (kernels::pairs_bins(link.method) && !kernels::has_twins(link.method)) {
+    }
+    const Method pairing = link.pairing == Method::copy ? link.method : link.pairing;
+    if (pairing == Method::untangle || pairing == Method::tangle || pairing == Method::retangle) {
       phase.table = add_table({Table::Kind::real_roots, 2 * link.length});
       if (rotates_bins(pass_))
         phase.rotations =

@@ -274,7 +274,8 @@ bool describe_real_ends(const Leg& leg, LegTask& task) {
   const std::int64_t length = task.extents[task.dims[0]];
   require(length <= kLongestAxis, "an axis is too long");
   const bool is_whole = leg.pieces.empty() || leg.kind == Leg::Kind::plane;
-  const bool paired = is_whole ? length % 2 == 0 : leg.kind == Leg::Kind::split && leg.pieces[0] % 2 == 0;
+  const bool is_split = leg.kind == Leg::Kind::split || leg.kind == Leg::Kind::line;
+  const bool paired = is_whole ? length % 2 == 0 : is_split && leg.pieces[0] % 2 == 0;
   require(paired || leg.kind != Leg::Kind::plane, "a real plane needs rows of even length");
   const auto element = paired ? Element::pair : Element::real;
   if (task.job != Job::real_inverse) task.source.port.element = element;
@@ -295,6 +296,7 @@ void append_leg(const Leg& leg, const LegTask& task, Schedule& schedule) {
   if (leg.kind == Leg::Kind::twins) return append_twins(task, schedule);
   if (leg.pieces.empty()) return append_on_chip(task, schedule);
   if (leg.kind == Leg::Kind::plane) return append_split_plane(leg, task, schedule);
+  if (leg.kind == Leg::Kind::line) return append_split_line(leg, task, schedule);
   const std::int64_t length = task.extents[task.dims[0]];
   const std::int64_t work = product_of(leg.pieces);
   require(length <= kLongestAxis, "an axis is too long");

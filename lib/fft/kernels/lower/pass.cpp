@@ -1,7 +1,9 @@
 #include "fft/kernels/lower/pass.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "fft/kernels/lower/text.hpp"
@@ -104,6 +106,27 @@ void merge_members(Pass& pass) {
   }
   require(pass.members.size() + (pass.term.extent > 1 ? 1 : 0) <= kernels::kMaxDigits,
           "the layout has too many separate axes");
+}
+
+void align_columns(Pass& pass) {
+  Index& columns = pass.members.front();
+  if (pass.batch_digit == 0 || is_for_any_size(pass) || has_epilogue(pass) || columns.twin_lines != 0 ||
+      columns.is_piece || columns.out.address != 1 || pass.out.element != kernels::Element::complex ||
+      pass.fusion.out.folded)
+    return;
+  std::int64_t steps = 64 / static_cast<std::int64_t>(detail::scalar_bytes(pass.precision));
+  for (const Index& index : pass.axes) steps |= index.out.address;
+  for (const Index& index : std::span(pass.members).subspan(1))
+    steps |= index.extent > 1 ? index.out.address : 0;
+  const auto padded = [&](std::int64_t unit) { return kernels::ceil_div(columns.extent, unit) * unit; };
+  std::int64_t unit = steps & -steps;
+  while (padded(unit) - columns.extent > columns.extent / 16) unit /= 2;
+  if (padded(unit) == columns.extent || columns.extent > INT_MAX) return;
+  // Slices must be whole rows.
+  std::int64_t rows = member_count(pass) / columns.extent;
+  const auto cuts_rows = [&](const Index& index) { return (rows /= index.extent) == 0; };
+  pass.outer.erase(std::ranges::find_if(pass.outer, cuts_rows), pass.outer.end());
+  pass.existing = static_cast<int>(std::exchange(columns.extent, padded(unit)));
 }
 
 }  // namespace fftune::passes

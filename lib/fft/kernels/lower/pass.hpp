@@ -63,6 +63,7 @@ struct Pass {
   std::vector<Index> members;  ///< the others, fastest first
   int batch_digit = 0;         ///< the member index that holds the batch, as its slowest part
   std::int64_t batch = 1;      ///< the problem's
+  int existing = 0;            ///< if set, only so many of the fastest member exist
   /// The slowest members as they were before any were merged, slowest first. Each is a whole dimension.
   std::vector<Index> outer{};
   std::array<bool, 2>
@@ -108,6 +109,11 @@ inline bool rotates_bins(const Pass& pass) {
   return is_real(pass.job) && (pass.in_order[0] || pass.in_order[1]);
 }
 
+/// Whether its two axes are the pieces of one.
+inline bool is_split_line(const Pass& pass) {
+  return pass.axes.size() == 2 && pass.axes[0].dim == pass.axes[1].dim;
+}
+
 inline bool is_joined(const Pass& pass) { return pass.in_l2[0] || pass.in_l2[1]; }
 inline bool is_for_any_size(const Pass& pass) { return pass.pipeline && pass.pipeline->any_size; }
 inline bool has_matrix(const Pass& pass) { return pass.fusion.matrix.columns != 0; }
@@ -138,5 +144,8 @@ void sort_members_by_dim(Pass& pass);
 void note_outer_members(Pass& pass);
 /// Then makes one index of those that form one run.
 void merge_members(Pass& pass);
+/// Where it writes columns of rows that are padded to cache lines, pads the fastest member likewise. Tiles
+/// would otherwise drift across the lines from row to row.
+void align_columns(Pass& pass);
 
 }  // namespace fftune::passes

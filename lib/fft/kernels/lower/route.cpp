@@ -32,14 +32,14 @@ Leg parse_leg(std::string_view text) {
     leg.axis = parse_axis(axes[0]);
     if (axes.size() > 1) leg.across = parse_axis(axes[1]);
   }
-  const bool on_chip = leg.kind == Leg::Kind::line || leg.kind == Leg::Kind::twins ||
-                       ((is_plane || leg.kind == Leg::Kind::reduce) && halves.size() == 1);
-  require(halves.size() == (on_chip ? 1 : 2),
-          "split, bluestein and rader take pieces, and line and twins none");
+  const bool may_be_whole = is_plane || leg.kind == Leg::Kind::line;
+  const bool on_chip =
+      leg.kind == Leg::Kind::twins || ((may_be_whole || leg.kind == Leg::Kind::reduce) && halves.size() == 1);
+  require(halves.size() == (on_chip ? 1 : 2), "split, bluestein and rader take pieces, and twins none");
   if (on_chip) return leg;
   leg.pieces = parse_product(halves[1]);
-  if (is_plane) {
-    require(leg.pieces.size() == 2, "a plane splits its second axis into two pieces");
+  if (may_be_whole) {
+    require(leg.pieces.size() == 2, "a line or a plane has two pieces, or none");
   } else if (leg.kind == Leg::Kind::reduce) {
     require(leg.pieces.size() <= kMostReducingPasses, "a reduction takes at most six passes");
   } else {

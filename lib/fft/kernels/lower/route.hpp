@@ -9,7 +9,7 @@ namespace fftune::passes {
 /// How one axis, or a plane of two, gets through the chip.
 struct Leg {
   enum class Kind {
-    line,       ///< one pass
+    line,       ///< one pass. With pieces, a real axis lies on the chip as a plane of them
     plane,      ///< one pass for this axis and another, or its first piece. A second piece takes one more
     twins,      ///< one pass for a real axis of odd length, with two lines to a complex FFT
     split,      ///< a pass for each piece of the length

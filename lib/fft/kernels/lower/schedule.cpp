@@ -50,7 +50,9 @@ class ScheduleBuilder {
     add_epilogue(problem_, route_[visits.back().leg], leg_dims_[visits.back().leg], schedule_.passes.back());
     // What enters and leaves gives way in L2 to what lies between the passes.
     const bool has_intermediates = schedule_.passes.size() > 1;
-    schedule_.passes.front().in.streaming = has_intermediates;
+    // Tiles of columns share cache lines, which must stay until the neighbours have read them.
+    Pass& first = schedule_.passes.front();
+    first.in.streaming = has_intermediates && (first.axes[0].in.address == 1 || !takes_half_spectrum());
     if (reduction_) reduction_->finish(schedule_);
     schedule_.passes.back().out.streaming = has_intermediates;
     settle_passes(problem_, schedule_);
@@ -254,6 +256,7 @@ void settle_passes(const Description& problem, Schedule& schedule) {
     }
     settle_fusion(pass, pipeline);
     merge_members(pass);
+    align_columns(pass);
   }
 }
 

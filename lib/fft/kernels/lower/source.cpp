@@ -58,12 +58,12 @@ struct Literal {
                  fused, zip, framed, emits, collapses, overlaps, abreast)
   FFTUNE_LITERAL(Lanes, member, row, high, low)
   FFTUNE_LITERAL(Origin, present, conjugate_in, conjugate_out, in, out, scale)
-  FFTUNE_LITERAL(Phase, method, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
+  FFTUNE_LITERAL(Phase, method, pairing, length, rows, rows_per_block, stages, radix, copy_step, digit_stride,
                  member_stride, row_stride, twiddles, twiddle_base, table, rotations, spectrum, origin, lanes,
                  in, out)
   FFTUNE_LITERAL(Blocking, threads, members, cluster, looping, reuse, wide, digits, extent, batch_digit,
                  origins, terms, piece_digit, span, mailbox, twin_digit, twin_lines, ahead, frames, repeats,
-                 any_size, fetch, inbox)
+                 any_size)
   FFTUNE_LITERAL(graph::Segment, first, end, start, step)
   FFTUNE_LITERAL(Window, dim, stride, segments, segment, spread, last)
   FFTUNE_LITERAL(Edge, converts, evaluates, windows, window, pair_step, joint, index, folded, indirect,

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
+#include <utility>
+
+#include "fft/kernels/lower/text.hpp"
 
 namespace fftune::passes {
 namespace {
@@ -60,6 +64,36 @@ void append_split_plane(const Leg& leg, const LegTask& task, Schedule& schedule)
   if (ends_with_rows || convolves) add_rows(task, Job::real_inverse, last);
   if (window && ends_with_rows) put_window(*window, last.in, last.fusion.in);
   if (window && !ends_with_rows) put_window(*window, first.out, first.fusion.out);
+}
+
+void append_split_line(const Leg& leg, const LegTask& task, Schedule& schedule) {
+  require(is_real(task.job), "a line has pieces only if it is real, and the first is even");
+  Schedule apart;
+  append_leg({Leg::Kind::split, leg.pieces}, task, apart);
+  const Pass& first = apart.passes.front();
+  const Pass& last = apart.passes.back();
+  const Pass& pivot = apart.passes[task.job == Job::real_inverse ? 0 : 1];
+  // In each of those, the other piece is the last member.
+  const auto index_of = [&](const Pass& pass, int piece) {
+    return (&pass == &pivot) == (piece == 1) ? pass.axes.front() : pass.members.back();
+  };
+  Pass pass = pivot;
+  pass.job = task.job;
+  pass.tables = TableSet(task.precision);
+  std::tie(pass.source, pass.in, pass.fusion.in) = std::tie(first.source, first.in, first.fusion.in);
+  std::tie(pass.target, pass.out, pass.fusion.out) = std::tie(last.target, last.out, last.fusion.out);
+  pass.axes = {index_of(pivot, 0), index_of(pivot, 1)};
+  pass.members.pop_back();
+  for (const int piece : {0, 1}) {
+    pass.axes[piece].extent = leg.pieces[piece];
+    pass.axes[piece].in = index_of(first, piece).in;
+    pass.axes[piece].out = index_of(last, piece).out;
+  }
+  for (std::size_t m = 0; m < pass.members.size(); ++m) {
+    pass.members[m].in = first.members[m].in;
+    pass.members[m].out = last.members[m].out;
+  }
+  schedule.passes.push_back(std::move(pass));
 }
 
 }  // namespace fftune::passes

@@ -16,7 +16,7 @@ struct Number {
   bool always_written;
 };
 
-constexpr std::array<Number, 11> kNumbers{{{"ept", &Variant::ept, 1, 128, true},
+constexpr std::array<Number, 10> kNumbers{{{"ept", &Variant::ept, 1, 128, true},
                                            {"fpb", &Variant::fpb, 1, 1 << 14, true},
                                            {"block", &Variant::block, 32, 1024, true},
                                            {"cluster", &Variant::cluster, 1, 16, false},
@@ -24,7 +24,6 @@ constexpr std::array<Number, 11> kNumbers{{{"ept", &Variant::ept, 1, 128, true},
                                            {"grid", &Variant::grid, 0, 1 << 30, false},
                                            {"stripes", &Variant::stripes, 1, 32, false},
                                            {"ahead", &Variant::ahead, 0, 1 << 14, false},
-                                           {"fetch", &Variant::fetch, 0, 2, false},
                                            {"lag", &Variant::lag, 0, 1 << 20, false},
                                            {"group", &Variant::group, 1, 1 << 20, false}}};
 
@@ -33,13 +32,14 @@ struct Switch {
   bool Variant::* field;
 };
 
-constexpr std::array<Switch, 8> kSwitches{{{"stage_in", &Variant::stage_in},
+constexpr std::array<Switch, 9> kSwitches{{{"stage_in", &Variant::stage_in},
                                            {"stage_out", &Variant::stage_out},
                                            {"stored_twiddles", &Variant::stored_twiddles},
                                            {"streaming", &Variant::streaming},
                                            {"wide", &Variant::wide},
                                            {"overlap", &Variant::overlap},
                                            {"reuse", &Variant::reuse},
+                                           {"paired", &Variant::paired},
                                            {"async", &Variant::async}}};
 
 int value_within(const Recipe& recipe, const std::string& name, int least, int most) {

@@ -18,7 +18,6 @@ struct Variant {
   int grid = 0;      ///< blocks that loop over the batch; 0 gives each tile its own
   int stripes = 1;   ///< see kernels::Fusion
   int ahead = 0;     ///< see kernels::Blocking
-  int fetch = 0;     ///< see kernels::Blocking::inbox
   /// If set, the pass runs in the kernel of the one before it, so many tickets after the tiles that it needs.
   int lag = 0;
   int group = 1;          ///< for the first pass of such a kernel, the slices that go through it together
@@ -29,6 +28,7 @@ struct Variant {
   bool wide = false;             ///< see kernels::Port
   bool overlap = false;          ///< the launch may start before the kernel ahead of it has ended
   bool reuse = false;            ///< keep twiddles in registers for later stages and tiles
+  bool paired = false;           ///< see kernels::Phase::pairing
   bool async = false;            ///< see kernels::Blocking::mailbox
 
   /// Whether they run alike: `ept` matters only through `block`.

@@ -124,10 +124,9 @@ void add_edge_load(const Pass& pass, bool output, StepLoad& load) {
 
 StepLoad step_load(const Link& link, const kernels::Phase& phase, int step, const Variant& variant) {
   const int stage = kernels::stage_of(phase, step);
-  const int radix = step_values(phase, step);
-  StepLoad load{variant.fpb * phase.rows_per_block * kernels::high_extent(phase, stage) *
-                    kernels::low_extent(phase, stage),
-                radix, false, 16.0 + 2 * radix, 2.0 * radix};
+  const int radix = phase.radix[stage];
+  StepLoad load{variant.fpb * phase.rows_per_block * high_items(phase, step) * low_items(phase, step), radix,
+                false, 16.0 + 2 * radix, 2.0 * radix};
   const int ends = (step == 0 ? 1 : 0) + (step + 1 == kernels::step_count(phase) ? 1 : 0);
   if (kernels::pairs_bins(link.method)) {
     const bool filters = link.method == Method::retangle;
@@ -156,6 +155,11 @@ StepLoad step_load(const Link& link, const kernels::Phase& phase, int step, cons
     load.instructions += 10.0 * radix;
     load.accesses += radix;
   }
+  if (!is_paired(phase, step)) return load;
+  load.values = step_values(phase, step);
+  const int butterflies = load.values / radix;
+  load.instructions = butterflies * (load.instructions + radix * (link.pairing == Method::retangle ? 14 : 7));
+  load.accesses = butterflies * (load.accesses + radix * 0.5);
   return load;
 }
 
@@ -235,7 +239,7 @@ int shared_values(const Pass& pass, const Chain& chain, const Variant& variant) 
     most = std::max(most, ceil_div(link.rows, variant.cluster) * points);
   }
   return std::max(most * variant.fpb, overlaid_values(pass, variant)) + rader_origins(chain, variant) +
-         (variant.async ? 1 : 0) + epilogue_values(pass, variant, chain) + inbox_values(variant, chain);
+         (variant.async ? 1 : 0) + epilogue_values(pass, variant, chain);
 }
 
 /// The cache lines that a warp's access touches, per byte, when it is made of runs of this length.
@@ -316,6 +320,22 @@ void add_memory_clocks(const Pass& pass, const Variant& variant, const Chain& ch
   block.latency += bytes / kLoneBlockBytes;
 }
 
+/// A filter lies in the order of its bins, which a piece of an axis takes at a stride. L1 serves a line a
+/// clock.
+void add_filter_clocks(const Pass& pass, const Variant& variant, const Chain& chain, BlockClocks& block) {
+  const auto pivot = std::ranges::find_if(chain, [](const Link& link) { return link.bins != Walks{}; });
+  if (pivot == chain.end() || !applies_user_spectrum(pass)) return;
+  const auto is_contiguous = [&](const Walk& walk) { return pass.axes[walk.axis].spectrum * walk.step == 1; };
+  if (is_contiguous(pivot->bins.point)) return;
+  const int rows = ceil_div(pivot->rows, variant.cluster);
+  const int run = is_contiguous(pivot->bins.row)       ? rows
+                  : pass.members.front().spectrum == 1 ? variant.fpb
+                                                       : 1;
+  const double lines = 1.0 * variant.fpb * rows * pivot->bins.points / run;
+  block.cache += lines;
+  block.latency += lines;
+}
+
 }  // namespace
 
 int shared_capacity(Precision precision, int resident, const DeviceLimits& limits) {
@@ -337,13 +357,6 @@ int rader_origins(const Chain& chain, const Variant& variant) {
   return most;
 }
 
-int inbox_values(const Variant& variant, const Chain& chain) {
-  if (variant.fetch == 0) return 0;
-  const kernels::Phase phase = phase_shape(chain.front(), variant.cluster);
-  const int items = variant.fpb * phase.rows_per_block * kernels::low_extent(phase, 0);
-  return 2 + ceil_div(items, variant.block) * variant.block * phase.radix[0];
-}
-
 const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& chain,
                         const DeviceLimits& limits) {
   const std::int64_t points = std::int64_t{variant.fpb} * points_per_block(chain, variant.cluster);
@@ -357,11 +370,6 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (is_joined(pass) &&
       (variant.cluster > 1 || variant.grid != 0 || variant.stripes > 1 || variant.ahead != 0))
     return "joined passes take no cluster, grid, stripes or ahead";
-  if (variant.fetch != 0 &&
-      (variant.grid == 0 || pass.in.fused || pass.in.element != kernels::Element::complex ||
-       pass.term.extent > 1 || has_epilogue(pass) ||
-       (chain.front().method != Method::radix && chain.front().method != Method::convolve)))
-    return "fetch is for blocks that loop over plain complex input";
   if (variant.ahead != 0 && variant.grid != 0) return "ahead is for blocks that do not loop";
   if (pass.twist == Method::separate ? variant.stage_out : pass.twist == Method::merge && variant.stage_in)
     return "the bins of twins are not staged";
@@ -399,7 +407,9 @@ double contiguous_bytes(const Pass& pass, const Variant& variant, const Chain& c
   const bool scattered = port.order != kNoTable || (link.method == Method::rader && !whole_tile);
   const bool ends_innermost = output && link.method == Method::radix;
   const int radix = ends_innermost ? link.radices.back() : link.radices.front();
-  const int points = whole_tile ? view.points : ceil_div(work_points(link), radix);
+  const bool is_paired_end = link.pairing == (output ? Method::untangle : Method::tangle);
+  const int points =
+      whole_tile ? view.points : ceil_div(work_points(link), is_paired_end ? 2 * radix : radix);
   const Index& member = pass.members.front();
   const bool members_scattered = port.order != kNoTable && (output ? member.out : member.in).position != 0;
 
@@ -432,6 +442,7 @@ double estimated_clocks(const Pass& pass, const Variant& variant, const Chain& c
   if (is_joined(pass)) block.latency += kTicket;
   for (const StepLoad& load : loads) add_step_clocks(pass, variant, load, limits, block);
   for (const bool output : {false, true}) add_memory_clocks(pass, variant, chain, output, limits, block);
+  add_filter_clocks(pass, variant, chain, block);
 
   const double spilled = needed_registers(pass, variant, loads) - 16 + kSpareRegisters -
                          granted_registers(variant.block, variant.resident, limits);

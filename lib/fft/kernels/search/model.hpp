@@ -17,7 +17,6 @@ int shared_capacity(Precision precision, int resident, const detail::DeviceLimit
 double copy_cost(Precision precision, const detail::DeviceLimits& limits);
 
 /// Complex values that a block keeps beside its work area for Rader's element 0.
-int inbox_values(const Variant& variant, const Chain& chain);
 int rader_origins(const Chain& chain, const Variant& variant);
 
 /// Those that a joined pass leaves free for the ticket, with room to align it.

@@ -94,11 +94,32 @@ class PieceRanker {
   std::multimap<double, Leg> ranked_;
 };
 
+/// For a real axis that leaves an SM no room for a second block, or needs a cluster.
+void add_split_lines(std::int64_t length, Precision precision, const DeviceLimits& limits,
+                     std::vector<Leg>& legs) {
+  const std::int64_t capacity = shared_capacity(precision, 1, limits);
+  if (limits.max_cluster == 1 || length < capacity || length > limits.max_cluster * capacity) return;
+  std::multimap<double, Leg> ranked;
+  for (const std::int64_t first : divisors(length)) {
+    if (first % 2 != 0 || first < 32 || first > 512) continue;
+    const Leg leg{Leg::Kind::line, {static_cast<int>(first), static_cast<int>(length / first)}};
+    double cost = 0;
+    for (const int points : {leg.pieces[0] / 2, leg.pieces[1]}) {
+      const std::vector<Factor>& choices = factor_choices(points, precision);
+      cost += choices.empty() ? HUGE_VAL : factor_cost(choices[0], precision);
+    }
+    // The first piece has one more bin than pairs.
+    if (std::isfinite(cost)) ranked.emplace(cost * (1 + 1.0 / static_cast<double>(first)), leg);
+  }
+  for (const Leg& leg : ranked | std::views::values | std::views::take(3)) legs.push_back(leg);
+}
+
 std::vector<Leg> legs_for(const detail::Dim& dim, bool halved, Precision precision,
                           const DeviceLimits& limits) {
   std::vector<Leg> legs{{Leg::Kind::line}};
   const std::int64_t length = dim.length;
   if (length < kShortestDivided || length > kLongestAxis) return legs;
+  if (halved) add_split_lines(length, precision, limits, legs);
   PieceRanker ranker(precision, limits, dim.istride == 1, halved);
   ranker.add(Leg::Kind::split, length);
   ranker.take_best(6, legs);

@@ -272,8 +272,16 @@ std::vector<Recipe> Search::first_recipes(bool single_pass) const {
   });
   if (apart == options_.end()) apart = std::ranges::find_if(options_, is_apart);
   if (apart != options_.end()) round.add(apart->first_design(), most);
-  for (const Option& option : options_) {
-    if (is_own(option) && is_close(option)) round.add(option.first_design(), most * 3 / 4);
+  // The model compares routes of different kinds least well, so the best of each kind comes first.
+  for (const bool takes_all : {false, true}) {
+    for (const Option& option : options_) {
+      const auto is_alike = [&](const Option& other) {
+        return has_same_kinds(other.route, option.route) && other.ranges == option.ranges;
+      };
+      if (is_own(option) && is_close(option) &&
+          (takes_all || &*std::ranges::find_if(options_, is_alike) == &option))
+        round.add(option.first_design(), most * 3 / 4);
+    }
   }
   std::vector<std::vector<Design>> changes(first->passes.size());
   for (std::size_t pass = 0; pass < changes.size(); ++pass) {

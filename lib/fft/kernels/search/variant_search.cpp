@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "fft/kernels/lower/primes.hpp"
 #include "fft/kernels/search/model.hpp"
@@ -141,7 +142,8 @@ class VariantMaker {
     }
     if (points_per_block(chain, 1) < 1024 || is_joined(pass_)) return sizes;
     for (int size = 2; size <= std::min(rows, limits_.max_cluster); ++size) {
-      if ((size & (size - 1)) == 0 || (size == rows && size < 8)) sizes.push_back(size);
+      const bool shares_bins = is_split_line(pass_) && (fft_length(pass_, 0) + 1) % size == 0;
+      if ((size & (size - 1)) == 0 || (size == rows && size < 8) || shares_bins) sizes.push_back(size);
     }
     return sizes;
   }
@@ -178,6 +180,7 @@ class VariantMaker {
   std::optional<RankedVariant> complete(Variant variant) const {
     if (variant.ept < 1 || variant.ept > kMostPointsPerThread || variant.fpb < 1 || variant.fpb > 1 << 14)
       return {};
+    variant.paired = variant.paired && can_pair(pass_, variant.factors);
     variant.stage_in = variant.stage_out = false;
     variant.resident = 1;
     variant.grid = 0;
@@ -211,9 +214,24 @@ class VariantMaker {
   }
 
   void add_shapes(const Factors& factors, std::vector<RankedVariant>& found) const {
-    Variant variant{factors};
+    add_shapes(Variant{factors}, found);
+    if (const std::optional<Variant> other = paired({factors})) add_shapes(*other, found);
+  }
+
+  /// With its smallest even radix next to the bins.
+  std::optional<Variant> paired(Variant variant) const {
+    std::vector<int>& radices = variant.factors.front().radices;
+    const auto even =
+        std::ranges::min_element(radices, {}, [](int radix) { return std::pair(radix % 2, radix); });
+    std::rotate(even, even + 1, radices.end());
+    variant.paired = true;
+    return can_pair(pass_, variant.factors) ? std::optional(variant) : std::nullopt;
+  }
+
+ private:
+  void add_shapes(Variant variant, std::vector<RankedVariant>& found) const {
     variant.stripes = natural_stripes(pass_);
-    for (const int cluster : clusters(factors)) {
+    for (const int cluster : clusters(variant.factors)) {
       variant.cluster = cluster;
       const std::int64_t points = points_per_block(chain_of(pass_, variant), cluster);
       for (const int fpb : fpbs()) {
@@ -227,7 +245,6 @@ class VariantMaker {
     }
   }
 
- private:
   int block_for(std::int64_t points, int ept) const {
     const auto needed = std::min<std::int64_t>(ceil_div<std::int64_t>(points, 32LL * ept) * 32, 1 << 20);
     for (const int block : fixed_or(fixed_.block, {})) {
@@ -256,7 +273,7 @@ class VariantMaker {
 /// The model is least sure about factors and tile sizes, so repeating those counts against a variant.
 double likeness(const Variant& a, const Variant& b) {
   const bool same_tile = a.fpb == b.fpb && a.cluster == b.cluster;
-  const bool same_factors = a.factors == b.factors;
+  const bool same_factors = a.factors == b.factors && a.paired == b.paired;
   if (same_tile && same_factors && a.block == b.block) return 1e6;
   const bool same_spread = a.cluster == b.cluster && a.factors.size() == b.factors.size();
   return (same_factors ? 0.04 : 0) + (same_tile ? 0.01 : 0) + (same_tile && same_factors ? 0.02 : 0) +
@@ -408,6 +425,9 @@ std::vector<Variant> neighbours_of(const Pass& pass, const Variant& variant, con
     around.reshape(cluster > variant.cluster && variant.cluster > 1 ? -0.05 : 0,
                    [&](Variant& v) { v.cluster = cluster; });
   }
+  around.reshape(-0.02, [&](Variant& v) {
+    if (!std::exchange(v.paired, false)) v = maker.paired(v).value_or(v);
+  });
   for (const Factors& factors : reordered(variant.factors)) {
     around.reshape(-0.01, [&](Variant& v) { v.factors = factors; });
   }

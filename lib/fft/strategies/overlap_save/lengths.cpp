@@ -2,23 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace fftune::detail {
 namespace {
 
 constexpr std::size_t kMostRanked = 4;
-constexpr double kHopelessShare = 1.3;
-/// What a cluster can hold, in shared memories of a block.
-constexpr double kMostHeld = 8;
+constexpr double kHopelessShare = 1.1;
+/// A larger block's spectrum does not stay in L2.
+constexpr double kShareOfL2 = 0.25;
 
-/// Of a convolution of so many points, for each of them. A copy takes 1.
-double time_per_point(const Description& problem, double points, const DeviceLimits& limits) {
-  const double bytes = points * static_cast<double>(bytes_of(given_filter(problem).type));
-  const double held = bytes / static_cast<double>(limits.max_shared_per_block);
-  if (held > kMostHeld) return 3.6;
-  if (held > 1) return 2.8 + 0.1 * held;
-  return 1.5 + 1.2 * held;
+double bytes_of_block(const Description& problem, const Blocks::Sizes& lengths) {
+  return std::reduce(lengths.begin(), lengths.end(),
+                     static_cast<double>(bytes_of(given_filter(problem).type)), std::multiplies{});
+}
+
+/// Of a convolution of this shape, for each point and in any unit. Fitted to an H200.
+double time_per_point(const Description& problem, const Blocks::Sizes& lengths, const DeviceLimits& limits) {
+  constexpr std::int64_t kLongestQuickColumn = 512;
+  const double bytes = bytes_of_block(problem, lengths);
+  const bool has_quick_columns =
+      lengths.size() > 1 && *std::max_element(lengths.begin(), lengths.end() - 1) <= kLongestQuickColumn;
+  const double in_passes =
+      (has_quick_columns ? 7.4 : 8.4) + (bytes > kShareOfL2 * static_cast<double>(limits.l2_bytes) ? 1.2 : 0);
+  const bool fits = bytes <= static_cast<double>(limits.max_shared_per_block *
+                                                 (lengths.size() > 1 ? limits.max_cluster : 1));
+  return fits ? std::min(3 * std::pow(std::max(bytes / 8192, 1.0), 0.21), in_passes) : in_passes;
 }
 
 /// Powers of two, and for several axes, whose waste multiplies, those between.
@@ -38,23 +49,22 @@ Blocks::Sizes lengths_for(std::int64_t positions, std::int64_t taps, bool is_lon
 
 std::vector<RankedLengths> promising_lengths(const Description& problem, const DeviceLimits& limits) {
   const Blocks::Sizes whole = transformed_shape(problem.fft());
-  const double most_points = (limits.max_cluster > 1 ? kMostHeld : 1) *
-                             static_cast<double>(limits.max_shared_per_block) /
-                             static_cast<double>(bytes_of(given_filter(problem).type));
-  std::vector<std::pair<Blocks::Sizes, double>> shapes{{{}, 1}};
+  std::vector<Blocks::Sizes> shapes(1);
   for (std::size_t a = 0; a < whole.size(); ++a) {
-    for (const auto& [start, points] : std::exchange(shapes, {})) {
+    for (const Blocks::Sizes& start : std::exchange(shapes, {})) {
       for (const std::int64_t length : lengths_for(whole[a], problem.filter()->taps[a], whole.size() == 1)) {
-        if (points * static_cast<double>(length) > most_points) continue;
-        shapes.emplace_back(start, points * static_cast<double>(length)).first.push_back(length);
+        shapes.emplace_back(start).push_back(length);
+        if (bytes_of_block(problem, shapes.back()) > kShareOfL2 * static_cast<double>(limits.l2_bytes))
+          shapes.pop_back();
       }
     }
   }
-  const auto all = static_cast<double>(transform_size(problem.fft()));
+  const double whole_time =
+      static_cast<double>(transform_size(problem.fft())) * time_per_point(problem, whole, limits);
   std::vector<RankedLengths> ranked;
-  for (const auto& [lengths, points] : shapes) {
-    const double share = Blocks(problem, lengths).points() * time_per_point(problem, points, limits) /
-                         (all * time_per_point(problem, all, limits));
+  for (const Blocks::Sizes& lengths : shapes) {
+    const double share =
+        Blocks(problem, lengths).points() * time_per_point(problem, lengths, limits) / whole_time;
     if (lengths != whole && share < kHopelessShare) ranked.push_back({lengths, share});
   }
   std::ranges::stable_sort(ranked, {}, &RankedLengths::share);

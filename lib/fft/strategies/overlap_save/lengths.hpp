@@ -12,7 +12,7 @@ struct RankedLengths {
   double share;  ///< of the whole transform's time, roughly
 };
 
-/// The few shapes of a block on the chip that could rival the whole transform, most promising first. The
+/// The few shapes of a block that could rival the whole transform, most promising first. The
 /// problem has no obstacle_to_blocks().
 std::vector<RankedLengths> promising_lengths(const Description& problem, const DeviceLimits& limits);
 

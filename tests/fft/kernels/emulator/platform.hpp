@@ -229,13 +229,6 @@ void store_shared(Complex<Real> value, unsigned index, unsigned offset = 0) {
   store_in_block<0>(value, emulator::rank(), index, offset);
 }
 
-template <int Count, class Real>
-void copy_to_shared(const Complex<Real>* address, unsigned index, unsigned offset) {
-  for (int i = 0; i < Count; ++i) store_shared(address[i], index + i, offset);
-}
-inline void await_copies() {}
-inline void warp_barrier() { block_barrier(); }
-
 template <class Real>
 Real load_shared_real(unsigned index, unsigned offset) {
   return emulator::shared_of<Real>(emulator::rank(), index + offset);
