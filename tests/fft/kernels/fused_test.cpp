@@ -164,7 +164,7 @@ TEST(FusedSchedule, SkipsLinesThatAreZeroOrUnwanted) {
   };
   EXPECT_THAT(lines_of("r2c 256x256 to=32x16", "line,line"), testing::ElementsAre(256, 16));
   EXPECT_THAT(lines_of("conv r2c 512x512 from=20x20 to=400x400", "line,line"),
-              testing::ElementsAre(20, 257, 400));
+              testing::ElementsAre(20, 272, 400));  // 257, padded to cache lines
   EXPECT_THAT(lines_of("256x256 from=256x8", "line,line"), testing::ElementsAre(256, 256));
   EXPECT_THAT(lines_of("256x256 from=256x8", "line@0,line"), testing::ElementsAre(8, 256));
 }
