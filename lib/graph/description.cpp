@@ -11,9 +11,7 @@ namespace {
 /// A transform's own input or output, without its strides.
 Tensor side_of(const Problem& fft, Side side) {
   const bool is_real = side == Side::input ? is_real_input(fft) : is_real_output(fft);
-  Tensor tensor{.type = {storage_for(fft.precision), !is_real}, .shape = lengths_of(fft)};
-  if (is_halved(fft, side)) tensor.shape[halved_dim(fft)] = spectrum_shape(fft).back();
-  return tensor;
+  return {.type = {storage_for(fft.precision), !is_real}, .shape = lengths_of(fft, side)};
 }
 
 /// The transform alone, or the first of a convolution.
@@ -94,7 +92,8 @@ NodeId Description::read(Read what) {
     return graph.leaf(what.leaf(), complex ? complex_type(real) : real);
   };
   if (what.of == Read::Of::result) return number(!is_real_output(stages.at(what.which).fft));
-  if (what.of == Read::Of::scalar) return number(scalars.at(what.which).complex);
+  if (what.of == Read::Of::scalar)
+    return number(scalars.at(what.which).complex && !scalars[what.which].is_integer);
   const ElementType type =
       what.of == Read::Of::tensor ? tensors.at(what.which).type : ElementType{Storage::i64};
   if (type.storage < Storage::i64) return number(type.complex);
@@ -119,7 +118,7 @@ std::size_t Description::input_bytes() const {
 std::size_t Description::output_bytes() const { return inplace ? input_bytes() : bytes_of(output()); }
 
 NodeId add_filter(Description& problem, std::int64_t count, bool complex, std::vector<std::int64_t> taps) {
-  const std::vector<std::int64_t> bins = side_of(problem.fft(), Side::output).shape;
+  const std::vector<std::int64_t> bins = lengths_of(problem.fft(), Side::output);
   std::vector<std::int64_t> shape(bins.size(), 1);
   shape[kBatchDim] = count;
   for (const int axis : axes_of(problem.fft())) shape[axis + 1] = bins[axis + 1];
@@ -192,7 +191,7 @@ bool needs_pipeline(const Description& problem) {
 
 bool is_bare(const Description& problem) {
   if (convolves(problem) && axes_of(problem.fft()).size() > kMostCufftAxes) return false;
-  return !needs_pipeline(problem) && !find_overlap(problem, Side::input);
+  return !needs_pipeline(problem) && !find_overlap(problem.input());
 }
 
 Problem problem_of(const Description& problem) {
@@ -209,9 +208,8 @@ Problem problem_of(const Description& problem) {
 
 Problem core_of(const Description& problem) {
   Problem core = problem_of(problem);
-  if (is_bare(problem)) return core;
   core.istrides = core.ostrides = {};
-  core.inplace = false;
+  core.inplace = core.overwrite = false;
   return core;
 }
 
@@ -252,7 +250,7 @@ Description filter_problem(const Description& problem) {
   for (std::size_t d = 1; d < signals.shape.size(); ++d)
     forward.stages[0].map[d] = simplified({{0, signals.shape[d]}}, fft.shape[d - 1]);
   lay_out(forward);
-  forward.any_size = problem.any_size && !is_bare(forward);
+  forward.any_size = problem.any_size && !is_identity(forward.map(Side::input));
   return forward;
 }
 

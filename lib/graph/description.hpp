@@ -41,6 +41,7 @@ Storage storage_for(Precision precision);
 /// Of one real number.
 std::size_t bytes_of(Storage storage);
 std::size_t bytes_of(ElementType type);
+inline bool is_integer(Storage storage) { return storage >= Storage::i8 && storage <= Storage::i64; }
 
 /// An array in memory. Its lists have an entry for the batch and for each axis. An operand that only views
 /// read may have more.
@@ -67,7 +68,8 @@ std::size_t bytes_of(const Tensor& tensor);
 /// A number that comes with each call, in the description's precision.
 struct Scalar {
   std::string name;
-  bool complex = false;
+  bool complex = false;     ///< it has two parts
+  bool is_integer = false;  ///< it is their sum, which holds 64 bits. A Real is only the first part
 };
 
 /// What a leaf of the graph stands for, at the element that is being worked out.
@@ -195,7 +197,8 @@ struct Description {
   /// Null if there is none.
   const Tensor* filter() const { return tensors.back().is_filter ? &tensors.back() : nullptr; }
 
-  /// The leaf. Numbers have the description's precision, but i64 and bool arrays and indices are exact.
+  /// The leaf. Numbers have the description's precision, but i64 and bool arrays and indices are exact. By
+  /// Graph::read_as(), any integer operand may be an i64, and a real scalar an f64.
   NodeId read(Read what);
   /// Each stage's input, each write's value, and then their gathers and what comes after them.
   std::vector<NodeId> values() const;
@@ -235,7 +238,7 @@ inline constexpr std::size_t kMostCufftAxes = 3;
 bool is_bare(const Description& problem);
 /// All of it that a Problem can say.
 Problem problem_of(const Description& problem);
-/// The full-size transform or convolution inside. Unless it is bare, that is packed and out of place.
+/// The full-size transform or convolution inside. It is packed, and leaves its input alone.
 Problem core_of(const Description& problem);
 /// Validates, and gives the one spelling: whatever changes nothing is back at its default.
 inline Problem canonical(const Problem& problem) { return problem_of(problem); }

@@ -70,6 +70,10 @@ void validate_convolution(const Problem& problem) {
 
 }  // namespace
 
+std::int64_t product(std::span<const std::int64_t> numbers) {
+  return std::reduce(numbers.begin(), numbers.end(), std::int64_t{1}, std::multiplies{});
+}
+
 void validate_fft(const Problem& problem) {
   validate_sizes(problem);
   validate_axes(problem);
@@ -97,6 +101,12 @@ std::vector<std::int64_t> lengths_of(const Problem& problem) {
   return lengths;
 }
 
+std::vector<std::int64_t> lengths_of(const Problem& problem, Side side) {
+  std::vector<std::int64_t> lengths = lengths_of(problem);
+  if (is_halved(problem, side)) lengths[halved_dim(problem)] = spectrum_shape(problem).back();
+  return lengths;
+}
+
 std::vector<std::int64_t> transformed_shape(const Problem& problem) {
   std::vector<std::int64_t> shape;
   for (const int axis : axes_of(problem)) shape.push_back(problem.shape[axis]);
@@ -116,8 +126,7 @@ std::int64_t transform_size(const Problem& problem) {
 }
 
 std::int64_t member_count(const Problem& problem) {
-  return std::reduce(problem.shape.begin(), problem.shape.end(), problem.batch, std::multiplies{}) /
-         transform_size(problem);
+  return problem.batch * product(problem.shape) / transform_size(problem);
 }
 
 long double period_of(const Problem& problem) {

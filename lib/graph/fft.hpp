@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "fftune/problem.hpp"
@@ -19,6 +20,16 @@ inline constexpr int kBatchDim = 0;
 
 enum class Side { input, output };
 
+std::int64_t product(std::span<const std::int64_t> numbers);
+/// By bisection, the first number before `end` that lacks the property, or else `end`.
+std::int64_t first_without(std::int64_t first, std::int64_t end, const auto& property) {
+  while (first < end) {
+    const std::int64_t middle = first + (end - first) / 2;
+    property(middle) ? first = middle + 1 : end = middle;
+  }
+  return first;
+}
+
 /// Throws InputError, naming the cause, unless the sizes, axes and kind make sense and are within the limits.
 void validate_fft(const Problem& problem);
 
@@ -27,6 +38,8 @@ std::vector<int> axes_of(const Problem& problem);
 bool is_transformed(const Problem& problem, int dim);
 /// The length of each dimension.
 std::vector<std::int64_t> lengths_of(const Problem& problem);
+/// The same for what that side holds, which may be half a spectrum.
+std::vector<std::int64_t> lengths_of(const Problem& problem, Side side);
 /// The lengths of the transformed axes.
 std::vector<std::int64_t> transformed_shape(const Problem& problem);
 /// The same with the last halved for a real signal.

@@ -66,6 +66,11 @@ NodeId Graph::leaf(int number, Type type, std::span<const NodeId> gathers) {
   return intern(node);
 }
 
+NodeId Graph::read_as(NodeId value, Type type) {
+  const Node node = nodes_.at(value);
+  return node.is_leaf() ? leaf(node.leaf, type, node.inputs()) : cast(value, type);
+}
+
 NodeId Graph::constant(double value, Type type) {
   return cast(intern({.type = Type::f64, .bits = std::bit_cast<std::uint64_t>(value)}), type);
 }

@@ -43,6 +43,9 @@ class Graph {
  public:
   /// A value that comes from outside. Its number means something only to the graph's owner.
   NodeId leaf(int number, Type type, std::span<const NodeId> gathers = {});
+  /// What that leaf reads, but as another type, so that nothing is rounded on the way. Any other node is
+  /// cast.
+  NodeId read_as(NodeId value, Type type);
   NodeId constant(double value, Type type);
   /// Wraps around if the type is too narrow.
   NodeId integer(std::int64_t value, Type type);

@@ -7,6 +7,14 @@
 #include "graph/fft.hpp"
 #include "graph/segment.hpp"
 
+namespace fftune::graph {
+
+inline bool operator==(const Segment& a, const Segment& b) {
+  return a.first == b.first && a.end == b.end && a.start == b.start && a.step == b.step;
+}
+
+}  // namespace fftune::graph
+
 namespace fftune::detail {
 
 using graph::Segment;
@@ -34,6 +42,7 @@ struct Coordinate {
   bool is(int dim) const { return is_affine() && offset == 0 && steps == of(dim).steps; }
   bool is_constant() const { return is_affine() && steps == Coordinate().steps; }
   bool is_affine() const { return gather < 0 && segments.empty(); }
+  bool operator==(const Coordinate&) const = default;
 };
 /// For each dimension of a tensor.
 using Coordinates = std::vector<Coordinate>;

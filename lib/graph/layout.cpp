@@ -64,21 +64,22 @@ std::vector<std::int64_t> checked_strides(const Description& problem, Side side,
   return strides;
 }
 
-std::optional<std::pair<std::int64_t, std::int64_t>> overlap_in(const Tensor& tensor) {
+/// The smallest stride that compares so with the span of the faster dimensions, and that span.
+std::optional<std::pair<std::int64_t, std::int64_t>> find_stride(const Tensor& tensor, auto compare) {
   std::vector<std::size_t> order(tensor.shape.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t d) { return std::pair(tensor.strides[d], d); });
   std::int64_t span = 1;
   for (const std::size_t d : order) {
     if (tensor.shape[d] == 1) continue;
-    if (tensor.strides[d] < span) return std::pair(tensor.strides[d], span);
+    if (compare(tensor.strides[d], span)) return std::pair(tensor.strides[d], span);
     span += (tensor.shape[d] - 1) * tensor.strides[d];
   }
   return std::nullopt;
 }
 
 void refuse_overlap(const Tensor& tensor, Side side) {
-  if (const auto overlap = overlap_in(tensor)) {
+  if (const auto overlap = find_overlap(tensor)) {
     throw InputError(strides_word(tensor, side) + " overlap: stride " + std::to_string(overlap->first) +
                      " is less than the " + std::to_string(overlap->second) +
                      " elements that the faster axes span");
@@ -141,8 +142,7 @@ void count_members(Description& problem) {
 /// An array that lies along the elements may go on past the last that the map reaches.
 std::vector<std::int64_t> elements_within(const Problem& fft, Side side, const IndexMap& map,
                                           const Tensor* array) {
-  std::vector<std::int64_t> elements = lengths_of(fft);
-  if (is_halved(fft, side)) elements[halved_dim(fft)] = spectrum_shape(fft).back();
+  std::vector<std::int64_t> elements = lengths_of(fft, side);
   for (const int axis : axes_of(fft)) {
     std::int64_t& count = elements[axis + 1];
     if (!map[axis + 1].empty()) count = 0;
@@ -153,16 +153,38 @@ std::vector<std::int64_t> elements_within(const Problem& fft, Side side, const I
   return elements;
 }
 
-double count_of(const std::vector<std::int64_t>& shape) {
-  return std::reduce(shape.begin(), shape.end(), 1.0, std::multiplies{});
-}
-
 }  // namespace
 
 std::vector<std::int64_t> packed_strides(const std::vector<std::int64_t>& shape) {
   std::vector<std::int64_t> strides(shape.size());
   std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::int64_t{1}, std::multiplies{});
   return strides;
+}
+
+std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape) {
+  std::vector<std::int64_t> strides(shape.size());
+  std::int64_t step = 1;
+  for (const bool transformed : {true, false}) {
+    for (auto d = static_cast<int>(shape.size()); d-- > 0;) {
+      if (is_transformed(fft, d) == transformed) strides[d] = std::exchange(step, step * shape[d]);
+    }
+  }
+  return strides;
+}
+
+Problem within_side(const Problem& problem, Side side, std::vector<int> axes) {
+  Problem group = problem;
+  if (!is_cosine(problem)) group.kind = Kind::c2c;
+  group.direction = is_inverse(problem) ? Direction::inverse : Direction::forward;
+  group.axes = std::move(axes);
+  group.inplace = true;
+  group.shape = group.istrides = {};
+  for (const Dim& dim : dims_of(problem)) {
+    if (!group.istrides.empty()) group.shape.push_back(side == Side::input ? dim.ilength : dim.olength);
+    group.istrides.push_back(side == Side::input ? dim.istride : dim.ostride);
+  }
+  group.ostrides = group.istrides;
+  return group;
 }
 
 std::vector<Dim> dims_of(const Description& problem) {
@@ -220,6 +242,7 @@ void lay_out(Description& problem, const std::vector<std::int64_t>& istrides,
     output.strides = checked_strides(problem, Side::output, output, output.strides);
   for (std::size_t k = 0; k < problem.writes.size(); ++k) refuse_overlap(problem.output(k), Side::output);
   problem.deterministic = problem.deterministic && has_form(problem, WriteForm::scatters);
+  // Stored keys of pipelines never have the word.
   problem.overwrite = problem.overwrite && !problem.inplace && is_bare(problem);
 }
 
@@ -232,9 +255,11 @@ bool has_unusual_strides(const Description& problem) {
   return !unusual_strides(problem, Side::input).empty() || !unusual_strides(problem, Side::output).empty();
 }
 
-std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Description& problem, Side side) {
-  return overlap_in(problem.tensor(side));
+std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Tensor& tensor) {
+  return find_stride(tensor, std::less{});
 }
+
+bool has_gaps(const Tensor& tensor) { return find_stride(tensor, std::greater{}).has_value(); }
 
 std::size_t input_element_bytes(const Description& problem) { return bytes_of(problem.input().type); }
 
@@ -248,7 +273,7 @@ std::size_t array_bytes(const Description& problem) {
 
 std::size_t bytes_moved(const Description& problem) {
   const auto packed = [](const Tensor& tensor) {
-    return static_cast<std::size_t>(count_of(tensor.shape)) * bytes_of(tensor.type);
+    return static_cast<std::size_t>(product(tensor.shape)) * bytes_of(tensor.type);
   };
   std::size_t bytes = packed(problem.input());
   for (std::size_t k = 0; k < problem.writes.size(); ++k) bytes += packed(problem.output(k));
@@ -258,7 +283,7 @@ std::size_t bytes_moved(const Description& problem) {
 double flops_of(const Description& problem) {
   const Problem& fft = problem.fft();
   return static_cast<double>(problem.stages.size()) * (fft.kind == Kind::c2c ? 5 : 2.5) *
-         count_of(lengths_of(fft)) * std::log2(static_cast<double>(transform_size(fft)));
+         static_cast<double>(product(lengths_of(fft))) * std::log2(static_cast<double>(transform_size(fft)));
 }
 
 }  // namespace fftune::detail

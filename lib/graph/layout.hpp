@@ -36,6 +36,10 @@ bool is_partial(const Description& problem, Side side);
 AxisMap segments_of(const Description& problem, Side side, int dim);
 
 std::vector<std::int64_t> packed_strides(const std::vector<std::int64_t>& shape);
+/// Of whole members, one after another and without gaps.
+std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape);
+/// The transform of some axes, in place on an array with the extents and strides of one side of the problem.
+Problem within_side(const Problem& problem, Side side, std::vector<int> axes);
 
 /// Works out the untransformed lengths of the input and the outputs, gives the first two these strides, and
 /// resets whatever changes nothing. Empty strides are as in a Problem. Throws InputError unless the layout is
@@ -46,8 +50,10 @@ void lay_out(Description& problem, const std::vector<std::int64_t>& istrides = {
 std::vector<std::int64_t> unusual_strides(const Description& problem, Side side);
 bool has_unusual_strides(const Description& problem);
 
-/// If elements of that side may overlap: a stride, and the larger span of the faster dimensions.
-std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Description& problem, Side side);
+/// If its elements may overlap: a stride, and the larger span of the faster dimensions.
+std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Tensor& tensor);
+/// Whether another array could lie between its elements.
+bool has_gaps(const Tensor& tensor);
 
 std::size_t input_element_bytes(const Description& problem);
 std::size_t output_element_bytes(const Description& problem);

@@ -50,8 +50,12 @@ std::int64_t granule_of(const Description& problem, int dim) {
     const auto is_of_members = [](const MappedRead& view) {
       return view.of.of == Read::Of::result || view.of.which == Description::kInput;
     };
+    // A tile's origin is not that of its output, by which `after` counts.
+    const std::optional<NodeId> after = problem.write().after;
+    const bool needs_origin =
+        after && (depends_on(problem, *after, dim) || depends_on(problem, *after, kBatchDim));
     const bool is_tied = problem.input().is_mapped || problem.output().is_mapped ||
-                         problem.writes.size() > 1 || problem.write().after ||
+                         problem.writes.size() > 1 || needs_origin ||
                          std::ranges::any_of(problem.views, is_of_members);
     const std::vector<std::int64_t> extents = run_extents(problem);
     return is_tied || extents.empty() ? 0 : extents[dim];

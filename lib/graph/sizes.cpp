@@ -173,10 +173,6 @@ class Form {
   std::vector<std::uint64_t> numbers_;
 };
 
-Varies what_varies(const Description& problem, Varies most) {
-  return most == Varies::batch || is_bare(problem) ? Varies::batch : most;
-}
-
 /// Of a side whose batch is to grow. If strides vary, its entries are moved apart until they do not meet.
 std::vector<std::int64_t> roomy_strides(const Description& problem, Side side, Varies varies) {
   std::vector<std::int64_t> strides = unusual_strides(problem, side);
@@ -210,7 +206,7 @@ bool lengthen_arrays(Description& problem, std::int64_t more) {
 }  // namespace
 
 std::string hash_without_sizes(const Description& problem, Varies varies) {
-  return Form(problem, what_varies(problem, varies)).hash();
+  return Form(problem, varies).hash();
 }
 
 std::int64_t most_members(const Description& problem) {
@@ -225,7 +221,6 @@ std::string family_of(const Description& problem, Varies varies) {
 std::optional<Description> opened(const Description& problem, Varies varies) try {
   const std::string family = family_of(problem, varies);
   if (family.empty()) return std::nullopt;
-  varies = what_varies(problem, varies);
   const std::int64_t members = member_count(problem.fft());
   const std::int64_t granule = granule_of(problem, kBatchDim);
   const std::int64_t step = members / problem.batch() * granule;
@@ -238,7 +233,8 @@ std::optional<Description> opened(const Description& problem, Varies varies) try
     open.tensors.back().shape[kBatchDim] = filter_bound(problem);
   lay_out(open, roomy_strides(problem, Side::input, varies), roomy_strides(problem, Side::output, varies));
   if (varies == Varies::batch) {
-    const bool is_alike = is_bare(open) == is_bare(problem) && granule_of(open, kBatchDim) == granule;
+    const bool is_alike = !find_overlap(open.input()) == !find_overlap(problem.input()) &&
+                          granule_of(open, kBatchDim) == granule;
     return is_alike ? std::optional(open) : std::nullopt;
   }
   open.any_size = true;

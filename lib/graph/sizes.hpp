@@ -16,8 +16,7 @@ enum class Varies : std::uint8_t {
   batch,
   /// Also every other untransformed length, the tensors' shapes and strides, the bounds of segments, the
   /// offsets of coordinates, the length of a run, and the number and taps of filters. A side stays packed if
-  /// it is, and a stride of 1 along a transformed axis stays 1. A bare problem's family still varies only in
-  /// the batch, since cuFFT plans for one layout.
+  /// it is, and a stride of 1 along a transformed axis stays 1.
   sizes,
   /// Also the transformed lengths. No plan serves all those, so this is only for hash_without_sizes().
   lengths,

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <string>
-#include <tuple>
 
 #include "fftune/error.hpp"
 
@@ -83,8 +82,8 @@ std::optional<Coordinate> coordinate_of(Description& problem, const Subscript& s
                                         std::vector<NodeId>& gathers) {
   if (subscript.position && !is_integral(problem.graph[*subscript.position].type))
     throw InputError(
-        "a subscript must be an integer. Scalars, and all arrays but those of i64 and bool, are read as "
-        "Reals; use an i64 array, or cast, as in x[(long long)k], which in f32 is exact up to 2^24");
+        "a subscript must be an integer; use an array of integers, or cast a Real, as in x[(long long)k], "
+        "which in f32 is exact up to 2^24");
   const auto range = range_of(problem, subscript, elements);
   Coordinate at = affine_of(problem, subscript).value_or(Coordinate());
   at.segments = clipped(subscript.coordinate.segments,
@@ -105,12 +104,6 @@ std::optional<Coordinate> coordinate_of(Description& problem, const Subscript& s
   const bool holds_all = first.first == range->first && first.end == range->second + 1;
   if (!holds_all || (first.step != 1 && at.steps != Coordinate().steps)) return at;
   return Coordinate{first.start + first.step * at.offset, at.steps};
-}
-
-bool is_same(const Coordinate& a, const Coordinate& b) {
-  const auto parts = [](const Segment& one) { return std::tie(one.first, one.end, one.start, one.step); };
-  return a.offset == b.offset && a.steps == b.steps && a.gather == b.gather &&
-         std::ranges::equal(a.segments, b.segments, {}, parts, parts);
 }
 
 }  // namespace
@@ -169,9 +162,8 @@ NodeId read_at(Description& problem, Read what, const std::vector<Subscript>& su
     is_leaf = is_leaf && ((is_own && shape[d] == elements[d]) || is_broadcast);
   }
   if (is_leaf) return plain;
-  const auto found = std::ranges::find_if(problem.views, [&](const MappedRead& view) {
-    return view.of == what && std::ranges::equal(view.at, *at, is_same);
-  });
+  const auto found = std::ranges::find_if(
+      problem.views, [&](const MappedRead& view) { return view.of == what && view.at == *at; });
   const Read view{Read::Of::view, static_cast<int>(found - problem.views.begin())};
   if (found == problem.views.end()) problem.views.push_back({what, *at});
   return problem.graph.leaf(view.leaf(), type, gathers);

@@ -1,7 +1,7 @@
 fftune_layer(host
   SOURCES arrays.cpp check.cpp convert.cpp executor.cpp fftw.cpp fftw_memory.cpp fftw_pass.cpp
           interpreter.cpp lines.cpp measure.cpp pass_specs.cpp plan.cpp pointwise_pass.cpp row_values.cpp sample.cpp
-          tiled_pass.cpp transform.cpp tunable.cpp workers.cpp writer.cpp
+          tiled_pass.cpp tunable.cpp workers.cpp writer.cpp
   LINK fftune_problem fftune_runtime fftune_verify)
 target_link_libraries(fftune_host PRIVATE Eigen3::Eigen)
 set_source_files_properties(convert.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -23,6 +23,8 @@ Arrays::Arrays(const Description& problem)
     arrays_.emplace_back(bytes_of(array)).fill(0);
     operands_.arrays.at(arrays_.size() - 1) = arrays_.back().data();
   }
+  for (std::size_t k = 0; k < problem.more_outputs.size(); ++k)
+    operands_.more_outputs.at(k) = arrays_.emplace_back(bytes_of(problem.more_outputs[k])).data();
   if (!has_signal_filter(problem)) return;
   Problem signals = filter_problem(problem).fft();
   signals.shape = problem.filter()->taps;
@@ -33,6 +35,7 @@ Arrays::Arrays(const Description& problem)
 std::size_t Arrays::bytes_for(const Description& problem) {
   std::size_t bytes = problem.input_bytes() + (problem.inplace ? 1 : 2) * problem.output_bytes();
   for (const Tensor& array : problem.arrays()) bytes += bytes_of(array);
+  for (const Tensor& output : problem.more_outputs) bytes += bytes_of(output);
   return bytes + filter_bytes(problem);
 }
 

@@ -20,7 +20,7 @@ class Arrays {
   const Description& problem() const { return problem_; }
   const Buffer& in() const { return in_; }
   const Buffer& out() const { return problem_.inplace ? in_ : out_; }
-  /// Zeros for each of the problem's arrays.
+  /// Zeros for each of the problem's arrays and scalars, and room for its further outputs.
   const OperandValues& operands() const { return operands_; }
   /// That of probe::filter_signal(), or zeros if it is a spectrum; empty for a plain transform.
   const Buffer& filter() const { return filter_; }

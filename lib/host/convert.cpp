@@ -87,7 +87,9 @@ Converter narrower(Storage from, bool complex) {
 }  // namespace
 
 Converter converter(Storage from, Storage to, bool complex) {
-  if (to == Storage::i64) return convert<std::int64_t, std::int64_t, 1>;
+  if (to == Storage::i64)
+    return from >= Storage::i8 && from < to ? loader<std::int64_t>(from, false)
+                                            : convert<std::int64_t, std::int64_t, 1>;
   if (to == Storage::boolean) return convert<std::uint8_t, bool, 1>;
   if (to == Storage::f16) return narrower<Eigen::half>(from, complex);
   if (to == Storage::bf16) return narrower<Eigen::bfloat16>(from, complex);

@@ -8,8 +8,8 @@ namespace {
 /// Members that go through all passes together. Rounds bound the scratch, and keep data in the CPU's cache
 /// from one pass to the next.
 std::int64_t members_per_round(const Problem& problem, HostRecipe method, std::size_t passes) {
-  const bool is_plain = method.tile == HostRecipe::kPlainFftw;
-  if (passes == 1 || (is_plain && scratch_bytes_per_member(problem) == 0)) return problem.batch;
+  const bool is_untiled = method.tile == HostRecipe::kPlainFftw;
+  if (passes == 1 || (is_untiled && scratch_bytes_per_member(problem) == 0)) return problem.batch;
   constexpr std::int64_t kBytesPerThread = std::int64_t{1} << 20;
   const std::int64_t member_bytes = static_cast<std::int64_t>(bytes_moved(problem)) / problem.batch;
   const std::int64_t members = kBytesPerThread * method.threads / member_bytes;
@@ -32,12 +32,12 @@ Executor::Schedule::Schedule(const Problem& problem, HostRecipe method)
     spec.dims.front().length = round_members;
     if (spec.action != PassSpec::Action::fft) continue;
     // Tiles give FFTW one line at a time, out of place.
-    const bool is_plain = method.tile == HostRecipe::kPlainFftw;
-    const bool inplace = is_plain && is_in_place(spec, problem);
-    fftw_tables += fftw_table_bytes(spec, problem.precision, inplace, is_plain ? method.threads : 1);
+    const bool is_untiled = method.tile == HostRecipe::kPlainFftw;
+    const bool inplace = is_untiled && is_in_place(spec, problem);
+    fftw_tables += fftw_table_bytes(spec, problem.precision, inplace, is_untiled ? method.threads : 1);
     fftw_buffers =
         std::max(fftw_buffers, fftw_buffer_bytes(spec, problem.precision, inplace, method.threads));
-    if (is_plain) continue;
+    if (is_untiled) continue;
     const std::size_t per_thread = tile_buffer_bytes(spec, problem.precision, method.tile);
     buffer_bytes = std::max(buffer_bytes, per_thread * static_cast<std::size_t>(method.threads));
   }
@@ -46,7 +46,6 @@ Executor::Schedule::Schedule(const Problem& problem, HostRecipe method)
 Executor::Executor(const Problem& problem, HostRecipe method)
     : HostTransform(problem, method.threads),
       problem_(problem),
-      filter_fft_(convolves(problem) ? filter_problem(problem).fft() : Problem{}),
       method_(method),
       schedule_(problem, method),
       scratch_(schedule_.scratch_bytes),
@@ -64,20 +63,18 @@ Executor::Executor(const Problem& problem, HostRecipe method)
   }
 }
 
-void Executor::transform_filters(const void* signals, std::byte* factors) {
-  Executor(filter_fft_, {.threads = method_.threads}).execute(signals, factors, 1);
-  fold(factors, this->factors().size(), factors);
+void Executor::transform_filters(const void* signals, std::byte* spectra) {
+  Executor(filter_problem(problem_).fft(), {.threads = method_.threads}).execute(signals, spectra, 1);
 }
 
-void Executor::run(const void* in, void* out, std::int64_t batch, const OperandValues& /*operands*/,
-                   const std::byte* factors) {
+void Executor::run(const void* in, void* out, std::int64_t batch, const OperandValues& operands) {
   // The caller may have allocated much since the plan was made. Threads start at the first execution.
   if (!has_run_ || schedule_.fftw_buffers >= kNotableBytes)
     require_room(schedule_.fftw_buffers, has_run_ ? 1 : method_.threads);
   has_run_ = true;
   const auto start_of = [&](ArrayRole side, std::int64_t offset, std::size_t parts) {
     if (side == ArrayRole::scratch) return scratch_.data();
-    if (side == ArrayRole::filter) return const_cast<std::byte*>(factors);
+    if (side == ArrayRole::filter) return static_cast<std::byte*>(const_cast<void*>(operands.filter));
     // A pass writes to the input only where the problem allows it.
     auto* array = static_cast<std::byte*>(side == ArrayRole::in ? const_cast<void*>(in) : out);
     return array + static_cast<std::size_t>(offset) * parts * scalar_bytes(problem_.precision);

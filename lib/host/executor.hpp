@@ -18,7 +18,7 @@ class Executor final : public HostTransform {
     Schedule(const Problem& problem, HostRecipe method);
     /// Throws OutOfMemory if there is no room now for what FFTW allocates. An executor checks that too.
     void require_room_for_fftw(int threads) const { require_room(fftw_tables + fftw_buffers, threads); }
-    /// What an executor allocates, besides the filter's factors.
+    /// What an executor allocates, besides the filter's spectrum.
     std::size_t bytes() const { return scratch_bytes + buffer_bytes; }
 
     std::vector<PassSpec> specs;
@@ -32,12 +32,10 @@ class Executor final : public HostTransform {
   Executor(const Problem& problem, HostRecipe method);
 
  private:
-  void transform_filters(const void* signals, std::byte* factors) override;
-  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands,
-           const std::byte* factors) override;
+  void transform_filters(const void* signals, std::byte* spectra) override;
+  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands) override;
 
   Problem problem_;
-  Problem filter_fft_;
   HostRecipe method_;
   Schedule schedule_;
   std::vector<std::unique_ptr<HostPass>> passes_;

@@ -12,7 +12,14 @@ namespace {
 /// All that can be known without allocating.
 struct Chunks {
   Chunks(Description given, HostRecipe method) : problem(std::move(given)) {
-    if (convolves(problem) && !computes_between(problem)) fold_into_filter();
+    if (convolves(problem)) {
+      // Scaling the product spares the inverse a pass.
+      Stage& inverse = problem.stages.back();
+      const NodeId scale = problem.graph.constant(static_cast<double>(scale_of(inverse.fft)),
+                                                  real_type(problem.graph[inverse.input].type));
+      inverse.input = problem.graph.apply("*", {inverse.input, scale});
+      inverse.fft.norm = Norm::none;
+    }
     for (const Stage& stage : problem.stages) {
       Problem& fft = ffts.emplace_back(stage.fft);
       fft.shape = transformed_shape(stage.fft);
@@ -33,15 +40,6 @@ struct Chunks {
     rows = transform_size(ffts[0]) / ffts[0].shape.back();
     row_bytes = member_bytes / rows;
     if (mixed > 1 && convolves(problem)) spare_bytes = members * member_bytes;
-  }
-
-  /// Where the spectrum is only multiplied, the filter's factors hold the inverse's scale and corr's
-  /// conjugation.
-  void fold_into_filter() {
-    Stage& inverse = problem.stages.back();
-    const Read filter{Read::Of::tensor, static_cast<int>(problem.tensors.size()) - 1};
-    inverse.input = problem.graph.apply("*", {problem.read({Read::Of::result, 0}), problem.read(filter)});
-    inverse.fft.norm = Norm::none;
   }
 
   Description problem;
@@ -76,28 +74,29 @@ class Interpreter final : public HostTransform {
   }
 
  private:
-  void transform_filters(const void* signals, std::byte* factors) override {
+  void transform_filters(const void* signals, std::byte* spectra) override {
     const std::int64_t filters = chunks_.problem.filter()->shape[kBatchDim];
     const std::size_t bytes = chunks_.rows * chunks_.row_bytes;
     for (std::int64_t first = 0; first < filters; first += chunks_.members) {
       const std::int64_t count = std::min(chunks_.members, filters - first);
-      fill(ffts_.size(), {.tensors = {signals}}, first, count);
-      ffts_[0]->execute(work_.data(), work_.data(), count);
-      fold(work_.data(), count * bytes, factors + first * bytes);
+      std::byte* const chunk = spectra + first * bytes;
+      fill(ffts_.size(), {.tensors = {signals}}, first, count, chunk);
+      ffts_[0]->execute(chunk, chunk, count);
     }
   }
 
-  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands,
-           const std::byte* factors) override {
+  void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands) override {
     const Description& problem = chunks_.problem;
     Inputs inputs{{in}, operands.scalars.data(), static_cast<std::int64_t>(chunks_.rows * chunks_.row_bytes)};
     std::ranges::copy(operands.arrays, &inputs.tensors[Description::kFirstOperand]);
-    if (problem.filter() != nullptr) inputs.tensors[problem.tensors.size() - 1] = factors;
+    if (problem.filter() != nullptr) inputs.tensors[problem.tensors.size() - 1] = operands.filter;
     const std::int64_t members = member_count(problem.fft()) / problem.batch() * batch;
     for (std::int64_t first = 0; first < members; first += chunks_.members) {
       const std::int64_t count = std::min(chunks_.members, members - first);
       for (std::size_t stage = 0; stage < ffts_.size(); ++stage) {
-        fill(stage, inputs, first, count);
+        const bool moves = stage == 1 && spare_.size() > 0;
+        fill(stage, inputs, first, count, (moves ? spare_ : work_).data());
+        if (moves) std::swap(work_, spare_);
         ffts_[stage]->execute(work_.data(), work_.data(), count);
       }
       const Writer::Chunk chunk{work_.data(), first, count, chunks_.rows,
@@ -107,15 +106,12 @@ class Interpreter final : public HostTransform {
     }
   }
 
-  void fill(std::size_t stage, const Inputs& inputs, std::int64_t first, std::int64_t count) {
+  void fill(std::size_t stage, const Inputs& inputs, std::int64_t first, std::int64_t count, std::byte* to) {
     const std::int64_t joined = threads_[0][stage].joined_rows();
-    const bool moves = stage == 1 && spare_.size() > 0;
     each_row(workers_, count, chunks_.rows / joined, [&](int worker, std::int64_t member, std::int64_t row) {
       const std::size_t at = (member * chunks_.rows + row * joined) * chunks_.row_bytes;
-      threads_[worker][stage].fill(inputs, first + member, row, work_.data() + at,
-                                   (moves ? spare_ : work_).data() + at);
+      threads_[worker][stage].fill(inputs, first + member, row, work_.data() + at, to + at);
     });
-    if (moves) std::swap(work_, spare_);
   }
 
   Chunks chunks_;

@@ -11,7 +11,7 @@ namespace fftune::detail::host {
 /// worked out and then transformed in place by the recipe.
 std::unique_ptr<HostTransform> make_interpreter(const Description& problem, HostRecipe method);
 
-/// What that allocates, besides the filter's factors.
+/// What that allocates, besides the filters' spectra.
 std::size_t interpreter_bytes(const Description& problem, HostRecipe method);
 
 }  // namespace fftune::detail::host

@@ -33,10 +33,7 @@ std::vector<double> interleaved_medians(const std::vector<Job>& jobs) {
 Job job_of(HostPlan& plan, const Arrays& arrays) {
   const Description& problem = arrays.problem();
   if (problem.filter() != nullptr) plan.set_filter(arrays.filter().data());
-  Operands operands;
-  for (std::size_t i = 0; i < problem.arrays().size(); ++i)
-    operands.array(problem.arrays()[i].name, arrays.operands().arrays.at(i));
-  for (const Scalar& scalar : problem.scalars) operands.scalar(scalar.name, 0);
+  const Operands operands = PipelineAccess::operands(arrays.operands(), problem);
   return [&, operands] { plan.execute(arrays.in().data(), arrays.out().data(), operands); };
 }
 
@@ -80,7 +77,13 @@ Measurement measure(const Description& problem, const Options& options) {
   const Buffer& larger = arrays.in().size() > arrays.out().size() ? arrays.in() : arrays.out();
   const Job run_copy = [&] { std::memcpy(copy.data(), larger.data(), copy.size()); };
   const std::vector<double> times = interleaved_medians({run_plan, run_plain, run_copy});
-  return {plan.result(), times[0], times[1], times[2], findings.error, findings.fault};
+  return {.result = plan.result(),
+          .time_ms = times[0],
+          .baseline_ms = times[1],
+          .floor_ms = times[2],
+          .error = findings.error,
+          .fault = findings.fault,
+          .contenders = {}};
 }
 
 }  // namespace fftune::detail::host

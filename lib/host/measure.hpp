@@ -1,21 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "fftune/host.hpp"
 #include "graph/description.hpp"
+#include "verify/measurement.hpp"
 
 namespace fftune::detail::host {
-
-struct Measurement {
-  TuneResult result;
-  double time_ms = 0;
-  double baseline_ms = 0;  ///< plain FFTW
-  double floor_ms = 0;     ///< a copy that moves as many bytes
-  double error = 0;        ///< relative L2, over sampled bins
-  std::optional<std::string> fault;
-};
 
 /// Makes the plan, checks its recipe on the transform at the core, and times it in turn with the baseline and
 /// the floor. The memory limit binds the plan alone. Throws OutOfMemory if the arrays do not fit.

@@ -92,8 +92,10 @@ class PassList {
     if (has_ends(2)) add_ends(kind, to, std::sqrt(0.5L));
   }
 
-  void add_multiply(const Operand& factors, const Operand& data) {
-    specs_.push_back(pass_between(factors, data, PassSpec::Action::multiply, Kind::c2c));
+  void add_multiply(const Operand& factors, const Operand& data, bool conjugates, long double scale) {
+    PassSpec& spec = specs_.emplace_back(pass_between(factors, data, PassSpec::Action::multiply, Kind::c2c));
+    spec.inverse = conjugates;
+    spec.scale = scale;
   }
 
   void add_scale(const Operand& data, bool is_real, long double scale) {
@@ -147,7 +149,8 @@ std::vector<PassSpec> passes_of(const Problem& problem, Grouping split) {
   if (convolves(problem)) {
     const Operand spectrum = needs_scratch(problem) ? packed_spectrum(problem) : out;
     list.add_forward(problem.kind, in, spectrum);
-    list.add_multiply(broadcast_filter(problem), spectrum);
+    list.add_multiply(broadcast_filter(problem), spectrum, problem.operation == Operation::corr,
+                      1 / period_of(problem));
     list.add_inverse(problem.kind == Kind::r2c ? Kind::c2r : Kind::c2c, spectrum, spectrum, out);
   } else if (is_inverse(problem)) {
     list.add_inverse(problem.kind, in, needs_scratch(problem) ? packed_spectrum(problem) : in, out);

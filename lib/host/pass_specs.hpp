@@ -15,7 +15,7 @@ struct PassSpec {
   enum class Action {
     fft,       ///< over the transformed dims; c2r has just one
     scale,     ///< `from` by `scale`, into `to`; `kind` is c2c unless they are real
-    multiply,  ///< `to` by `from`, both complex
+    multiply,  ///< `to` by `scale` and by `from`, which is conjugated if `inverse`; both are complex
   };
 
   Action action = Action::fft;

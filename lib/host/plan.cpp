@@ -95,7 +95,6 @@ struct HostPlan::State {
   }
 
   void count_use(double seconds, std::int64_t batch) {
-    if (batch == 0) return;
     const double share = static_cast<double>(batch) / static_cast<double>(tunable.problem().batch());
     // Once the search runs, a faster recipe would make the use so far look smaller.
     if (calls == 0 || (seconds / share < call_seconds && !improver->has_begun()))
@@ -108,21 +107,19 @@ struct HostPlan::State {
     const std::int64_t batch = given_batch.value_or(tunable.problem().batch());
     const detail::NvtxRange range("execute");
     const std::scoped_lock lock(mutex);
-    checks.batch(batch);
-    const detail::OperandValues values = checks.operands(operands);
-    checks.arrays(in, out, batch, values);
-    const bool brings_filter = values.filter != nullptr;
-    checks.filter(has_filter || brings_filter);
-    const detail::host::Buffer* room = brings_filter && has_filter ? &room_for_a_second_filter() : nullptr;
+    const auto values = checks.admit(in, out, batch, operands, has_filter);
+    if (!values) return;
+    const bool needs_room = values->filter != nullptr && has_filter && has_signal_filter(tunable.problem());
+    const detail::host::Buffer* room = needs_room ? &room_for_a_second_filter() : nullptr;
     const double start = improver ? detail::steady_seconds() : 0;
-    tunable.executor().execute(in, out, batch, values, room);
+    tunable.executor().execute(in, out, batch, *values, room);
     results.latest().calls.count();
     if (improver) count_use(detail::steady_seconds() - start, batch);
   }
 
   detail::host::Buffer& room_for_a_second_filter() {
     if (spare.size() > 0) return spare;
-    const std::size_t bytes = tunable.executor().factors().size();
+    const std::size_t bytes = tunable.executor().spectra().size();
     const std::size_t needed = result().workspace_bytes + bytes;
     if (needed > tunable.budget())
       throw OutOfMemory("a filter beside that of set_filter", needed, tunable.budget());

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "host/lines.hpp"
 #include "host/pass.hpp"
 
@@ -11,7 +13,8 @@ class PointwisePass final : public HostPass {
       : lines_(spec.dims, 1),
         multiplies_(spec.action == PassSpec::Action::multiply),
         parts_(static_cast<std::int64_t>(spec.to_parts())),
-        scale_(static_cast<Real>(spec.scale)) {}
+        scale_(static_cast<Real>(spec.scale)),
+        imaginary_scale_(spec.inverse ? -scale_ : scale_) {}
 
   void run(const PassArguments& arguments) override {
     const auto run_lines = [this, &arguments](int /*worker*/, std::int64_t first, std::int64_t last) {
@@ -33,8 +36,10 @@ class PointwisePass final : public HostPass {
   // Spelled out, since std::complex multiplies through a slow call that minds infinities.
   void multiply(const Real* factors, Real* data) const {
     const Dim along = lines_.along();
+    const std::array scales{scale_, imaginary_scale_};
     for (std::int64_t i = 0; i < along.length; ++i) {
-      const Real* factor = factors + 2 * i * along.istride;
+      const Real* given = factors + 2 * i * along.istride;
+      const std::array factor{given[0] * scales[0], given[1] * scales[1]};
       Real* value = data + 2 * i * along.ostride;
       const Real real = value[0] * factor[0] - value[1] * factor[1];
       value[1] = value[0] * factor[1] + value[1] * factor[0];
@@ -55,6 +60,7 @@ class PointwisePass final : public HostPass {
   bool multiplies_;
   std::int64_t parts_;
   Real scale_;
+  Real imaginary_scale_;  ///< of a factor
 };
 
 }  // namespace

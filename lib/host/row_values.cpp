@@ -1,5 +1,6 @@
 #include "host/row_values.hpp"
 
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -8,6 +9,14 @@
 #include "graph/members.hpp"
 
 namespace fftune::detail::host {
+namespace {
+
+Storage storage_of(graph::Type leaf) {
+  if (is_integral(leaf)) return leaf == graph::Type::boolean ? Storage::boolean : Storage::i64;
+  return real_type(leaf) == graph::Type::f32 ? Storage::f32 : Storage::f64;
+}
+
+}  // namespace
 
 RowValues::RowValues(const Description& problem, const Stage& stage)
     : RowValues(problem, stage.input, stage.map, stage.fft, Side::input) {
@@ -31,8 +40,7 @@ RowValues::RowValues(const Description& problem, std::optional<NodeId> after,
 
 RowValues::RowValues(const Description& problem, NodeId value, const IndexMap& map, const Problem& fft,
                      Side side) {
-  std::vector<std::int64_t> lengths = lengths_of(fft);
-  if (is_halved(fft, side)) lengths[halved_dim(fft)] = spectrum_shape(fft).back();
+  const std::vector<std::int64_t> lengths = lengths_of(fft, side);
   std::vector<bool> inner(lengths.size());
   for (const int axis : axes_of(fft)) inner[axis + 1] = true;
   add_axes(problem, lengths, map, inner);
@@ -57,7 +65,6 @@ void RowValues::add_axes(const Description& problem, const std::vector<std::int6
 void RowValues::add_value(const Description& problem, NodeId root) {
   if (values_.empty()) value_bytes_ = static_cast<std::int64_t>(graph::bytes_of(problem.graph[root].type));
   Value& value = values_.emplace_back(Value{{problem.graph, root}});
-  const Storage real = storage_for(problem.precision());
   for (const graph::Evaluator::Leaf& leaf : value.evaluator.leaves()) {
     Source& source = value.sources.emplace_back(
         Source{Read::at(leaf.number), static_cast<std::int64_t>(graph::bytes_of(leaf.type))});
@@ -66,12 +73,14 @@ void RowValues::add_value(const Description& problem, NodeId root) {
       source.read = problem.views[source.read.which].of;
       offsets_.resize(graph::Evaluator::kBlock);
     }
-    if (source.read.of == Read::Of::scalar || source.read.of == Read::Of::combined)
-      source.convert = converter(Storage::f64, real, is_complex(leaf.type));
+    const Storage storage = storage_of(leaf.type);
+    if ((source.read.of == Read::Of::scalar && storage != Storage::i64) ||
+        source.read.of == Read::Of::combined)
+      source.convert = converter(Storage::f64, storage, is_complex(leaf.type));
     if (source.read.of == Read::Of::combined)
       source.total_bytes = (is_complex(leaf.type) ? 2 : 1) * sizeof(double);
     if (source.read.of == Read::Of::result && !source.at.empty()) {
-      source.convert = converter(real, real, is_complex(leaf.type));
+      source.convert = converter(storage, storage, is_complex(leaf.type));
       source.strides.resize(source.at.size());
       std::int64_t step = 1;
       for (const MappedAxis& axis : untransformed_)
@@ -79,7 +88,6 @@ void RowValues::add_value(const Description& problem, NodeId root) {
     }
     if (source.read.of != Read::Of::tensor) continue;
     const Tensor& tensor = problem.tensors[source.read.which];
-    const Storage storage = is_integral(leaf.type) ? tensor.type.storage : real;
     source.convert = converter(tensor.type.storage, storage, tensor.type.complex);
     source.is_stored_so = tensor.type.storage == storage && storage != Storage::boolean;
     source.strides = tensor.strides;
@@ -174,6 +182,12 @@ const void* RowValues::read(const Inputs& inputs, const Source& source, Block bl
   if (of == Read::Of::combined) {
     source.convert(result + block.position * source.total_bytes, source.total_bytes, to, source.bytes,
                    block.count);
+    return room;
+  }
+  if (of == Read::Of::scalar && source.convert == nullptr) {
+    const std::complex<double> parts = inputs.scalars[which];
+    std::fill_n(static_cast<std::int64_t*>(room), block.count,
+                std::llround(parts.real()) + std::llround(parts.imag()));
     return room;
   }
   if (of == Read::Of::scalar) {

@@ -99,7 +99,7 @@ class RowValues {
   struct Source {
     Read read;
     std::int64_t bytes;                   ///< of a value
-    Converter convert = nullptr;          ///< from a tensor or a scalar
+    Converter convert = nullptr;          ///< null for a scalar that is read as an integer
     std::vector<std::int64_t> strides{};  ///< of a tensor in bytes, and of a result in members
     std::int64_t filters = 1;
     std::int64_t filter_bytes = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "graph/description.hpp"
 #include "host/buffer.hpp"
@@ -17,43 +17,44 @@ struct HostRecipe {
   int threads = 1;
 };
 
-/// A recipe built for a problem or a pipeline. Filters take one way here, whatever then multiplies by them.
+inline std::size_t spectra_bytes(const Description& problem) {
+  return problem.filter() != nullptr ? bytes_of(*problem.filter()) : 0;
+}
+
+/// A recipe built for a problem or a pipeline. It treats filters as a GPU's plan does: signals are
+/// transformed, a call's spectra are read where they lie, and set_filter() keeps a copy.
 class HostTransform {
  public:
-  HostTransform(const Description& problem, int threads);
+  HostTransform(const Description& problem, int threads)
+      : workers_(threads), takes_signals_(has_signal_filter(problem)), spectra_(spectra_bytes(problem)) {}
   virtual ~HostTransform() = default;
 
   /// conv and corr only: packed, as the problem's words say.
-  void set_filter(const void* filter) { make_factors(filter, factors_.data()); }
-  /// A filter among the operands lies in `room`, of the size of factors(). Without one it replaces the kept
-  /// filter.
-  void execute(const void* in, void* out, std::int64_t batch, const OperandValues& operands = {},
-               const Buffer* room = nullptr);
-  /// All that set_filter() keeps: the spectra, which also hold the inverse's scale and corr's conjugation
-  /// unless there is a spectrum expression. It may be swapped for another buffer of its size.
-  Buffer& factors() { return factors_; }
+  void set_filter(const void* filter) {
+    if (takes_signals_) return transform_filters(filter, spectra_.data());
+    std::memcpy(spectra_.data(), filter, spectra_.size());
+  }
+  /// The spectra of signals among the operands go to `room`. Without one they replace the kept ones.
+  void execute(const void* in, void* out, std::int64_t batch, OperandValues operands = {},
+               const Buffer* room = nullptr) {
+    std::byte* const own = (room != nullptr ? *room : spectra_).data();
+    if (operands.filter != nullptr && takes_signals_) transform_filters(operands.filter, own);
+    if (operands.filter == nullptr || takes_signals_) operands.filter = own;
+    run(in, out, batch, operands);
+  }
+  /// All that set_filter() keeps. It may be swapped for another buffer of its size.
+  Buffer& spectra() { return spectra_; }
 
  protected:
-  /// Transforms filters that are signals, and passes their spectra through fold().
-  virtual void transform_filters(const void* signals, std::byte* factors) = 0;
-  virtual void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands,
-                   const std::byte* factors) = 0;
-  /// The two may be equal.
-  void fold(const void* spectra, std::size_t bytes, std::byte* factors) const;
+  virtual void transform_filters(const void* signals, std::byte* spectra) = 0;
+  /// The operands' filter is spectra here.
+  virtual void run(const void* in, void* out, std::int64_t batch, const OperandValues& operands) = 0;
 
   Workers workers_;
 
  private:
-  void make_factors(const void* filter, std::byte* factors);
-
-  Precision precision_;
   bool takes_signals_;
-  std::array<double, 2> scales_ = {1, 1};  ///< of a spectrum's even and odd numbers
-  Buffer factors_;
+  Buffer spectra_;
 };
-
-inline std::size_t factor_bytes(const Description& problem) {
-  return problem.filter() != nullptr ? bytes_of(*problem.filter()) : 0;
-}
 
 }  // namespace fftune::detail::host

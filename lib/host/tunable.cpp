@@ -48,16 +48,18 @@ HostRecipe method_of(const Recipe& recipe) {
 
 HostTunable::HostTunable(const Description& problem)
     // The default location is the one that the key leaves out.
-    : problem_(located(problem, Location::device)), core_(core_of(problem_)) {}
+    : problem_(located(problem, Location::device)),
+      is_interpreted_(!is_bare(problem_)),
+      core_(is_interpreted_ ? core_of(problem_) : problem_of(problem_)) {}
 
 std::unique_ptr<HostTransform> HostTunable::build(const Description& part, HostRecipe method) const {
-  return is_bare(problem_) ? std::make_unique<Executor>(problem_of(part), method)
-                           : make_interpreter(part, method);
+  return is_interpreted_ ? make_interpreter(part, method)
+                         : std::make_unique<Executor>(problem_of(part), method);
 }
 
 std::size_t HostTunable::workspace_bytes(const Description& part, HostRecipe method) const {
-  return factor_bytes(part) + (is_bare(problem_) ? Executor::Schedule(problem_of(part), method).bytes()
-                                                 : interpreter_bytes(part, method));
+  return spectra_bytes(part) + (is_interpreted_ ? interpreter_bytes(part, method)
+                                                : Executor::Schedule(problem_of(part), method).bytes());
 }
 
 Key HostTunable::key() const {
@@ -132,7 +134,7 @@ void HostTunable::prepare(const Recipe& recipe) {
 }
 
 void HostTunable::switch_to(std::unique_ptr<HostTransform> next) {
-  std::swap(next->factors(), executor_->factors());
+  std::swap(next->spectra(), executor_->spectra());
   executor_ = std::move(next);
 }
 

@@ -47,6 +47,7 @@ class HostTunable : public Tunable {
 
  private:
   Description problem_;
+  bool is_interpreted_;  ///< or else an Executor runs it. That is the host's choice of strategy
   Problem core_;
   Conditions conditions_;
   std::unique_ptr<Arrays> sample_;  ///< only while tuning

@@ -48,7 +48,7 @@ Problem problem_of(const PreloadGeometry& geometry, bool inplace, bool inverse) 
   }
   Problem translated = canonical(problem);
   // cuFFT's manual does not allow it, so what cuFFT makes of it cannot be promised.
-  if (find_overlap(translated, Side::input)) throw InputError("its istrides overlap");
+  if (find_overlap(Description(translated).input())) throw InputError("its istrides overlap");
   return translated;
 }
 

@@ -65,7 +65,8 @@ NodeId add_filters(const Draft& draft, Description& problem) {
 void add_input(const Draft& draft, const EndDraft& said, Description& problem) {
   if (draft.real_input && draft.complex_input) throw InputError("real_input contradicts complex_input");
   End end = end_from(problem, Side::input, said);
-  Tensor& input = problem.tensors[Description::kInput] = tensor_for(problem, Side::input, said, end.elements);
+  Tensor& input = problem.tensors[Description::kInput] =
+      tensor_for(problem, Side::input, said, end.elements, draft.hidden_axes);
   input.type.complex = draft.complex_input || (input.type.complex && !draft.real_input);
   problem.said.shift_in = end.is_shifted;
   Stage& stage = problem.stages.front();
@@ -76,8 +77,7 @@ void add_input(const Draft& draft, const EndDraft& said, Description& problem) {
   if (!draft.load && input.type.complex && !is_complex(type))
     throw InputError("complex_input needs a load expression that gives a real number, such as real(x)");
   const NodeId x = problem.read({Read::Of::tensor, Description::kInput});
-  stage.input = Scope(draft, problem, Hook::load, x, end.elements, said.shape.empty() ? Pad::zero : said.pad)
-                    .value_of(draft.load, type);
+  stage.input = Scope(draft, problem, Hook::load, x, end.elements).value_of(draft.load, type);
 }
 
 void add_spectrum(const Draft& draft, Description& problem) {

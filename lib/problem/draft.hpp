@@ -67,6 +67,9 @@ struct Draft {
   FilterForm filter = FilterForm::unsaid;
   std::vector<std::int64_t> taps{};  ///< of a filter that is given as a signal
   std::int64_t filters = 1;
+  /// At the start of the shape. Like the batch they have no index or subscript, nor are they in an end's
+  /// shape.
+  int hidden_axes = 0;
 
   std::vector<Array> arrays{};
   std::vector<Scalar> scalars{};

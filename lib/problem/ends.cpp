@@ -207,7 +207,8 @@ End end_from(const Description& problem, Side side, const EndDraft& end) {
   return made;
 }
 
-Tensor tensor_for(const Description& problem, Side side, const EndDraft& end, Sizes elements) {
+Tensor tensor_for(const Description& problem, Side side, const EndDraft& end, Sizes elements,
+                  int hidden_axes) {
   const bool is_input = side == Side::input;
   if (end.storage >= (is_input ? Storage::i64 : Storage::i8)) {
     throw InputError(is_input ? "i64 and bool are for named arrays, not for itype"
@@ -220,15 +221,15 @@ Tensor tensor_for(const Description& problem, Side side, const EndDraft& end, Si
                 .is_mapped = !end.shape.empty()};
   if (!tensor.is_mapped) return tensor;
   const std::string word = (is_input ? "ishape=" : "oshape=") + join_integers(end.shape, 'x');
-  if (end.shape.size() >= tensor.shape.size())
+  if (end.shape.size() + hidden_axes >= tensor.shape.size())
     throw InputError(word + " has more axes than the shape; add untransformed axes of length 1 to that");
-  std::int64_t room = kMaxElements / problem.batch();
+  std::int64_t room = kMaxElements / product(std::span(tensor.shape).first(1 + hidden_axes));
   for (const std::int64_t length : end.shape) {
     if (length < 1 || length > room)
       throw InputError(word + " needs sizes of at least 1, and at most 2^44 elements");
     room /= length;
   }
-  std::fill(tensor.shape.begin() + 1, tensor.shape.end(), 1);
+  std::fill(tensor.shape.begin() + 1 + hidden_axes, tensor.shape.end(), 1);
   std::ranges::copy_backward(end.shape, tensor.shape.end());
   return tensor;
 }

@@ -39,7 +39,7 @@ End end_from(const Description& problem, Side side, const EndDraft& end);
 /// The input or an output that holds these elements, or has the shape that `end` gives. lay_out() must
 /// follow.
 Tensor tensor_for(const Description& problem, Side side, const EndDraft& end,
-                  std::vector<std::int64_t> elements);
+                  std::vector<std::int64_t> elements, int hidden_axes);
 /// For a tensor with a shape of its own, a stride for each of the dimensions that tensor_for() adds.
 std::vector<std::int64_t> all_strides(std::vector<std::int64_t> strides, const EndDraft& end,
                                       const Tensor& tensor);

@@ -167,7 +167,9 @@ class ExpressionParser {
 
   std::vector<Subscript> subscripts() {
     std::vector<Subscript> all;
+    const bool was_in_subscript = std::exchange(in_subscript_, true);
     while (all.empty() || take(",")) all.push_back({.position = nested(&ExpressionParser::conditional)});
+    in_subscript_ = was_in_subscript;
     return all;
   }
 
@@ -296,7 +298,7 @@ class ExpressionParser {
       need("]");
     }
     blamed_ = at;
-    if (const std::optional<NodeId> value = names_(name, within)) return *value;
+    if (const std::optional<NodeId> value = names_(name, within, in_subscript_)) return *value;
     const auto known = std::ranges::find(kNamedConstants, name, &NamedConstant::name);
     if (known != kNamedConstants.end() && within.empty()) return graph_.constant(known->value, known->type);
     throw InputError(in_quotes(name) + " is not x, b, an index of the shape, or a declared array or scalar");
@@ -321,7 +323,7 @@ class ExpressionParser {
 
   std::optional<CastType> type_name() {
     std::vector<std::string_view> words;
-    for (; std::ranges::count(kTypeWords, token_) != 0 && !names_(token_, {}); advance())
+    for (; std::ranges::count(kTypeWords, token_) != 0 && !names_(token_, {}, false); advance())
       words.push_back(token_);
     if (words.empty()) return std::nullopt;
     const auto has = [&](std::string_view word) { return std::ranges::count(words, word) != 0; };
@@ -353,6 +355,7 @@ class ExpressionParser {
   std::size_t end_ = 0;
   std::size_t blamed_ = 0;
   int depth_ = 0;
+  bool in_subscript_ = false;
 };
 
 }  // namespace
@@ -385,6 +388,24 @@ void check_expression(std::string_view text, std::string_view place) {
       refuse(text.substr(at, 1), at, fmt::format(", which is nested more than {} deep", kMaxNesting));
   }
   if (depth > 0) throw InputError(fmt::format("the {} expression leaves a bracket open", place));
+}
+
+std::map<std::string, std::size_t> uses_of(std::string_view text) {
+  std::map<std::string, std::size_t> most;
+  std::vector<std::pair<std::string, std::size_t>>
+      open;  // for each bracket, what it subscripts and how often
+  std::string word;
+  for (std::string_view token; !text.empty(); text.remove_prefix(token.size())) {
+    token = text.substr(0, token_length(text));
+    if (is_word_letter(token[0])) most.try_emplace(word = token, 0);
+    if (token == "[" || token == "(") open.emplace_back(token == "[" ? word : "", 1);
+    if (open.empty()) continue;
+    auto& [name, count] = open.back();
+    if (token == ",") ++count;
+    if (!name.empty()) most[name] = std::max(most[name], count);
+    if (token == "]" || token == ")") open.pop_back();
+  }
+  return most;
 }
 
 NodeId parse_expression(graph::Graph& graph, std::string_view text, std::string_view place, Type result,

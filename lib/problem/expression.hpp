@@ -3,8 +3,10 @@
 // Expression text, which is read into a graph.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,8 +19,9 @@ namespace fftune::detail {
 inline constexpr int kMaxNesting = 128;
 
 /// The value of a name such as `x` or an array's, or nothing if there is none of that name. Any
-/// subscripts are for its last axes.
-using Names = std::function<std::optional<graph::NodeId>(std::string_view, std::span<const Subscript>)>;
+/// subscripts are for its last axes. `in_subscript`, an operand that holds integers is an i64 and no Real.
+using Names = std::function<std::optional<graph::NodeId>(std::string_view, std::span<const Subscript>,
+                                                         bool in_subscript)>;
 
 /// Refuses what is wrong whatever the names mean: the length, characters, brackets and their depth. Messages
 /// start with "the PLACE expression".
@@ -32,6 +35,9 @@ graph::NodeId parse_expression(graph::Graph& graph, std::string_view text, std::
 /// Likewise for integers with commas between them.
 std::vector<Subscript> parse_subscripts(graph::Graph& graph, std::string_view text, std::string_view place,
                                         graph::Type real, const Names& names);
+
+/// Each word of the text, with the most subscripts that it has anywhere. Any text will do.
+std::map<std::string, std::size_t> uses_of(std::string_view text);
 
 /// An operator or a function by any of its names in expression text, where `Real` is `real`.
 graph::NodeId call_function(graph::Graph& graph, std::string_view name, std::vector<graph::NodeId> arguments,

@@ -134,7 +134,7 @@ void blaming_output(std::string_view name, const std::function<void()>& work) tr
 void add_output(const Draft& draft, const OutputDraft& output, Description& problem) {
   const std::size_t number = problem.writes.size();
   End end = end_from(problem, Side::output, output);
-  Tensor tensor = tensor_for(problem, Side::output, output, end.elements);
+  Tensor tensor = tensor_for(problem, Side::output, output, end.elements, draft.hidden_axes);
   validate_output(output, problem);
   const NodeId result = problem.read({Read::Of::result, static_cast<int>(problem.stages.size()) - 1});
   const graph::Type given = problem.graph[result].type;
@@ -148,8 +148,7 @@ void add_output(const Draft& draft, const OutputDraft& output, Description& prob
   write.value =
       Scope(draft, problem, Hook::store, result, end.elements).value_of(output.store, stays ? given : stored);
   if (stays && output.is_real) write.value = narrowed(problem.graph, write.value);
-  if (output.at)
-    Scope(draft, problem, Hook::at, result, end.elements, output.pad).place(output.at, tensor, write);
+  if (output.at) Scope(draft, problem, Hook::at, result, end.elements).place(output, tensor, write);
   if (!output.over.empty()) drop_axes(output, problem.fft(), write, tensor);
   if (!output.matrix.empty()) add_matrix(draft, output, problem.fft(), write, tensor);
   const bool combines = write.run > 1 || tensor.is_mapped || gives_index(output);

@@ -155,7 +155,7 @@ Pipeline& Pipeline::output(std::string_view name, std::string_view words, std::s
 }
 
 std::string Pipeline::text() const { return PipelineAccess::problem(*this).text(); }
-Problem Pipeline::problem() const { return core_of(PipelineAccess::problem(*this)); }
+Problem Pipeline::problem() const { return PipelineAccess::bare(PipelineAccess::problem(*this)); }
 
 std::vector<std::int64_t> Pipeline::input_shape() const { return state_->outline().input().shape; }
 std::vector<std::int64_t> Pipeline::output_shape(std::string_view name) const {
@@ -230,6 +230,18 @@ Pipeline PipelineAccess::pipeline(Draft draft) {
 
 Pipeline PipelineAccess::pipeline(Description problem) {
   return Pipeline(std::make_shared<const Pipeline::State>(Pipeline::State{std::move(problem)}));
+}
+
+Operands PipelineAccess::operands(const OperandValues& values, const Description& problem) {
+  Operands named;
+  for (std::size_t i = 0; i < problem.arrays().size(); ++i)
+    named.array(problem.arrays()[i].name, values.arrays.at(i));
+  for (std::size_t i = 0; i < problem.scalars.size(); ++i)
+    named.scalar(problem.scalars[i].name, values.scalars.at(i));
+  for (std::size_t k = 0; k < problem.more_outputs.size(); ++k)
+    named.output(problem.more_outputs[k].name, values.more_outputs.at(k));
+  if (values.filter != nullptr) named.filter(values.filter);
+  return named;
 }
 
 OperandValues PipelineAccess::values(const Operands& operands, const Description& problem) {

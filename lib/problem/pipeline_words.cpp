@@ -13,10 +13,7 @@ namespace {
 // In the order of their enumerations. A blank is no word.
 constexpr std::array<std::string_view, 11> kStorageWords{"f16", "bf16", "f32", "f64", "i8",  "u8",
                                                          "i16", "u16",  "i32", "i64", "bool"};
-constexpr std::array<std::string_view, 4> kFilterWords{" ", "signal", "spectrum", "real_spectrum"};
-constexpr std::array<std::string_view, 6> kReduceWords{" ", "sum", "max", "min", "argmax", "argmin"};
 constexpr std::array<std::string_view, 5> kHookWords{"load", "spectrum", "store", "after", "at"};
-constexpr std::array<std::string_view, 4> kPadWords{"zero", "reflect", "edge", "wrap"};
 /// Bit 0 is the input and bit 1 the output.
 constexpr std::array<std::string_view, 4> kShiftWords{"none", "in", "out", "both"};
 

@@ -11,19 +11,16 @@
 namespace fftune::detail {
 
 Scope::Scope(const Draft& draft, Description& problem, Hook hook, NodeId x,
-             std::vector<std::int64_t> elements, Pad pad)
-    : draft_(draft), problem_(problem), hook_(hook), x_(x), elements_(std::move(elements)), pad_(pad) {}
+             std::vector<std::int64_t> elements)
+    : draft_(draft), problem_(problem), hook_(hook), x_(x), elements_(std::move(elements)) {}
 
 NodeId Scope::value_of(const Expression& expression, graph::Type type) {
   return problem_.graph.cast(expression ? expression(problem_.graph, type, names()) : x_, type);
 }
 
-void Scope::place(const Place& at, const Tensor& output, Write& write) {
-  // The subscripts of x are not those of the output.
-  const Pad pad = std::exchange(pad_, Pad::zero);
-  const std::vector<Subscript> given = at(problem_.graph, real_type(problem_.graph[x_].type), names());
-  pad_ = pad;
-  const std::vector<Subscript> all = within_batch(output.shape, given, "the output");
+void Scope::place(const OutputDraft& said, const Tensor& output, Write& write) {
+  const std::vector<Subscript> given = said.at(problem_.graph, real_type(problem_.graph[x_].type), names());
+  const std::vector<Subscript> all = within_batch(output.shape, given, "the output", said);
   const std::optional<Coordinates> place =
       coordinates_of(problem_, all, output.shape, elements_, write.gathers);
   if (!place) throw InputError("the at expression puts no element within oshape=");
@@ -31,15 +28,20 @@ void Scope::place(const Place& at, const Tensor& output, Write& write) {
 }
 
 Names Scope::names() {
-  return [this](std::string_view name, std::span<const Subscript> given) -> std::optional<NodeId> {
+  return [this](std::string_view name, std::span<const Subscript> given,
+                bool in_subscript) -> std::optional<NodeId> {
+    const auto exact = [&](NodeId value, bool holds_integers) {
+      return in_subscript && holds_integers ? problem_.graph.read_as(value, graph::Type::i64) : value;
+    };
     if (name == "x") return element(given);
     for (int i = 0; i < std::ssize(draft_.arrays); ++i) {
-      if (name == draft_.arrays[i].name) return array(i, given);
+      if (name == draft_.arrays[i].name)
+        return exact(array(i, given), is_integer(draft_.arrays[i].type.storage));
     }
     std::optional<Read> read;
     if (name == "b") read = {Read::Of::member};
-    for (int axis = 0; axis < std::ssize(problem_.fft().shape); ++axis) {
-      if (name == "i" + std::to_string(axis)) read = {Read::Of::index, axis + 1};
+    for (int axis = draft_.hidden_axes; axis < std::ssize(problem_.fft().shape); ++axis) {
+      if (name == "i" + std::to_string(axis - draft_.hidden_axes)) read = {Read::Of::index, axis + 1};
     }
     for (int i = 0; i < std::ssize(draft_.scalars); ++i) {
       if (name == draft_.scalars[i].name) read = {Read::Of::scalar, i};
@@ -47,7 +49,8 @@ Names Scope::names() {
     if (!read) return std::nullopt;
     if (!given.empty()) throw InputError(in_quotes(name) + " is one number, and takes no subscripts");
     if (name == "b" && hook_ == Hook::after) throw InputError("after a reduction there is no member b");
-    return problem_.read(*read);
+    return exact(problem_.read(*read),
+                 read->of == Read::Of::scalar && draft_.scalars[read->which].is_integer);
   };
 }
 
@@ -56,7 +59,7 @@ NodeId Scope::element(std::span<const Subscript> given) {
   if (hook_ == Hook::after) throw InputError("after a reduction, x takes no subscripts");
   if (hook_ == Hook::load) {
     return read_at(problem_, {Read::Of::tensor, Description::kInput},
-                   within_batch(problem_.input().shape, given, "the input"), elements_);
+                   within_batch(problem_.input().shape, given, "the input", draft_.in), elements_);
   }
   if (hook_ == Hook::spectrum && draft_.filters > 1)
     throw InputError("with filters=, x takes no subscripts in the spectrum");
@@ -114,20 +117,26 @@ std::vector<Subscript> Scope::completed(const std::vector<std::int64_t>& shape,
 }
 
 std::vector<Subscript> Scope::within_batch(const std::vector<std::int64_t>& shape,
-                                           std::span<const Subscript> given,
-                                           const std::string& subject) const {
-  if (given.size() >= shape.size()) {
+                                           std::span<const Subscript> given, const std::string& subject,
+                                           const EndDraft& said) const {
+  // Further ones would go to axes that the caller never saw.
+  if (!said.shape.empty() && given.size() > said.shape.size()) {
+    throw InputError(fmt::format("{} has {} subscripts, but its shape {} takes at most {}", subject,
+                                 given.size(), join_integers(said.shape, 'x'), said.shape.size()));
+  }
+  if (const std::size_t most = shape.size() - 1 - draft_.hidden_axes; given.size() > most) {
     throw InputError(fmt::format(
         "{} takes at most {} subscripts, since the batch has none; make that an axis of the shape", subject,
-        shape.size() - 1));
+        most));
   }
-  std::vector<Subscript> all = completed(shape, given, subject, pad_ != Pad::zero);
+  const Pad pad = said.shape.empty() ? Pad::zero : said.pad;
+  std::vector<Subscript> all = completed(shape, given, subject, pad != Pad::zero);
   all[kBatchDim] = {Coordinate::of(kBatchDim)};
-  for (std::size_t d = shape.size() - given.size(); d < shape.size() && pad_ != Pad::zero; ++d) {
+  for (std::size_t d = shape.size() - given.size(); d < shape.size() && pad != Pad::zero; ++d) {
     if (!all[d].coordinate.segments.empty()) continue;
     if (const auto range = range_of(problem_, all[d], elements_))
-      validate_padding(shape[d], -range->first, range->second + 1 - shape[d], pad_);
-    all[d].coordinate.segments = padded(shape[d], 0, pad_);
+      validate_padding(shape[d], -range->first, range->second + 1 - shape[d], pad);
+    all[d].coordinate.segments = padded(shape[d], 0, pad);
   }
   return all;
 }

@@ -27,22 +27,16 @@ using detail::spell;
 using detail::take_until;
 
 // In the order of their enumerations.
-constexpr std::array<std::string_view, 11> kKindWords{"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
-                                                      "dct4", "dst1", "dst2", "dst3", "dst4"};
-constexpr std::array<std::string_view, 3> kOperationWords{" ", "conv", "corr"};
-constexpr std::array<std::string_view, 2> kPrecisionWords{"f32", "f64"};
-constexpr std::array<std::string_view, 2> kDirectionWords{"forward", "inverse"};
 constexpr std::array<std::string_view, 2> kPlacementWords{"outofplace", "inplace"};
-constexpr std::array<std::string_view, 4> kNormWords{"none", "backward", "ortho", "forward"};
 constexpr std::array<std::string_view, 3> kLocationWords{"device", "pinned", "pageable"};
 
 /// Applies a word that has no value, and names the field that it sets. Nothing if it is no such word.
 std::optional<std::string_view> read_flag(Draft& draft, std::string_view word) {
   Problem& problem = draft.problem;
-  if (assign(problem.kind, kKindWords, word)) return "kind";
-  if (assign(problem.operation, kOperationWords, word)) return "operation";
-  if (assign(problem.precision, kPrecisionWords, word)) return "precision";
-  if (assign(problem.direction, kDirectionWords, word)) return "direction";
+  if (assign(problem.kind, detail::kKindWords, word)) return "kind";
+  if (assign(problem.operation, detail::kOperationWords, word)) return "operation";
+  if (assign(problem.precision, detail::kPrecisionWords, word)) return "precision";
+  if (assign(problem.direction, detail::kDirectionWords, word)) return "direction";
   if (assign(problem.inplace, kPlacementWords, word)) return "placement";
   if (word == "f16" || word == "bf16") {
     problem.precision = Precision::f32;
@@ -132,7 +126,7 @@ class WordReader {
     } else if (name == "istrides" || name == "ostrides") {
       (name == "istrides" ? problem_.istrides : problem_.ostrides) = detail::parse_numbers(value, word);
     } else if (name == "norm") {
-      if (!assign(problem_.norm, kNormWords, value)) {
+      if (!assign(problem_.norm, detail::kNormWords, value)) {
         throw InputError(in_quotes(word) + ": norm is none, backward, ortho or forward");
       }
     } else if (name == "data" || name == "in" || name == "out") {

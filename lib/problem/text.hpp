@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <string_view>
@@ -8,6 +9,17 @@
 #include "problem/draft.hpp"
 
 namespace fftune::detail {
+
+// In the order of their enumerations. A blank is no word.
+inline constexpr std::array<std::string_view, 11> kKindWords{"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
+                                                             "dct4", "dst1", "dst2", "dst3", "dst4"};
+inline constexpr std::array<std::string_view, 3> kOperationWords{" ", "conv", "corr"};
+inline constexpr std::array<std::string_view, 2> kPrecisionWords{"f32", "f64"};
+inline constexpr std::array<std::string_view, 2> kDirectionWords{"forward", "inverse"};
+inline constexpr std::array<std::string_view, 4> kNormWords{"none", "backward", "ortho", "forward"};
+inline constexpr std::array<std::string_view, 4> kFilterWords{" ", "signal", "spectrum", "real_spectrum"};
+inline constexpr std::array<std::string_view, 6> kReduceWords{" ", "sum", "max", "min", "argmax", "argmin"};
+inline constexpr std::array<std::string_view, 4> kPadWords{"zero", "reflect", "edge", "wrap"};
 
 /// `defaults` with each word of `text` applied. Throws InputError for a bad word, but does not validate the
 /// whole, so the shape may still be missing.

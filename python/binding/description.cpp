@@ -1,5 +1,6 @@
 // Between Python's Draft and the library's.
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string_view.h>
@@ -26,22 +27,22 @@ using detail::Hook;
 using detail::Storage;
 using graph::NodeId;
 
-// Python names an enumerator. These are in the order of their enumerations.
-template <class... Name>
-constexpr auto names(Name... name) {
-  return std::array<std::string_view, sizeof...(Name)>{name...};
+/// Python has a name for the first too, which is no word of a problem.
+auto starting_with(std::string_view first, auto words) {
+  words[0] = first;
+  return words;
 }
-auto names_of(Kind) {
-  return names("c2c", "r2c", "c2r", "dct1", "dct2", "dct3", "dct4", "dst1", "dst2", "dst3", "dst4");
+auto names_of(Kind) { return detail::kKindWords; }
+auto names_of(Operation) { return starting_with("transform", detail::kOperationWords); }
+auto names_of(Precision) { return detail::kPrecisionWords; }
+auto names_of(Direction) { return detail::kDirectionWords; }
+auto names_of(Norm) { return detail::kNormWords; }
+auto names_of(detail::FilterForm) { return starting_with("unsaid", detail::kFilterWords); }
+auto names_of(detail::Reduce) { return starting_with("none", detail::kReduceWords); }
+auto names_of(detail::Pad) { return detail::kPadWords; }
+auto names_of(graph::Type) {
+  return std::to_array<std::string_view>({"bool", "i32", "u32", "i64", "u64", "f32", "f64", "c64", "c128"});
 }
-auto names_of(Operation) { return names("transform", "conv", "corr"); }
-auto names_of(Precision) { return names("f32", "f64"); }
-auto names_of(Direction) { return names("forward", "inverse"); }
-auto names_of(Norm) { return names("none", "backward", "ortho", "forward"); }
-auto names_of(detail::FilterForm) { return names("unsaid", "signal", "spectrum", "real_spectrum"); }
-auto names_of(detail::Reduce) { return names("none", "sum", "max", "min", "argmax", "argmin"); }
-auto names_of(detail::Pad) { return names("zero", "reflect", "edge", "wrap"); }
-auto names_of(graph::Type) { return names("bool", "i32", "u32", "i64", "u64", "f32", "f64", "c64", "c128"); }
 
 template <class Value>
 Value from_python(nb::handle given) {
@@ -216,8 +217,7 @@ nb::object call_with_own_errors(nb::handle function, Builder builder) try {
 /// Reads a Python Draft. Its expressions borrow that and this, and need the GIL.
 class DraftReader {
  public:
-  DraftReader(nb::handle given, Description& made)
-      : given_(given), made_(made), hidden_(nb::cast<int>(given.attr("hidden_axes"))) {}
+  DraftReader(nb::handle given, Description& made) : given_(given), made_(made) {}
 
   Draft read() const {
     const nb::object words = given_.attr("words");
@@ -230,9 +230,10 @@ class DraftReader {
                               nb::cast<Sizes>(array[2]),
                               nb::len(array) > 3 ? nb::cast<Sizes>(array[3]) : Sizes()});
     }
-    for (const auto& [name, complex] :
-         nb::cast<std::vector<std::tuple<std::string, bool>>>(given_.attr("scalars")))
-      draft.scalars.push_back({name, complex});
+    for (const nb::handle one : given_.attr("scalars"))
+      draft.scalars.push_back({nb::cast<std::string>(one[0]), nb::cast<bool>(one[1]),
+                               nb::len(one) > 2 && nb::cast<bool>(one[2])});
+    draft.hidden_axes = nb::cast<int>(given_.attr("hidden_axes"));
     made_.scalars = draft.scalars;
     for (const nb::handle axis : given_.attr("from_map"))
       draft.in.segments.push_back(from_python<detail::AxisMap>(axis));
@@ -285,19 +286,14 @@ class DraftReader {
     if (nb::isinstance<nb::str>(given)) inner = parse(nb::cast<std::string>(given));
     if (!inner) return inner;
     return [this, inner](graph::Graph& graph, graph::Type result, const detail::Names& known) {
-      return inner(graph, result, renamed(known));
+      return inner(graph, result, noted(known));
     };
   }
 
-  /// Notes the names that are found, and starts i0 after the hidden axes.
-  detail::Names renamed(const detail::Names& known) const {
-    return [this, &known](std::string_view name, std::span<const detail::Subscript> subscripts) {
-      std::string own(name);
-      if (own.size() == 2 && own[0] == 'i' && own[1] >= '0' && own[1] <= '9')
-        own[1] = static_cast<char>(std::min(own[1] + hidden_, int{'9'}));
-      if (own == "x" && hidden_ > 0 && subscripts.size() + hidden_ > nb::len(nb::getattr(given_, "shape")))
-        throw InputError("x has more subscripts than the shape has axes");
-      const std::optional<NodeId> value = known(own, subscripts);
+  /// Notes the names that are found.
+  detail::Names noted(const detail::Names& known) const {
+    return [this, &known](std::string_view name, std::span<const detail::Subscript> at, bool in_subscript) {
+      const std::optional<NodeId> value = known(name, at, in_subscript);
       if (value) made_.named.emplace(name);
       return value;
     };
@@ -305,7 +301,6 @@ class DraftReader {
 
   nb::handle given_;
   Description& made_;
-  int hidden_;
 };
 
 template <detail::Description (*kDescribe)(const Draft&)>
@@ -366,10 +361,10 @@ void bind_builder(nb::module_& module) {
       .def_prop_ro("result", [](const Builder& self) { return to_python(self.result); })
       .def_prop_ro("place", [](const Builder& self) { return word_for(self.hook); })
       .def("named",
-           [](const Builder& self, std::string_view name) { return (*self.scope().names)(name, {}); })
+           [](const Builder& self, std::string_view name) { return (*self.scope().names)(name, {}, false); })
       .def("element",
            [](const Builder& self, std::string_view name, nb::handle subscripts) {
-             return (*self.scope().names)(name, subscripts_of(subscripts));
+             return (*self.scope().names)(name, subscripts_of(subscripts), false);
            })
       .def("type_of", [](const Builder& self, NodeId node) { return to_python(self.nodes()[node].type); })
       .def("constant", [=](const Builder& self, double value,
@@ -378,6 +373,8 @@ void bind_builder(nb::module_& module) {
                           nb::handle to) { return self.nodes().integer(value, type(to)); })
       .def("cast",
            [=](const Builder& self, NodeId node, nb::handle to) { return self.nodes().cast(node, type(to)); })
+      .def("read_as", [=](const Builder& self, NodeId node,
+                          nb::handle to) { return self.nodes().read_as(node, type(to)); })
       .def("apply", [](const Builder& self, std::string_view name, std::vector<NodeId> inputs) {
         return self.nodes().apply(name, std::move(inputs));
       });
@@ -389,6 +386,7 @@ void bind_description(nb::module_& module) {
   bind_builder(module);
   nb::class_<Words>(module, "Words")
       .def(nb::init<const std::string&>())
+      .def_ro("text", &Words::text)
       .def("fields", &Words::fields)
       .def("output_fields", &Words::output_fields)
       .def("__repr__", [](const Words& self) { return nb::repr(nb::cast(self.text)); })
@@ -416,6 +414,14 @@ void bind_description(nb::module_& module) {
                      return layout_of(given_filter(self.problem));
                    })
       .def_prop_ro("preserves_input", [](const Description& self) { return preserves_input(self.problem); });
+  module.def("uses_of", detail::uses_of);
+  module.def("require_matrices", [](nb::handle draft) {
+    Description unused;
+    require_matrices(DraftReader(draft, unused).read());
+  });
+  module.def("overlaps_itself", [](std::vector<std::int64_t> shape, std::vector<std::int64_t> strides) {
+    return detail::find_overlap({.shape = std::move(shape), .strides = std::move(strides)}).has_value();
+  });
   module.def("describe", description_of<detail::describe>);
   module.def("outline", description_of<detail::outline>);
 }

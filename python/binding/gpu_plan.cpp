@@ -6,6 +6,7 @@
 #include "device/memory_gate.hpp"
 #include "device/stream.hpp"
 #include "fft/plan/families.hpp"
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/choose.hpp"
 #include "graph/sizes.hpp"
 #include "watch.hpp"
@@ -190,7 +191,9 @@ void tune_together(const std::vector<Description>& descriptions, const std::vect
     problems.push_back(detail::PipelineAccess::problem(one.pipeline()));
   // A bare problem's winner serves nearby batches as it is.
   for (const Description& one : of_any_size)
-    problems.push_back(is_bare(one.problem) ? one.problem : opened(one.problem).value_or(one.problem));
+    problems.push_back(what_varies(one.problem) == detail::Varies::batch
+                           ? one.problem
+                           : opened(one.problem).value_or(one.problem));
   watched(options, show, [&](const Options& given) {
     const detail::DeviceGuard guard(given.device);
     const detail::RelaxedCapture relaxed;

@@ -89,9 +89,10 @@ class Draft(NamedTuple):
     arrays: tuple[
         tuple[str, str, Shape] | tuple[str, str, Shape, Shape], ...
     ] = ()  # name, type, shape, strides
-    scalars: tuple[tuple[str, bool], ...] = ()  # name, and whether it is complex
+    # Name, whether it has two parts, and whether their sum is an integer.
+    scalars: tuple[tuple[str, bool] | tuple[str, bool, bool], ...] = ()
     rounded_shape: Shape = ()  # a longer shape with the same result, which drafts of nearby sizes share
-    hidden_axes: int = 0  # at the start of the shape, before the one whose index is i0
+    hidden_axes: int = 0  # at the start of the shape, before i0's axis; ishape and oshape leave them out
     words: _core.Words | None = None  # that the fields were read from
 
 

@@ -39,7 +39,7 @@ def blaming_output(number: int) -> Iterator[None]:
         yield
     except (InputError, TypeError) as error:
         if number > 0:
-            error.args = (f"in the output 'also[{number - 1}]': {error}",)
+            error.args = (f"in {OUTPUTS[number]}: {error}",)
         raise
 
 
@@ -168,14 +168,10 @@ def _split(said: Draft, layouts: Mapping[str, Layout], leading: Shape, walks: li
     batch, *more = next(one for one in choices if len(one) - 1 + len(said.shape) <= _layout.MAX_AXES)
     axes = tuple(len(more) + axis for axis in said.axes or range(len(said.shape)))
 
-    def within(own: Shape) -> Shape:
-        return (*more, *[1] * (len(said.shape) - len(own)), *own) if own else ()
-
     def moved(one: _Said) -> _Said:
-        over = tuple(axis + len(more) if axis >= 0 else axis for axis in one.over)
-        return one._replace(oshape=within(one.oshape), over=over)
+        return one._replace(over=tuple(axis + len(more) if axis >= 0 else axis for axis in one.over))
 
-    draft = moved(said)._replace(ishape=within(said.ishape), also=tuple(map(moved, said.also)))
+    draft = moved(said)._replace(also=tuple(map(moved, said.also)))
     return draft._replace(shape=(*more, *said.shape), axes=axes, batch=batch, hidden_axes=len(more))
 
 
@@ -204,7 +200,8 @@ def _check_output(said: Draft, name: str, layout: Layout, shape: Shape, word: st
     if tuple(layout[0]) != shape:
         raise InputError(f"{name} has the shape {tuple(layout[0])}, but the plan gives {shape}")
     _check_type(name, layout, word)
-    if name != OUTPUT and _layout.overlaps_itself(*layout[:2]):  # the library checks the first
+    # The library sees the strides of only the first.
+    if name != OUTPUT and 0 not in shape and _core.overlaps_itself(shape, [*map(abs, layout[1])]):
         raise InputError(f"{name} overlaps itself, with the strides {tuple(layout[1])}")
 
 
@@ -231,19 +228,6 @@ def whole(said: Draft, names: Collection[str], tables: Collection[str]) -> list[
     return [name for name in names if name in tables or name in matrices]
 
 
-def _check_arrays(said: Draft, words: Mapping[str, str]) -> None:
-    for name, word in words.items():
-        if word not in _types.NAMES:
-            raise InputError(
-                f"{name} holds {word}, which is no type of an array of a plan; convert it to int64 or float64"
-            )
-    # Before an array that was meant for it fails to broadcast.
-    for number, output in enumerate(_draft.outputs(said)):
-        if output.matrix and output.matrix not in words:
-            with blaming_output(number):
-                raise InputError(f"matrix= names the array {output.matrix!r}, which is missing")
-
-
 def fit(said: Draft, layouts: Mapping[str, Layout], tables: Collection[str] = ()) -> Fit:
     """Raises unless the arrays suit the draft. If the result is empty, nothing is to be run.
 
@@ -252,9 +236,13 @@ def fit(said: Draft, layouts: Mapping[str, Layout], tables: Collection[str] = ()
     for name, layout in layouts.items():
         check_same_device(layouts[INPUT][3], layout[3], name)
     named = [name for name in layouts if name not in (INPUT, FILTER, *OUTPUTS)]
-    _check_arrays(said, {name: layouts[name][2] for name in named})
+    for name in named:
+        if (word := layouts[name][2]) not in _types.NAMES:
+            advice = "convert it to int64 or float64"
+            raise InputError(f"{name} holds {word}, which is no type of an array of a plan; {advice}")
     apart = whole(said, named, tables)
     said = said._replace(arrays=tuple((name, layouts[name][2], tuple(layouts[name][0])) for name in apart))
+    _core.require_matrices(said._replace(batch=1))  # before an array meant for one fails to broadcast
     form = outline(said)
     if said.istrides:
         _check_span(layouts[INPUT], form.input)

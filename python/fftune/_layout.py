@@ -26,16 +26,6 @@ def extent(shape: Shape, strides: Shape) -> tuple[int, int]:
     return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches) + 1
 
 
-def overlaps_itself(shape: Shape, strides: Shape) -> bool:
-    """Whether a stride is less than the span of the faster axes."""
-    span = 1
-    for stride, length in sorted((abs(step), n) for step, n in zip(strides, shape, strict=True) if n > 1):
-        if stride < span:
-            return 0 not in shape
-        span += stride * (length - 1)
-    return False
-
-
 def reshaped(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
     """The strides of the same elements in another shape, if that takes no copy and none is negative."""
     axes = [(length, stride) for length, stride in zip(shape, strides, strict=True) if length > 1]

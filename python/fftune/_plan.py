@@ -3,9 +3,8 @@
 import contextlib
 import dataclasses
 import functools
-import re
 import weakref
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from fftune import (
@@ -17,7 +16,6 @@ from fftune import (
     _layout,
     _operands,
     _options,
-    _subscripts,
     _trace,
     _types,
 )
@@ -84,16 +82,13 @@ class DraftPlan:
         self._key = repr((draft, workers, options))  # text, which keeps its hash
         self._result: dict[str, Any] | None = None
         self._engine: Callable[[], _kept.Engine | None] = lambda: None
-        expressions = [one for _, one in _draft.expressions(draft)]
-        self._traces = [one for one in expressions if isinstance(one, _trace.Trace)]
-        text = " ".join(one for one in expressions if isinstance(one, str))
-        self._in_text = set(re.findall(r"\w+", text))
-        subscripts = [*_subscripts.uses(text), *(use for one in self._traces for use in one.subscripts)]
-        self._tables = {name for name, count in subscripts if count > len(draft.shape)}
-        self._widened: set[str] = set()  # the operands that a function was found to need all bits of
-        # Those that subscripts in text were found to need as integers. Keys hold them, since an equal plan
-        # that has not found them yet would round a large one.
-        self._indices: frozenset[str] = frozenset()
+        self._uses = [
+            use
+            for _, one in _draft.expressions(draft)
+            if one
+            for use in (_core.uses_of(one).items() if isinstance(one, str) else getattr(one, "uses", ()))
+        ]
+        self._tables = {name for name, count in self._uses if count > len(draft.shape)}
 
     @property
     def result(self) -> Result | None:
@@ -115,17 +110,17 @@ class DraftPlan:
         if filter is not None:
             operands[FILTER] = filter
         if out is None and (seen := library.glance(x)):
-            key, pointers, values = [self._key, self._indices, library, seen[1]], [], []
+            key, pointers, values = [self._key, library, seen[1]], [], []
             for name, value in operands.items():
-                if type(value) is float and name not in self._widened:
+                if type(value) is float:
                     key.append(name)
                     values.append(value)
                 elif operand := library.glance(value):
                     key += name, operand[1]
                     pointers.append(operand[0])
-                elif (number := self._number(name, value))[0]:
+                elif (number := _number(name, value))[0]:
                     key += name, number[0]
-                    values += sum(number[1].values(), ())
+                    values += number[1]
                 else:
                     break
             else:
@@ -153,12 +148,12 @@ class DraftPlan:
     def _as_step(self, library: Library, x: Array, operands: dict[str, Any], outs: dict[str, Array]) -> Array:
         for name, out in outs.items():
             library.will_write(out, name)
-        numbers = {name: value for name, value in operands.items() if self._number(name, value)[0]}
+        numbers = {name: value for name, value in operands.items() if _number(name, value)[0]}
         arrays = {
             name: adopt_numbers(library, operands[name], name) for name in operands if name not in numbers
         }
         shapes = tuple(one.shape for one in (x, *arrays.values()))
-        counts_members = "b" in self._in_text or any("b" in one.names for one in self._traces)
+        counts_members = ("b", 0) in self._uses
         whole = _fitting.whole(self._draft, arrays, self._tables)
         step = PlanStep(
             self._key, tuple(arrays), numbers, shapes, self._draft, counts_members, whole, self._run_as
@@ -173,12 +168,6 @@ class DraftPlan:
             _engines_of_steps[self._key] = engine
         return result
 
-    def _number(self, name: str, value: Any) -> tuple[str, _operands.Scalars]:
-        if name == FILTER:
-            return "", {}
-        needs_bits = name in self._widened or (name in self._indices and _operands.is_long(value))
-        return _operands.as_scalars(name, value, needs_bits, name in self._in_text)
-
     def _note(self, engine: _kept.Engine) -> None:
         if self._result is not engine.result:
             # Weakly, so that an evicted engine frees its memory.
@@ -188,45 +177,29 @@ class DraftPlan:
         self, library: Library, x: Array, operands: dict[str, Any], outs: dict[str, Array], shortcut: Hashable
     ) -> Array:
         """A call that neither copies nor writes an array is remembered under `shortcut`."""
-        given, forms = {INPUT: x}, {}
-        scalars: _operands.Scalars = {}
+        given, forms, scalars = {INPUT: x}, {}, {}
         for name, value in operands.items():
-            form, own = self._number(name, value)
+            form, parts = _number(name, value)
             if form:
-                forms[name] = form
-                scalars |= own
+                forms[name], scalars[name] = form, parts
             else:
                 given[name] = value
         given |= outs
         arrays, pointers, layouts = [], [], []
         for name, value in given.items():
-            array = adopt_numbers(library, value, name)
-            if name in self._indices:
-                forms[name] = library.type_of(array)
-            is_rounded = name in self._widened or (name in self._indices and self._draft.precision == "f32")
-            if is_rounded and library.type_of(array) == "i32":
-                array, shortcut = library.cast(array, "i64"), None
-            pointer, layout = library.read(array)
-            arrays.append(array)
+            arrays.append(adopt_numbers(library, value, name))
+            pointer, layout = library.read(arrays[-1])
             pointers.append(pointer)
             layouts.append(layout)
-        key = (
-            _Binding,
-            self._key,
-            self._indices,
-            library,
-            library.wants_equal_bits(),
-            *forms.items(),
-            *layouts,
-            *given,
-        )
+        key = _Binding, self._key, library, library.wants_equal_bits(), *forms.items(), *layouts, *given
         binding: _Binding | None = _kept.shortcuts.get(key)
         if binding is None:
             by_name = dict(zip(given, layouts, strict=True))
-            integers = {name: forms[name] for name in self._indices if forms.get(name) in _operands.INTEGERS}
+            declared = tuple(
+                (name, len(scalars[name]) == 2, forms[name] in _operands.WHOLES) for name in forms
+            )
             forms |= {name: layout[2] for name, layout in by_name.items()}
-            declared = tuple((name, len(parts) == 2) for name, parts in scalars.items())
-            said = _subscripts.with_integers(_taking(self._draft, forms), integers)._replace(scalars=declared)
+            said = _taking(self._draft, forms)._replace(scalars=declared)
             if library.wants_equal_bits() and any(one.at for one in _draft.outputs(said)):
                 said = said._replace(deterministic=True)
             fit = _fitting.fit(said, by_name, self._tables)
@@ -236,14 +209,7 @@ class DraftPlan:
                     for name, form in zip(OUTPUTS, [(fit.shape, fit.word), *fit.also], strict=False)
                 ]
                 return x if self._draft.inplace else tuple(results) if fit.also else results[0]
-            try:
-                binding = self._bind(library, fit, by_name)
-            except InputError as error:
-                if self._widens_for(error, forms, given):
-                    return self._run(library, x, operands, outs, None)
-                if integers:  # the position is not that in the user's text
-                    error.args = (re.sub(r" at character \d+", "", str(error)),)
-                raise
+            binding = self._bind(library, fit, by_name)
             _kept.remember(key, binding.call.engine, binding)
         call, copied, written, extents, staged = binding
 
@@ -271,39 +237,21 @@ class DraftPlan:
             outs[name][...] = out[names.index(name)]
         return tuple(map(outs.get, names, out)) if staged else out
 
-    def _widens_for(self, error: InputError, forms: Mapping[str, str], arrays: Container[str]) -> bool:
-        """Notes the operands that the error shows to be needed exactly, and says whether there are any.
-
-        Only an error does that, since text that reads them as Reals has a meaning and a key of its own.
-        """
-        names = _subscripts.names_within(self._draft) - self._indices
-        indices = {name for name in names if forms.get(name) in _operands.INTEGERS}
-        if isinstance(error, _operands.RoundedError) and error.name not in indices:
-            # In text an array must stay a Real.
-            if error.name in arrays and error.name in self._in_text:
-                return False
-            self._widened.add(error.name)
-            return True
-        if not isinstance(error, _operands.RoundedError) and "integer" not in str(error):
-            return False
-        self._indices |= indices
-        return bool(indices)
-
     def _bind(self, library: Library, fit: _fitting.Fit, layouts: dict[str, Layout]) -> _Binding:
         """Finds or makes the engine."""
         draft, device = fit.draft, layouts[INPUT][3]
         description = _core.describe(draft)
         # Where the types of operands change nothing, as in `x * gain`, 2 and 0.5 share an engine.
-        if (untyped := _taking(draft, {})) != draft:
+        reals = tuple(one if one[1] else (one[0], False, False) for one in draft.scalars)
+        if (untyped := _taking(draft, {})._replace(scalars=reals)) != draft:
             with contextlib.suppress(InputError):
                 draft = untyped if _core.describe(untyped).text == description.text else draft
-        # A call might hope to set a function's parameter that has a default.
-        if any(callable(one) for _, one in _draft.expressions(draft)):
-            for name, *_ in (*draft.arrays, *draft.scalars):
-                if name not in description.named and name not in self._indices:
-                    raise InputError(
-                        f"the plan takes no operand {name!r}; a parameter with a default is a constant"
-                    )
+        for name, *_ in (*draft.arrays, *draft.scalars):
+            if name not in description.named:
+                # A call might hope to set one.
+                has_function = any(callable(one) for _, one in _draft.expressions(draft))
+                hint = "; a parameter with a default is a constant" if has_function else ""
+                raise InputError(f"the plan takes no operand {name!r}{hint}")
         for number, (_, word) in enumerate([(fit.shape, fit.word), *fit.also]):
             if OUTPUTS[number] not in layouts:
                 with _fitting.blaming_output(number):
@@ -358,8 +306,6 @@ class Plan(DraftPlan):
         if not isinstance(also, Sequence) or not all(isinstance(one, Output) for one in also):
             raise TypeError(f"also is a list of fftune.Output, not {also!r}")
         draft = _draft.parse(_text(problem))._replace(**self._expressions)
-        _subscripts.check_load(draft)
-        _subscripts.check_at(draft)
         words = draft.words
         assert words
         self._also = []
@@ -367,7 +313,6 @@ class Plan(DraftPlan):
             with _fitting.blaming_output(1 + number):
                 own = _traced(store=one.store, at=one.at, after=one.after)
                 output = _draft.Output(**words.output_fields(_text(one.words)), **own)
-                _subscripts.check_at(output)
                 if output.ostrides:
                     raise InputError(_STRIDES_FROM_OUT)
             self._also.append(Output(one.words, **own))
@@ -398,6 +343,10 @@ class Plan(DraftPlan):
         ]
         also = f", also={self._also}" if self._also else ""
         return f"Plan({self._problem!r}{''.join(said)}{also})"
+
+
+def _number(name: str, value: Any) -> tuple[str, tuple[float, ...]]:
+    return ("", ()) if name == FILTER else _operands.as_scalar(value)
 
 
 def _text(words: object) -> str:

@@ -46,13 +46,10 @@ class Trace:
         return [step[1] for step in self.steps if step[0] == "name"]
 
     @property
-    def results(self) -> tuple[int, ...]:
-        return self.result if isinstance(self.result, tuple) else (self.result,)
-
-    @property
-    def subscripts(self) -> list[tuple[str, int]]:
-        """The name and the number of subscripts of each use that has any."""
-        return [(self.steps[step[1]][1], len(step) - 2) for step in self.steps if step[0] == _ELEMENT]
+    def uses(self) -> list[tuple[str, int]]:
+        """Each name with no subscripts, and again with the number of those in each use that has any."""
+        elements = [(self.steps[step[1]][1], len(step) - 2) for step in self.steps if step[0] == _ELEMENT]
+        return [*((name, 0) for name in self.names), *elements]
 
     def taking(self, forms: Mapping[str, str]) -> "Trace":
         own = tuple((name, forms[name]) for name in self.names if forms.get(name) in _operands.FORMS)
@@ -62,7 +59,7 @@ class Trace:
         return f"<function of {', '.join(self.names)}>"
 
     def __call__(self, graph: _core.Graph) -> Any:
-        forms, results = dict(self.forms), self.results
+        forms, results = dict(self.forms), self.result if isinstance(self.result, tuple) else (self.result,)
         # An array that is only subscripted need not broadcast, and nor need an input that is not used.
         unread = {0, *(step[1] for step in self.steps if step[0] == _ELEMENT)} - {*results}
         unread -= {place for rule, *given in self.steps for place in given[rule == _ELEMENT :]}
@@ -75,7 +72,7 @@ class Trace:
             if values[place].type not in _types.SINGLE or rule in ("to_f32", "to_c64"):
                 return values[place]
             if rule == "name":
-                return _named(graph, arguments[0], forms[arguments[0]], in_double=True)
+                return Value(graph, graph.read_as(values[place].node, "f64"))
             return _applied(graph, rule, list(map(in_double, arguments)))
 
         for rule, *arguments in self.steps:
@@ -125,18 +122,14 @@ def _subscript(value: Value) -> int:
 def _applied(graph: _core.Graph, rule: str, given: list[Value]) -> Value:
     try:
         result: Value = RULES[rule](*given)
-    except _operands.RoundedError:
-        raise
     except InputError as error:
         types = " and ".join(_types.name_of(one.type) for one in given)
         raise InputError(f"the {graph.place} function has {rule} of {types}: {error}") from None
     return result
 
 
-def _named(
-    graph: _core.Graph, name: str, form: str, in_double: bool = False, at: Sequence[int] = ()
-) -> Value:
-    value, is_index = _operands.read(graph, name, form, in_double, at), re.fullmatch("b|i[0-9]", name)
+def _named(graph: _core.Graph, name: str, form: str, at: Sequence[int] = ()) -> Value:
+    value, is_index = _operands.read(graph, name, form, at), re.fullmatch("b|i[0-9]", name)
     if value is None:
         lack = "the shape has no such axis" if is_index else "the call gives no operand of that name"
         raise InputError(f"the {graph.place} function has the parameter {name!r}, but {lack}")

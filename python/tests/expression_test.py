@@ -60,12 +60,13 @@ def test_integer_scalars_are_exact(place: Place, precision: str) -> None:
     x = noise(8, dtype=np.float32 if precision == "f32" else np.float64)
     plan = Plan(f"r2c 8 {precision}", load=load)
     short = 100000001, 0, -1, -(2**24) - 1, 2**48 - 1, np.int32(-77), np.uint8(3)
-    for count, values in enumerate((short, (2**48, 2**63 - 9, -(2**63), -(2**53) - 1)), 1):
-        for n in values:
-            expected = scipy.fft.rfft(load(x, np.arange(8), int(n)).astype(x.dtype))
-            place.check(plan(place.put(x), n=n), expected)
-        assert len(fftune.cache.plans()) == count
-    with pytest.raises(InputError, match=r"n=\d+ does not fit"):
+    for n in (*short, 2**48, 2**63 - 9, -(2**63), -(2**53) - 1):
+        expected = scipy.fft.rfft(load(x, np.arange(8), int(n)).astype(x.dtype))
+        place.check(plan(place.put(x), n=n), expected)
+    short_plan, long_plan = fftune.cache.plans()
+    assert short_plan.problem == long_plan.problem
+    place.check(Plan(f"r2c 8 {precision}", load="x / n")(place.put(x), n=2**64), scipy.fft.rfft(x / 2.0**64))
+    with pytest.raises(InputError, match="n does not fit"):
         plan(place.put(x), n=2**63)
 
 
@@ -107,12 +108,16 @@ def test_narrow_integer_arrays_are_exact(place: Place, dtype: Any) -> None:
         place.check(plan(place.put(x), t=place.put(t)), expected)
 
 
-def test_int32_is_refused_only_where_it_would_be_rounded() -> None:
-    x, t = noise(8), np.arange(8, dtype=np.int32)
-    plan = Plan("r2c 8", load=lambda x, t: x * t, store="x + 0 * t")
-    check_values(plan(x, t=t[3:4]), scipy.fft.rfft(x * 3))
-    with pytest.raises(InputError, match=r"needs all bits of t.*give it as int64"):
-        Plan("r2c 8", load=lambda x, t: t % 7, store="x * t")(x, t=t[3:4])
+def test_int32_is_exact_in_a_function_and_a_real_in_text() -> None:
+    t = np.array([2**24 + 1], np.int32)
+    actual = Plan("r2c 1", load=lambda x, t: t % 7, store="x * t / (2 * t)")(noise(1), t=t)
+    check_values(actual, (t % 7 / 2).astype(np.complex64))
+
+
+def test_text_refuses_an_operand_that_it_does_not_name() -> None:
+    for gain in (3, 0.5, noise(8)):
+        with pytest.raises(InputError, match=r"takes no operand 'gain'$"):
+            Plan("r2c 8", load="x * 2")(noise(8), gain=gain)
 
 
 def test_a_spectrum_function_and_indices(place: Place) -> None:

@@ -70,7 +70,7 @@ def test_a_subscript_that_is_no_integer_is_refused() -> None:
         with pytest.raises(InputError, match=r"must be an integer.*x\[\(long long\)k\]"):
             plan(x, k=k)
         check_values(plan(x, k=0), np.fft.fft(x).astype(C64))
-    with pytest.raises(InputError, match="has a mistake: 'gian' is not"):
+    with pytest.raises(InputError, match="at character 13: 'gian' is not"):
         Plan("8", load="x[i0 + k] * gian")(x, k=1)
     for k, word in ((0.5, "float32"), (noise(8) > 0, "bool")):
         with pytest.raises(InputError, match=f"load function, .* integer, not {word}"):
@@ -87,6 +87,13 @@ def test_a_large_integer_is_exact_after_an_equal_plan_had_a_small_one() -> None:
             check_values(plan(x, k=k), np.fft.fft(np.roll(x, -3)).astype(C64))
 
 
+def test_integers_are_exact_behind_a_cast(place: Place) -> None:
+    x, w = place.put(noise(1, dtype=C64)), place.put(np.arange(4, dtype=np.float32))
+    for load, k, index in (("w[(long long)k % 4]", 2**24 + 1, 1), ("w[(long long)(k / 2 * 2)]", 3, 2)):
+        for given in (k, place.put(np.array([k], np.int32))):
+            place.check(Plan("1", load=load)(x, w=w, k=given), np.array([index], C64))
+
+
 def test_each_integer_in_a_subscript_is_one_scalar() -> None:
     x, steps = noise(8, dtype=C64), {f"k{n}": (-1) ** n for n in range(8)}
     check_values(Plan("8", load=f"x[i0 + {' + '.join(steps)}]")(x, **steps), np.fft.fft(x).astype(C64))
@@ -95,16 +102,16 @@ def test_each_integer_in_a_subscript_is_one_scalar() -> None:
 @pytest.mark.parametrize(
     ("words", "said", "message"),
     [
-        ("2x4 ishape=8", {"load": "x[i0, i1]"}, "x in load has 2 subscripts, but ishape=8 takes at most 1"),
-        ("2x4 ishape=8", {"load": lambda x, i1: x[0, i1]}, "x in load has 2 subscripts"),
-        ("8 oshape=4", {"at": "i0, min(i0, 1)"}, "at has 2 subscripts, but oshape=4 takes at most 1"),
-        ("8", {"also": [Output("oshape=4", at=lambda x, i0: (0, i0))]}, r"also\[0\]': at has 2 subscripts"),
+        ("2x4 ishape=8", {"load": "x[i0, i1]"}, "input has 2 subscripts, but its shape 8 takes at most 1"),
+        ("2x4 ishape=8", {"load": lambda x, i1: x[0, i1]}, "the input has 2 subscripts"),
+        ("8 oshape=4", {"at": "i0, min(i0, 1)"}, "has 2 subscripts, but its shape 4 takes at most 1"),
+        ("8", {"also": [Output("oshape=4", at=lambda x, i0: (0, i0))]}, r"also\[0\]': the output has 2"),
         ("8 oshape=4", {"at": lambda i0: i0}, "the first parameter is the element"),
     ],
 )
 def test_subscripts_that_would_mean_something_else_are_refused(words: str, said: Any, message: str) -> None:
     with pytest.raises(InputError, match=message):
-        Plan(words, **said)
+        Plan(words, **said)(noise(3, 2, 8, dtype=C64).swapaxes(0, 1))
 
 
 def test_a_wrong_operand_is_described() -> None:

@@ -116,7 +116,7 @@ TEST(RandomPipelines, AreValidAndUseEveryWord) {
     for (const auto& field : detail::fields_of(run.pipeline().text()))
       seen.insert({field.first, field.second});
     if (detail::run_extents(run.problem).empty()) seen.insert("unaligned runs");
-    if (detail::find_overlap(run.problem, detail::Side::input)) seen.insert("overlap");
+    if (detail::find_overlap(run.problem.input())) seen.insert("overlap");
     EXPECT_EQ(mismatch(run, reference_output(run)), "");
     if (!run.problem.inplace) {
       EXPECT_NE(mismatch(run, blank_output(run)), "");

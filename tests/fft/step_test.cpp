@@ -119,7 +119,7 @@ TEST(Step, RefusesWhatMakesNoSense) {
     const char* after = "";
   };
   for (const Mistake& one :
-       std::initializer_list<Mistake>{{"use an i64 array, or cast", "8", "x[w]"},
+       std::initializer_list<Mistake>{{"use an array of integers, or cast", "8", "x[w]"},
                                       {"batch has none", "8 batch=2", "x[0, i0]"},
                                       {"-1 lies outside the input", "8", "x[-1]"},
                                       {"8 lies outside the array", "8", "w[8]"},
@@ -181,6 +181,25 @@ TEST(Step, TheNameOfAMatrixIsKeptAsItIsWritten) {
   EXPECT_THAT([&] { shape("8 matrix=W"); }, is_refused_for("'W', which is missing"));
 }
 
+TEST(Step, SubscriptsStayWithinTheShapeOfAnEnd) {
+  EXPECT_THAT([] { Pipeline::parse("2x4 ishape=8").load("x[i0, i1]").text(); },
+              is_refused_for("the input has 2 subscripts, but its shape 8 takes at most 1"));
+  EXPECT_THAT([] { Pipeline::parse("2x4 oshape=8").at("i0, i1").text(); },
+              is_refused_for("the output has 2 subscripts"));
+}
+
+TEST(Step, OnlyAnAfterThatCountsAlongAnAxisForbidsItsTiles) {
+  const auto granule = [](const char* reduce, const char* after) {
+    return granule_of(described(Pipeline::parse(std::string("r2c 32x16 axes=1 real_output reduce=") + reduce)
+                                    .store("abs(x)")
+                                    .after(after)),
+                      1);
+  };
+  EXPECT_EQ(granule("min:8", ""), 8);
+  EXPECT_EQ(granule("sum:8", "sqrt(x) + i1"), 8);
+  EXPECT_EQ(granule("sum:8", "x + i0"), 0);
+}
+
 TEST(Step, OutputsMustNotOverlapAnything) {
   const Description problem =
       described(Pipeline::parse("8 batch=2").array("w", "c64", {8}).output("y", "").output("z", "to=4"));
@@ -189,16 +208,17 @@ TEST(Step, OutputsMustNotOverlapAnything) {
   const auto call = [&](int y, int z, std::int64_t batch = 2) {
     const Operands operands =
         Operands().array("w", &memory[32]).output("y", &memory[y]).output("z", &memory[z]);
-    checks.arrays(memory.data(), &memory[16], batch, checks.operands(&operands));
+    checks.admit(memory.data(), &memory[16], batch, &operands, false);
   };
   call(40, 56);
   call(8, 24, 1);
-  EXPECT_THAT([&] { call(40, 55); }, is_refused_for("'z' overlaps the output 'y'"));
-  EXPECT_THAT([&] { call(40, 24); }, is_refused_for("'z' overlaps the output of"));
-  EXPECT_THAT([&] { call(39, 56); }, is_refused_for("'y' overlaps the array 'w'"));
-  EXPECT_THAT([&] { call(40, 8); }, is_refused_for("'z' overlaps the input"));
+  EXPECT_THAT([&] { call(40, 55); }, is_refused_for("'y' overlaps the output 'z'"));
+  EXPECT_THAT([&] { call(40, 24); }, is_refused_for("the output overlaps the output 'z'"));
+  EXPECT_THAT([&] { call(39, 56); }, is_refused_for("the array 'w' overlaps the output 'y'"));
+  EXPECT_THAT([&] { call(40, 8); }, is_refused_for("the input overlaps the output 'z'"));
   const Operands lacking = Operands().array("w", &memory[32]).output("y", &memory[40]);
-  EXPECT_THAT([&] { checks.operands(&lacking); }, is_refused_for("the output 'z' is missing"));
+  EXPECT_THAT([&] { checks.admit(memory.data(), &memory[16], 2, &lacking, false); },
+              is_refused_for("the output 'z' is missing"));
 }
 
 }  // namespace

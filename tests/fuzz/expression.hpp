@@ -20,8 +20,7 @@ inline bool try_expression(std::string_view text) {
       return constants ? graph.constant(number - 2, type) : graph.cast(graph.leaf(number, Type::f32), type);
     };
     const NodeId root = detail::parse_expression(
-        graph, text, "load", Type::c64,
-        [&](std::string_view name, auto /*subscripts*/) -> std::optional<NodeId> {
+        graph, text, "load", Type::c64, [&](std::string_view name, auto&&...) -> std::optional<NodeId> {
           if (name == "x") return named(5, Type::f32);
           if (name == "b" || name == "i0") return named(name == "b" ? 1 : 2, Type::i64);
           if (name == "z") return graph.apply("complex", {named(0, Type::f32), named(9, Type::f32)});

@@ -30,7 +30,7 @@ constexpr std::complex<float> z(-0.6F, 1.9F);
 
 NodeId parsed(graph::Graph& graph, std::string_view text, Type result = Type::c64) {
   return parse_expression(graph, text, "load", result,
-                          [&](std::string_view name, auto /*subscripts*/) -> std::optional<NodeId> {
+                          [&](std::string_view name, auto&&...) -> std::optional<NodeId> {
                             if (name == "x" || name == "w") return graph.leaf(name == "x" ? 0 : 1, Type::f32);
                             if (name == "b" || name == "i0")
                               return graph.leaf(name == "b" ? 2 : 3, Type::i64);

@@ -40,8 +40,7 @@ TEST(Family, TellsApartWhatKernelsCompileIn) {
         "4096 from=1000 batch=5 f64", "4096 from=1000 batch=5 itype=f16", "4096 from=1000 batch=5 norm=ortho",
         "4096 from=1000 batch=5 istrides=1001,1", "4096 from=1000 batch=5 istrides=2000,2",
         "4096 from=1000 batch=5 to=9", "4096 from=3000+500 pad=reflect batch=5", "r2c 4096 from=1000 batch=5",
-        "4096 from=1000 batch=5 reduce=sum:5", "4096 batch=5 istrides=5000,1",
-        "4096 batch=5 istrides=5001,1"})
+        "4096 from=1000 batch=5 reduce=sum:5"})
     EXPECT_TRUE(seen.insert(family_of(parsed(words))).second) << words;
   EXPECT_NE(family_of(spectrogram(4, 50000)), family_of(spectrogram(4, 50000, "x + window")));
 }
@@ -50,6 +49,7 @@ TEST(Family, OfBatchesHoldsEveryOtherSize) {
   const auto of = [](const char* words) { return family_of(parsed(words), Varies::batch); };
   EXPECT_EQ(of("4096 from=1000 batch=5"), of("4096 from=1000 batch=9"));
   EXPECT_NE(of("4096 from=1000 batch=5"), of("4096 from=1001 batch=5"));
+  EXPECT_NE(of("4096 batch=5 istrides=5000,1"), of("4096 batch=5 istrides=5001,1"));
   EXPECT_NE(of("conv 4096 filter=9 filters=2 batch=6"), of("conv 4096 filter=9 filters=3 batch=6"));
   EXPECT_EQ(opened(parsed("4096 from=1000 batch=5"), Varies::batch).value().text(),
             "c2c f32 4096 batch=16 from=1000");
@@ -81,10 +81,10 @@ TEST(Family, RaisesFiltersAndArraysWithTheBatch) {
   EXPECT_TRUE(filter_problem(open).any_size);
 }
 
-TEST(Family, LeavesABareProblemBare) {
-  EXPECT_EQ(opened(parsed("r2c 1024 batch=300")).value().text(), "r2c f32 1024 batch=1024");
+TEST(Family, OfBatchesLeavesABareProblemBare) {
+  EXPECT_EQ(opened(parsed("r2c 1024 batch=300"), Varies::batch).value().text(), "r2c f32 1024 batch=1024");
   // More members would overlap these.
-  EXPECT_FALSE(opened(parsed("1024 batch=300 istrides=1,300")));
+  EXPECT_FALSE(opened(parsed("1024 batch=300 istrides=1,300"), Varies::batch));
   EXPECT_FALSE(opened(parsed("1024 batch=300 data=pageable")));
   EXPECT_FALSE(opened(parsed("1024 from=9 batch=1000000")));
 }

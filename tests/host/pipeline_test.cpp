@@ -255,6 +255,44 @@ TEST(HostPipeline, RefusesPackedArraysThatOverlap) {
   EXPECT_NO_THROW(woven.execute(data.data(), &data[1]));
 }
 
+TEST(HostPipeline, RefusesAnOutputInsideFramesOrSpectra) {
+  std::array<float, 128> data{};
+  HostPlan frames(Problem::parse("r2c 16 batch=3 istrides=4,1"), untuned());
+  EXPECT_THAT([&] { frames.execute(data.data(), &data[22]); },
+              ThrowsMessage<InputError>(HasSubstr("the input overlaps")));
+  EXPECT_NO_THROW(frames.execute(data.data(), &data[24]));
+  // Only a partial batch leaves gaps here.
+  HostPlan columns(Problem::parse("8 batch=4 istrides=1,4 ostrides=1,4"), untuned());
+  EXPECT_NO_THROW(columns.execute(data.data(), &data[4], 2));
+  EXPECT_THROW(columns.execute(data.data(), &data[4]), InputError);
+  HostPlan filtered(Pipeline::parse("conv 8 filter=spectrum"), untuned());
+  EXPECT_THAT([&] { filtered.execute(data.data(), &data[16], Operands().filter(&data[30])); },
+              ThrowsMessage<InputError>(HasSubstr("the filter overlaps")));
+}
+
+TEST(HostPipeline, AnEmptyBatchNeedsNothing) {
+  HostPlan plan(Pipeline::parse("conv 8 batch=2").scalar("s").store("x * s"), untuned());
+  EXPECT_NO_THROW(plan.execute(nullptr, nullptr, 0));
+}
+
+TEST(HostPipeline, AgreesWithItsPlanOnTheProblem) {
+  for (const char* text : {"r2c 16 batch=9 istrides=4,1", "conv 2x2x2x2 inplace", "16 from=4 istrides=8,2"})
+    EXPECT_EQ(Pipeline::parse(text).problem().text(),
+              HostPlan(Pipeline::parse(text), untuned()).problem().text());
+}
+
+TEST(HostPipeline, AnIntegerArrayIsExactInASubscriptAndARealElsewhere) {
+  HostPlan plan(
+      Pipeline::parse("1").array("k", "i32", {1}).array("w", "f32", {3}).load("w[k % 3] + k / (2 * k)"),
+      untuned());
+  const std::int32_t k = (1 << 24) + 1;
+  const std::array<float, 3> w{10, 20, 30};
+  const std::complex<float> in;
+  std::complex<float> out;
+  plan.execute(&in, &out, Operands().array("k", &k).array("w", w.data()));
+  EXPECT_EQ(out, 30.5F);
+}
+
 TEST(HostPipeline, AProblemMayOverlapItsInput) {
   const PipelineCase run = case_of("r2c 16 batch=9 istrides=4,1");
   HostPlan plan(Problem::parse("r2c 16 batch=9 istrides=4,1 overwrite"), untuned());

@@ -155,7 +155,7 @@ class Reference {
   }
 
   /// Other than x.
-  std::optional<Named> named(std::string_view name) const {
+  std::optional<Named> named(std::string_view name, bool in_subscript) const {
     if (name == "b")
       return Named{graph::Type::i64,
                    [this](const Element& at, auto&) { return Sample{1.0L * number_of(at.member)}; }};
@@ -165,7 +165,13 @@ class Reference {
                    }};
     }
     if (const std::size_t s = position_of(name, run_.problem.scalars); s < run_.scalars.size()) {
-      return Named{number_type(run_.problem.scalars[s].complex),
+      const detail::Scalar& scalar = run_.problem.scalars[s];
+      if (scalar.is_integer && in_subscript) {
+        return Named{graph::Type::i64, [this, s](auto&, auto&) {
+                       return Sample{1.0L * run_.scalars[s].real() + run_.scalars[s].imag()};
+                     }};
+      }
+      return Named{number_type(scalar.complex && !scalar.is_integer),
                    [this, s](auto&, auto&) { return Sample{in_precision(run_.scalars[s])}; }};
     }
     const std::size_t a = position_of(name, draft_.arrays);
@@ -174,6 +180,8 @@ class Reference {
     graph::Type type = number_type(array->type.complex);
     if (array->type.storage >= Storage::i64)
       type = array->type.storage == Storage::i64 ? graph::Type::i64 : graph::Type::boolean;
+    if (in_subscript && array->type.storage >= Storage::i8 && array->type.storage < Storage::i64)
+      type = graph::Type::i64;
     const Bytes* values = &run_.arrays.at(position_of(name, run_.problem.arrays()));
     const Lengths strides = array->strides.empty() ? row_major(array->shape) : array->strides;
     return Named{type, [=, this](const Element& at, const Lengths& subscripts) {
@@ -187,23 +195,22 @@ class Reference {
   template <class Function>
   Formula formula(const Function& function, Hook hook, bool takes_complex, bool gives_complex) const {
     Formula made{epsilon_ / 4};
-    std::map<std::pair<std::string, std::vector<graph::NodeId>>, graph::NodeId> leaves;
-    const detail::Names names =
-        [&](std::string_view name,
-            std::span<const detail::Subscript> subscripts) -> std::optional<graph::NodeId> {
-      std::optional<Named> found = named(name);
+    std::map<std::tuple<std::string, std::vector<graph::NodeId>, graph::Type>, graph::NodeId> leaves;
+    const detail::Names names = [&](std::string_view name, std::span<const detail::Subscript> subscripts,
+                                    bool in_subscript) -> std::optional<graph::NodeId> {
+      std::optional<Named> found = named(name, in_subscript);
       if (name == "x")
         found = Named{number_type(takes_complex), std::bind_front(&Reference::element_of, this, hook), true};
       if (!found) return std::nullopt;
       for (const detail::Subscript& one : subscripts) found->subscripts.push_back(one.position.value());
       const auto [leaf, is_new] =
-          leaves.emplace(std::pair(name, found->subscripts),
+          leaves.emplace(std::tuple(name, found->subscripts, found->type),
                          made.graph.leaf(static_cast<int>(made.names.size()), found->type));
       if (is_new) made.names.push_back(*found);
       return leaf->second;
     };
     if (!function) {
-      names("x", {});
+      names("x", {}, false);
     } else if constexpr (std::is_same_v<Function, detail::Place>) {
       for (const detail::Subscript& one : function(made.graph, number_type(false), names))
         made.roots.push_back(one.position.value());
@@ -347,7 +354,7 @@ class Reference {
     const Pad pad =
         write == 0 && draft_.in.sizes.empty() && draft_.in.shape.empty() ? draft_.in.pad : Pad::zero;
     const int line = detail::axes_of(problem_).back() + 1;
-    const std::optional<Named> matrix = named(said.matrix);
+    const std::optional<Named> matrix = named(said.matrix, false);
     std::vector<std::vector<Sample>> terms(product(shape));
     const auto add = [&](const Element& one) {
       const Sample value = store.value_at(one);

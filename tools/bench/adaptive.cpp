@@ -203,7 +203,7 @@ std::vector<Looped> loop(TrialArrays& arrays, const std::vector<double>& moments
   options.cache = cache.file();
   options.site_cache.emplace();
   const double start = steady_seconds();
-  Plan plan(core_of(arrays.problem()), options, arrays.stream());
+  Plan plan(problem_of(arrays.problem()), options, arrays.stream());
   set_any_filter(plan, arrays);
   const Recipe first = plan.result().recipe;
   Looped now;

@@ -25,9 +25,7 @@ using detail::Measurement;
 Measurement measure_anywhere(const Description& problem, const Options& options,
                              const std::vector<detail::Contender>& contenders) {
   if (options.device != kHostDevice) return detail::measure(problem, options, contenders);
-  auto host = detail::host::measure(problem, options);
-  return {std::move(host.result), host.time_ms, host.baseline_ms, 0,
-          host.floor_ms,          host.error,   host.fault,       {}};
+  return detail::host::measure(problem, options);
 }
 
 double per_second(double amount, double time_ms) { return amount / time_ms / 1e6; }

@@ -100,18 +100,6 @@ void enter_contender(Race& race, TrialArrays& arrays, const Contender& contender
   race.enter(std::move(run), result.time_ms);
 }
 
-Operands named(const OperandValues& values, const Description& problem) {
-  Operands operands;
-  for (std::size_t i = 0; i < problem.arrays().size(); ++i)
-    operands.array(problem.arrays()[i].name, values.arrays.at(i));
-  for (std::size_t i = 0; i < problem.scalars.size(); ++i)
-    operands.scalar(problem.scalars[i].name, values.scalars.at(i));
-  for (std::size_t k = 0; k < problem.more_outputs.size(); ++k)
-    operands.output(problem.more_outputs[k].name, values.more_outputs.at(k));
-  if (values.filter != nullptr) operands.filter(values.filter);
-  return operands;
-}
-
 /// A spectrum comes with each call. A signal filter is set once, as that of a bare problem is.
 void race_pipeline(Race& race, TrialArrays& arrays, Plan& plan, Measurement& found) {
   const Description& problem = arrays.problem();
@@ -126,7 +114,7 @@ void race_pipeline(Race& race, TrialArrays& arrays, Plan& plan, Measurement& fou
     const OperandValues* const given = arrays.next().operands;
     OperandValues values = *given;
     if (has_signal_filter(problem)) values.filter = nullptr;
-    of_copy[given] = {values, named(values, problem)};
+    of_copy[given] = {values, PipelineAccess::operands(values, problem)};
   }
   const auto run_plan = [&](ArrayPair pair) {
     plan.execute(pair.in, pair.out, of_copy.at(pair.operands).second, arrays.stream());

@@ -199,17 +199,11 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
                        const Actual* actual) {
   const Description& problem = actual != nullptr ? actual->problem : problem_;
   const CallChecks& checks = actual != nullptr ? actual->checks : checks_;
-  checks.batch(batch);
-  if (batch == 0) return true;
+  const std::optional<OperandValues> admitted = checks.admit(in, out, batch, operands, has_filter_);
+  if (!admitted) return true;
+  const OperandValues& values = *admitted;
   if (lent && !is_aligned_to(lent->data(), kDeviceAlignment))
     throw InputError("the scratch of " + text_ + " must be aligned to 256 bytes");
-  const OperandValues values = checks.operands(operands);
-  checks.arrays(in, out, batch, values);
-  // A signal has been read by the time that the output is written.
-  if (values.filter != nullptr && !has_signal_filter(problem_) &&
-      checks.overlaps_output(values.filter, bytes_of(*problem.filter()), out, batch)) {
-    throw InputError("the filter overlaps the output of " + text_);
-  }
   bool has_room = true;
   const auto run = [&](Call& call) {
     if (lent) {
@@ -231,7 +225,6 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
         ready_ == Ready::for_any_call || problem_.any_size || !lent || align(call, problem, lent->size());
     if (!has_room) return;
     arrays_.operands(values, call.capturing);
-    checks.filter(has_filter_ || values.filter != nullptr);
     if (values.filter != nullptr) call.filter = values.filter;
     if (values.filter != nullptr && !root_->takes_taps())
       filter_->use_for(call, values.filter,
@@ -274,7 +267,7 @@ void PlanCore::copy_filter_from(PlanCore& other) {
   if (!filter_) return;
   const Stream stream;
   other.in_order(stream.get(), [&](const Call&) {
-    has_filter_ = other.has_filter_;
+    has_filter_ = other.has_filter_.load();
     if (!has_filter_) return;
     filter_->copy_from(*other.filter_, stream.get());
   });

@@ -128,7 +128,7 @@ class PlanCore {
   std::shared_ptr<Workspace::State> workspace_;
   std::vector<GraphScratch> graph_scratch_;
   std::optional<Filter> filter_;
-  bool has_filter_ = false;
+  std::atomic<bool> has_filter_ = false;
   std::function<void(double)> progress_;
   CallChecks checks_{problem_};
   ArrayChecks arrays_;

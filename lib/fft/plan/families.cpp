@@ -6,6 +6,7 @@
 #include "device/cuda.hpp"
 #include "device/idle.hpp"
 #include "fft/strategies/cufft/layout.hpp"
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/choose.hpp"
 #include "graph/sizes.hpp"
 #include "runtime/config/log.hpp"
@@ -65,8 +66,8 @@ bool is_cheap_to_plan(const Problem& fft) {
 
 /// Whether the cache has a winner for all sizes of the problem's family.
 bool is_tuned_for_any_size(const Description& problem, const Options& options) {
-  const std::optional<Description> open = is_bare(problem) ? std::nullopt : opened(problem);
-  return open && stored_source(*open, options);
+  const std::optional<Description> open = opened(problem, what_varies(problem));
+  return open && open->any_size && stored_source(*open, options);
 }
 
 /// Null unless one of the family's plans is running, and takes the problem.
@@ -170,13 +171,13 @@ std::size_t SizedPlan::held_bytes() const {
 }
 
 std::unique_ptr<SizedPlan> Families::join(const Description& problem, const Description& rounded) {
-  const std::shared_ptr<Family> family = find(family_of(rounded));
+  const std::shared_ptr<Family> family = find(family_of(rounded, what_varies(rounded)));
   return family && !family->may_be_pinned ? on_a_shared_plan(family, problem, rounded) : nullptr;
 }
 
 std::unique_ptr<SizedPlan> Families::make(const Description& problem, const Description& rounded,
                                           const Options& options, cudaStream_t stream) {
-  const std::string key = family_of(rounded);
+  const std::string key = family_of(rounded, what_varies(rounded));
   const std::string layout = family_of(problem, Varies::batch);
   // In other modes a result must not depend on the calls before it.
   if (key.empty() || layout.empty() || !is_cheap_to_plan(problem.fft()) || !starts_at_once(options))
@@ -192,7 +193,8 @@ std::unique_ptr<SizedPlan> Families::make(const Description& problem, const Desc
     const Varies varies = !is_first && layout == family->layout ? Varies::batch : Varies::sizes;
     Family::Open& open = varies == Varies::batch ? family->of_batches : family->of_sizes;
     const std::scoped_lock lock(family->planning);
-    const std::optional<Description> largest = opened(varies == Varies::batch ? problem : rounded, varies);
+    const Description& member = varies == Varies::batch ? problem : rounded;
+    const std::optional<Description> largest = opened(member, what_varies(member, varies));
     try {
       if (largest && !open.is_ready && open.sizes_to_skip-- <= 0) {
         prepare_idle_watches();
@@ -213,7 +215,7 @@ bool Families::lengths_vary(const Description& problem, const Description& round
   constexpr int kFewLengths = 2;
   if (problem.fft().shape == rounded.fft().shape) return false;
   const std::scoped_lock lock(mutex_);
-  return ++lengths_[hash_without_sizes(rounded, Varies::lengths)] > kFewLengths;
+  return ++lengths_[hash_without_sizes(rounded, what_varies(rounded, Varies::lengths))] > kFewLengths;
 }
 
 std::shared_ptr<Family> Families::find(const std::string& key) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "fft/strategy.hpp"
+#include "graph/sizes.hpp"
 
 namespace fftune::detail {
 
@@ -33,6 +34,11 @@ const Strategy& cosine_strategy();
 /// Not in the table: cuFFT as a benchmark's baseline. As its users do, it takes c2r input to be Hermitian,
 /// and lets real members of odd length mix.
 const Strategy& trusting_cufft_strategy();
+
+/// At most that, and only the batch for a bare problem, since cuFFT plans for one layout.
+inline Varies what_varies(const Description& problem, Varies most = Varies::sizes) {
+  return is_bare(problem) ? Varies::batch : most;
+}
 
 /// A strategy has no state, and is never destroyed: plans may be made while statics are.
 template <class Kind, auto... arguments>

@@ -55,16 +55,16 @@ double position_for(const Description& problem, NodeId position, std::int64_t nu
 
 std::optional<std::int64_t> index_range(const Description& problem, int tensor) {
   std::optional<std::int64_t> range;
-  if (problem.tensors[tensor].type.storage != Storage::i64) return range;
+  const Storage storage = problem.tensors[tensor].type.storage;
+  if (!is_integer(storage)) return range;
+  const std::int64_t largest = INT64_MAX >> (64 - 8 * bytes_of(storage));
   const auto is_own = [&](int leaf) { return source_of(problem, leaf) == Read{Read::Of::tensor, tensor}; };
   for (const auto& [position, end] : gathers_of(problem)) {
     if (std::ranges::none_of(problem.graph.leaves_of(position), is_own)) continue;
-    std::int64_t most = 0;
-    for (std::int64_t too_many = end; most + 1 < too_many;) {
-      const std::int64_t middle = most + (too_many - most) / 2;
-      (position_for(problem, position, middle) < static_cast<double>(end) ? most : too_many) = middle;
-    }
-    range = std::min(range.value_or(end), most + 1);
+    const auto is_inside = [&](std::int64_t n) {
+      return position_for(problem, position, n) < static_cast<double>(end);
+    };
+    range = std::min(range.value_or(largest), first_without(1, end, is_inside));
   }
   return range;
 }

@@ -30,7 +30,7 @@ Description cut_to(Description problem, int dim, std::int64_t length) {
     problem.writes.front().run = problem.write().run / granule * length;
   }
   // Kernels are compiled for their strides, so on the device the sample keeps them.
-  const bool keeps_strides = is_on_device(problem) || find_overlap(problem, Side::input);
+  const bool keeps_strides = is_on_device(problem) || find_overlap(problem.input());
   Description part = resized(std::move(problem), dim, length, !keeps_strides);
   for (int t = Description::kFirstOperand; t < std::ssize(part.tensors); ++t) {
     Tensor& array = part.tensors[t];

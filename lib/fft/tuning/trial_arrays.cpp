@@ -6,6 +6,7 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
+#include "fft/strategies/table.hpp"
 #include "fft/tuning/index_range.hpp"
 #include "fft/tuning/pipeline_verifier.hpp"
 #include "fft/tuning/probe_kernels.hpp"
@@ -53,7 +54,7 @@ noise::Range range_for(const Description& problem, std::size_t number) {
 }  // namespace
 
 Verification::Verification(const Description& problem)
-    : needs_reference(!is_bare(problem)),
+    : needs_reference(unfused_strategy().suits(located(problem, Location::device))),
       brings_filter(!needs_reference && convolves(problem)),
       device_bytes(needs_reference ? PipelineVerifier::device_bytes(problem) : kVerifierBytes) {}
 
@@ -105,7 +106,7 @@ void TrialArrays::Array::set_pinned(bool pinned) {
 TrialArrays::TrialArrays(const Description& problem, cudaStream_t stream,
                          const std::shared_ptr<Allocator>& allocator, int copies, Addresses addresses)
     : problem_(problem),
-      shape_(probe::shape_of(core_of(problem))),
+      shape_(probe::shape_of(Verification(problem).needs_reference ? core_of(problem) : problem_of(problem))),
       stream_(stream),
       copies_(copies),
       slack_(addresses == Addresses::sliding && is_on_device(problem) ? kSlackBytes : 0),

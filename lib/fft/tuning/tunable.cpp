@@ -198,8 +198,6 @@ std::vector<std::string> FftTunable::related_families() const {
   if (!is_on_device(problem())) return {};
   Problem member = core_of(problem());
   member.batch = 1;
-  member.istrides = member.ostrides = {};
-  member.overwrite = false;
   std::vector<std::string> families;
   for (const Norm norm : {problem().fft().norm, Norm::none}) {
     for (const Direction direction : {problem().fft().direction, Direction::forward, Direction::inverse}) {

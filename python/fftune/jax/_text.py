@@ -1,6 +1,5 @@
 """All that an executable must know to make a plan, as JSON. Unlike a pickle, reading it runs no code."""
 
-import ast
 import dataclasses
 import json
 import operator
@@ -33,7 +32,7 @@ _RECORDS = {
 
 def _plain(value: Any) -> Any:
     if isinstance(value, _core.Words):
-        return {"is": "Words", "text": ast.literal_eval(repr(value))}
+        return {"is": "Words", "text": value.text}
     if _is_record(type(value)):
         fields = value._asdict() if hasattr(value, "_fields") else vars(value)
         defaults = getattr(value, "_field_defaults", {})

@@ -79,7 +79,7 @@ TEST(AnySize, KernelsMatchTheReferenceByAnyRecipe) {
   std::vector<passes::Program> programs;
   for (std::uint64_t seed = first_seed(10); cases.size() < 5; ++seed) {
     PipelineCase data = random_pipeline(seed, {.expressions = true});
-    const std::optional<Description> open = opened(data.problem);
+    const std::optional<Description> open = is_bare(data.problem) ? std::nullopt : opened(data.problem);
     const std::optional<Recipe> recipe =
         open && open->any_size ? RandomRecipes(seed).draw(*open) : std::nullopt;
     ASSERT_LT(seed, first_seed(12)) << "too many are declined";

@@ -315,6 +315,39 @@ TEST_F(PipelineRecipes, StepsWithIndicesFarOutside) {
   check_all();
 }
 
+TEST_F(PipelineRecipes, StepsReadIntegersExactlyInSubscripts) {
+  detail::Draft draft =
+      detail::PipelineAccess::draft(Pipeline::parse("8 batch=2")
+                                        .array("at", "i32", {8})
+                                        .array("w", "f32", {7})
+                                        .load("x * w[(at + k) % 7] + w[at[7 - i0] % 7] * (at > 0)"));
+  draft.scalars = {{"k", true, true}};
+  PipelineCase run = random_data(draft);
+  std::array<std::int32_t, 8> at{};
+  for (int i = 0; i < 8; ++i) at.at(i) = (1 << 30) + i;
+  std::memcpy(run.array("at").data(), at.data(), sizeof at);
+  run.scalars = {{0x1p40, -3}};
+  add(run, planner().plain({run.problem}));
+  add(run, offers(detail::block_strategy(), run.problem).at(0));
+  check_all();
+}
+
+TEST_F(PipelineRecipes, StepsWithAMinimumInTilesAlongAnAxis) {
+  const PipelineCase run = random_data(detail::parse_draft("c2r 10x8 axes=1 batch=2 reduce=min:2"));
+  const Recipe plain = planner().plain({run.problem});
+  add(run, joined(plain, Recipe::parse("tile=4 streams=2 along=0")));
+  check_all();
+}
+
+TEST_F(PipelineRecipes, AGraphOfTilesIsNotReplayedForAnotherChunk) {
+  const PipelineCase run = random_data(detail::parse_draft("conv 16 batch=16 filters=16"));
+  const detail::WorkArray work(run.problem, 4, {false, true, false});
+  const Recipe inner = joined(planner().first_of_our_own({work.transforms.at(0)}),
+                              Recipe::parse("tile=2 streams=1 launch=graph"));
+  add(run, detail::with_part(Recipe::parse("strategy=unfused fuses=spectrum members=4"), "both.", inner));
+  check_all();
+}
+
 TEST_F(PipelineRecipes, StepsPartlyInOurKernels) {
   constexpr std::array kFusings{std::pair{"load,spectrum", detail::Fused{true, true, false}},
                                 std::pair{"load,store", detail::Fused{true, false, true}},

@@ -89,7 +89,7 @@ void pipe_on_host(const Problem& problem, const Tiling& tiling, bool one_slab, c
     const TileRange tile = tiling.at(index, problem.batch);
     for (const View& source : sources)
       copy(source, place_slab(view_of(slab, Side::input, in.data(), {}), tiling.dim(), tile));
-    transform_on_host(core_of(slab), tile.count, in.data(), out);
+    transform_on_host(problem_of(slab), tile.count, in.data(), out);
     for (const View& sink : sinks)
       copy(place_slab(view_of(slab, Side::output, out, {}), tiling.dim(), tile), sink);
   }
@@ -140,7 +140,7 @@ TEST(Tiling, TilesInPlaceMakeTheWholeTransform) {
       for (std::int64_t index = 0; index < tiling.count(problem.batch); ++index) {
         const TileRange tile = tiling.at(index, problem.batch);
         transform_on_host(
-            core_of(tile_problem(problem, tiling.dim(), tiling.width())), tile.count,
+            problem_of(tile_problem(problem, tiling.dim(), tiling.width())), tile.count,
             in + (tile.member * member.istride + tile.first * slice.istride) * input_element_bytes(problem),
             out +
                 (tile.member * member.ostride + tile.first * slice.ostride) * output_element_bytes(problem));

@@ -106,13 +106,15 @@ TEST(Unfused, InvertsOnlyTheSumsOfAConvolution) {
 }
 
 TEST(TrialArrays, IndicesLeadAllOverWhatTheyIndex) {
-  const auto range_for = [](const char* load) {
+  const auto range_for = [](const char* load, const char* type = "i64") {
     const Description problem = PipelineAccess::problem(
-        Pipeline::parse("16 batch=4").array("table", "f32", {1000}).array("at", "i64", {4, 1}).load(load));
+        Pipeline::parse("16 batch=4").array("table", "f32", {1000}).array("at", type, {4, 1}).load(load));
     const auto at = std::ranges::find(problem.tensors, "at", &Tensor::name);
     return index_range(problem, static_cast<int>(at - problem.tensors.begin()));
   };
   EXPECT_EQ(range_for("x * table[at]"), 1000);
+  EXPECT_EQ(range_for("x * table[at]", "i32"), 1000);
+  EXPECT_EQ(range_for("x * table[at]", "i8"), 127);
   EXPECT_EQ(range_for("x * table[10 * at + i0]"), 99);
   EXPECT_EQ(range_for("x * table[i0] * at"), std::nullopt);
 }

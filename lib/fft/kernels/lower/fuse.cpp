@@ -58,9 +58,7 @@ std::int64_t repeats_of(const Pass& pass, const Description& problem) {
 
 /// In place of strides that a kernel does not compile in. They only guide the order of members and lanes.
 std::vector<std::int64_t> nominal_strides(const Description& problem, Side side) {
-  std::vector<std::int64_t> strides = detail::lengths_of(problem.fft());
-  if (is_halved(problem, side))
-    strides[detail::halved_dim(problem.fft())] = detail::spectrum_shape(problem.fft()).back();
+  std::vector<std::int64_t> strides = detail::lengths_of(problem.fft(), side);
   std::int64_t step = problem.tensor(side).is_mapped || problem.tensor(side).strides.back() == 1 ? 1 : 2;
   for (std::int64_t& stride : strides | std::views::reverse) stride = std::exchange(step, step * stride);
   return strides;

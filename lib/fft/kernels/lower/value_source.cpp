@@ -220,15 +220,20 @@ std::string ValuePrinter::size(CallSizes::Size of) {
                                      : fmt::format("with.sizes[{}]", number - kernels::kFromCall);
 }
 
+std::string scalar_read(int which, graph::Type type) {
+  const auto parts =
+      fmt::format("with.{}[{}]", real_type(type) == graph::Type::f32 ? "singles" : "doubles", which);
+  if (is_complex(type)) return fmt::format("Complex<Real>{{{0}[0], {0}[1]}}", parts);
+  return is_integral(type) ? fmt::format("((long long){0}[0] + (long long){0}[1])", parts) : parts + "[0]";
+}
+
 std::string ValuePrinter::leaf(const graph::Node& node, std::span<const std::string> gathers) {
   const auto [of, which] = Read::at(node.leaf);
   if (of == Read::Of::index) return fmt::format("at[{}]", which);
   if (of == Read::Of::member) return member_number();
+  if (of == Read::Of::scalar) return scalar_read(which, node.type);
   std::string value = "x";
-  if (of == Read::Of::scalar) {
-    value = fmt::format("Complex<Real>{{with.{0}[{1}][0], with.{0}[{1}][1]}}",
-                        problem_.precision() == Precision::f32 ? "singles" : "doubles", which);
-  } else if (of == Read::Of::view) {
+  if (of == Read::Of::view) {
     value = view_read(node, gathers);
   } else if (of == Read::Of::tensor && which != Description::kInput) {
     value = problem_.tensors[which].is_filter ? filter_read(node.type)

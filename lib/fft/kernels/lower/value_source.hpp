@@ -14,6 +14,8 @@ namespace fftune::passes {
 
 /// Of one stored number.
 const char* type_name(detail::ElementType type);
+/// The call's scalar of that number, as a leaf of that type reads it.
+std::string scalar_read(int which, graph::Type type);
 
 /// A read or a write of an array. It finds its parts in any problem of the family.
 struct Access {

@@ -15,22 +15,6 @@ std::size_t most_axes(const Problem& problem) { return is_cosine(problem) ? 1 : 
 
 std::string group_prefix(std::size_t group) { return "group" + std::to_string(group + 1) + "."; }
 
-/// The transform of some axes, in place on an array with the extents and strides of one side of the problem.
-Problem within_side(const Problem& problem, Side side, std::vector<int> axes) {
-  Problem group = problem;
-  if (!is_cosine(problem)) group.kind = Kind::c2c;
-  group.direction = is_inverse(problem) ? Direction::inverse : Direction::forward;
-  group.axes = std::move(axes);
-  group.inplace = true;
-  group.shape = group.istrides = {};
-  for (const Dim& dim : dims_of(problem)) {
-    if (!group.istrides.empty()) group.shape.push_back(side == Side::input ? dim.ilength : dim.olength);
-    group.istrides.push_back(side == Side::input ? dim.istride : dim.ostride);
-  }
-  group.ostrides = group.istrides;
-  return group;
-}
-
 /// A problem for each group of axes, in the order that they run. One, which has the last axes, goes from the
 /// input to the output, and the others work in place. They come after it, but for c2r, where they come
 /// before.

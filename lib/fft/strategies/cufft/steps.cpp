@@ -104,14 +104,7 @@ class StepsBuilder {
     StepArray stage;
     for (const Dim& dim : dims_) stage.lengths.push_back(dim.length);
     if (is_half) stage.lengths[halved_] = dims_[halved_].length / 2 + 1;
-    stage.strides.resize(dims_.size());
-    std::int64_t stride = 1;
-    for (const bool transformed : {true, false}) {
-      for (std::size_t i = dims_.size(); i-- > 0;) {
-        if (dims_[i].transformed != transformed) continue;
-        stage.strides[i] = std::exchange(stride, stride * stage.lengths[i]);
-      }
-    }
+    stage.strides = strides_by_member(problem_, stage.lengths);
     return stage;
   }
 

@@ -227,7 +227,7 @@ Description Blocks::whole_problem() const {
     in[axis.dim - 1].coordinate.offset = axis.first - lead(axis);
     in[axis.dim - 1].coordinate.segments = input_segments(axis);
   }
-  draft.load = [&](graph::Graph&, graph::Type, const Names& names) { return names("x", in).value(); };
+  draft.load = [&](graph::Graph&, graph::Type, const Names& names) { return names("x", in, false).value(); };
 
   const Tensor spectra = spectra_problem().output();
   const std::int64_t filters = spectra.shape[kBatchDim];
@@ -236,12 +236,12 @@ Description Blocks::whole_problem() const {
     const auto whole = [&](std::int64_t number) { return graph.integer(number, graph::Type::i64); };
     std::vector<Subscript> at = bins;
     if (filters > 1) {
-      const NodeId member = graph.apply("/", {names("b", {}).value(), whole(blocks)});
+      const NodeId member = graph.apply("/", {names("b", {}, false).value(), whole(blocks)});
       at.insert(at.begin(), {.position = graph.apply("%", {member, whole(filters)})});
     }
-    const NodeId factor = names("spectra", at).value();
-    return graph.apply("*",
-                       {names("x", {}).value(), problem_.said.corr ? graph.apply("conj", {factor}) : factor});
+    const NodeId factor = names("spectra", at, false).value();
+    return graph.apply(
+        "*", {names("x", {}, false).value(), problem_.said.corr ? graph.apply("conj", {factor}) : factor});
   };
 
   draft.problem.batch = problem_.batch();

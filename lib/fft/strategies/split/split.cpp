@@ -22,17 +22,9 @@ Problem row_pass_of(const Problem& problem) {
 
 Problem column_pass_of(const Problem& problem) {
   const bool comes_first = is_halved(problem, Side::input);
-  Problem columns = member_of(problem);
-  if (!is_cosine(problem)) columns.kind = Kind::c2c;
-  columns.direction = is_inverse(problem) ? Direction::inverse : Direction::forward;
-  columns.axes = {axes_of(problem).front()};
+  Problem columns =
+      member_of(within_side(problem, comes_first ? Side::input : Side::output, {axes_of(problem).front()}));
   columns.inplace = problem.inplace || !comes_first;
-  columns.shape = columns.istrides = {};
-  for (const Dim& dim : dims_of(problem)) {
-    if (!columns.istrides.empty()) columns.shape.push_back(comes_first ? dim.ilength : dim.olength);
-    columns.istrides.push_back(comes_first ? dim.istride : dim.ostride);
-  }
-  columns.ostrides = columns.istrides;
   return columns;
 }
 

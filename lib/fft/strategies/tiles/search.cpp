@@ -116,12 +116,8 @@ Recipe widest_tile(const Task& task, const Recipe& recipe, Planner& planner) {
   const std::vector<int> dims = task.shows_tiles ? std::vector{kBatchDim} : tileable_dims(task.problem);
   const auto dim = std::ranges::find_if(dims, [&](int one) { return memory(one) <= task.budget; });
   if (dim == dims.end()) return with_tiles(recipe, std::ranges::min(dims, {}, memory), 1, 1);
-  std::int64_t width = 1;
-  for (std::int64_t too_wide = dims_of(task.problem)[*dim].length + 1; width + 1 < too_wide;) {
-    const std::int64_t middle = width + (too_wide - width) / 2;
-    (memory(*dim, middle) <= task.budget ? width : too_wide) = middle;
-  }
-  return with_tiles(recipe, *dim, width, 1);
+  const auto fits = [&](std::int64_t width) { return memory(*dim, width) <= task.budget; };
+  return with_tiles(recipe, *dim, first_without(2, dims_of(task.problem)[*dim].length + 1, fits) - 1, 1);
 }
 
 }  // namespace fftune::detail

@@ -84,7 +84,7 @@ Description pipeline_slab(const Description& problem, int dim, std::int64_t widt
   slab.inplace = inplace;
   slab.overwrite = !inplace;
   // Strides that overlap put the axes in no order.
-  for (const Dim& one : find_overlap(problem, Side::input) ? std::vector<Dim>() : dims) {
+  for (const Dim& one : find_overlap(problem.input()) ? std::vector<Dim>() : dims) {
     istrides.push_back(one.istride);
     ostrides.push_back(one.ostride);
   }

@@ -104,6 +104,7 @@ void TiledTransform::run(const Call& call) {
                      call.batch,
                      call.scratch,
                      call.filter,
+                     call.origin,
                      given.arrays,
                      given.more_outputs,
                      std::bit_cast<std::array<std::uint64_t, 2 * kMaxOperands>>(given.scalars)};

@@ -29,9 +29,9 @@ class TiledTransform final : public Transform {
 
  private:
   /// All that a graph bakes in. Scalars are compared by their bits.
-  using GraphKey =
-      std::tuple<const void*, void*, std::int64_t, void*, const void*, std::array<const void*, kMaxOperands>,
-                 std::array<void*, kMaxWrites - 1>, std::array<std::uint64_t, 2 * kMaxOperands>>;
+  using GraphKey = std::tuple<const void*, void*, std::int64_t, void*, const void*, decltype(Call::origin),
+                              std::array<const void*, kMaxOperands>, std::array<void*, kMaxWrites - 1>,
+                              std::array<std::uint64_t, 2 * kMaxOperands>>;
 
   /// In bytes.
   struct Strides {

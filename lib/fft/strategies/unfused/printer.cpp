@@ -137,9 +137,8 @@ std::string Printer::work_address(Tensor WorkArray::* array, std::string_view me
   return fmt::format("{} * {} + {} + p{}", member, pitch, rows, points_.back());
 }
 
-std::string Printer::read(const Tensor& tensor, std::string_view pointer, std::string_view address) {
-  const Storage storage = tensor.type.storage;
-  const char* as = storage == Storage::i64 ? "long long" : storage == Storage::boolean ? "bool" : "Real";
+std::string Printer::read(const Tensor& tensor, std::string_view pointer, std::string_view address,
+                          std::string_view as) {
   return fmt::format("load_element<{}, {}, {}>({}, {})", as, passes::type_name(tensor.type),
                      tensor.type.complex, pointer, address);
 }
@@ -191,12 +190,12 @@ std::string Printer::member_number() {
   return sum;
 }
 
-std::string Printer::operand(int tensor) {
+std::string Printer::operand(int tensor, std::string_view as) {
   const Tensor& array = problem().tensors[tensor];
   const auto stride = [=](const Sizes& at, int d) { return at.problem.tensors[tensor].strides[d]; };
   if (tensor == Description::kInput) return read(array, pointer_to(tensor), address('i', dims_, stride));
   if (!array.is_filter)
-    return read(array, pointer_to(tensor), affine([](const Sizes&) { return 0; }, stride));
+    return read(array, pointer_to(tensor), affine([](const Sizes&) { return 0; }, stride), as);
   const std::string count = divisor([](const Sizes& at) { return at.problem.filter()->shape[kBatchDim]; });
   std::string sum = fmt::format("remainder_of({}, {}) * ", member_number(), count);
   sum += number([=](const Sizes& at) { return stride(at, kBatchDim); });
@@ -210,7 +209,7 @@ std::string Printer::result(int stage, std::string_view member) {
 }
 
 // Where a view holds nothing, its address is still that of an element.
-std::string Printer::view(int which, std::span<const std::string> gathers) {
+std::string Printer::view(int which, std::span<const std::string> gathers, std::string_view as) {
   const MappedRead& form = problem().views[which];
   const auto coordinates = [=](const Sizes& at) -> const Coordinates& { return at.problem.views[which].at; };
   std::string value;
@@ -233,7 +232,7 @@ std::string Printer::view(int which, std::span<const std::string> gathers) {
     const std::size_t own = tensor == Description::kInput ? 1 : 0;
     std::string sum = address('i', std::span(dims).first(own), stride);
     sum += " + " + address(coordinates, std::span(dims).subspan(own), gathers, stride);
-    value = read(problem().tensors[tensor], pointer_to(tensor), sum);
+    value = read(problem().tensors[tensor], pointer_to(tensor), sum, as);
   }
   return fmt::format(
       "[&] {{ bool is_held = true; auto value = {}; if (!is_held) value = {{}}; return value; }}()", value);
@@ -243,14 +242,12 @@ std::string Printer::leaf(const graph::Node& node, std::span<const std::string> 
   const auto [of, which] = Read::at(node.leaf);
   if (of == Read::Of::index) return in_whole(which);
   if (of == Read::Of::member) return member_number();
+  if (of == Read::Of::scalar) return passes::scalar_read(which, node.type);
+  const std::string_view as = cuda_name(real_type(node.type));
   std::string value = "combined";
-  if (of == Read::Of::scalar) {
-    value = fmt::format("Value{{with.{0}[{1}][0], with.{0}[{1}][1]}}",
-                        problem().precision() == Precision::f32 ? "singles" : "doubles", which);
-  }
-  if (of == Read::Of::tensor) value = operand(which);
+  if (of == Read::Of::tensor) value = operand(which, as);
   if (of == Read::Of::result) value = result(which, "m");
-  if (of == Read::Of::view) value = view(which, gathers);
+  if (of == Read::Of::view) value = view(which, gathers, as);
   return is_complex(node.type) ? value : "(" + value + ").re";
 }
 

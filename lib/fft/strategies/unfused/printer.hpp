@@ -88,8 +88,9 @@ class Printer {
                       std::span<const std::string> gathers, const SizeOf& stride);
   /// Of the position of that member in the work array.
   std::string work_address(Tensor WorkArray::* array, std::string_view member = "m");
-  /// Gives a Complex of the type that the graph has for the tensor's numbers.
-  static std::string read(const Tensor& tensor, std::string_view pointer, std::string_view address);
+  /// Gives a Complex of that type.
+  static std::string read(const Tensor& tensor, std::string_view pointer, std::string_view address,
+                          std::string_view as = "Real");
   static std::string pointer_to(int array);
 
   // And these print statements.
@@ -118,9 +119,9 @@ class Printer {
   std::string in_whole(int dim);
   std::string affine(const Size& offset, const SizeOf& step);
   std::string member_number();
-  std::string operand(int tensor);
+  std::string operand(int tensor, std::string_view as);
   std::string result(int stage, std::string_view member);
-  std::string view(int which, std::span<const std::string> gathers);
+  std::string view(int which, std::span<const std::string> gathers, std::string_view as);
   std::string leaf(const graph::Node& node, std::span<const std::string> gathers);
 
   Sizes form_;  ///< only to ask for what all sizes share
