@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import pytest
@@ -150,28 +149,26 @@ def test_inputs_may_change_before_the_backward_pass() -> None:
 def test_the_graphs_of_a_call_share_the_time_to_tune(monkeypatch: pytest.MonkeyPatch) -> None:
     def tune(fixed: Any, any_size: Any, place: Any, seconds: int) -> None:
         asked.append((len(fixed), seconds))
-        clock[0] += seconds
 
     def function(x: Any) -> Any:
-        x = fft.fft(fft.fft(x, 5), 6)
-        torch._dynamo.graph_break()
         x = fft.fft(x, 7)
+        torch._dynamo.graph_break()
+        x = fft.fft(fft.fft(x, 12), 13)
         torch._dynamo.graph_break()
         x = fft.fft(x, 9)
         torch._dynamo.graph_break()
         return fft.fft(x, 10)
 
-    clock = [0.0]
     asked: list[tuple[int, int]] = []
     monkeypatch.setattr(planning, "tune", tune)
-    monkeypatch.setattr(planning, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(planning, "SMALL_BYTES", 200)
     x = noise(3, 4, dtype=torch.complex64)
     with torch.compiler.config.patch(cache_key_tag=os.urandom(8).hex()):
-        # The second time finds the graphs in Inductor's cache, and asks ours for no longer a search.
+        # Whether or not Inductor's cache has the graphs, ours is never asked for a longer search.
         for passes in (backend.fuse, None):
             monkeypatch.setattr(backend, "fuse", passes)
             compiled(function)(x)
-            assert asked == [(2, 7), (1, 4), (1, 1), (1, 1)]
+            assert asked == [(1, 2), (2, 7), (1, 3), (1, 0)]
             torch.compiler.reset()
             fftune.cache.clear_plans()
             asked.clear()
@@ -263,7 +260,7 @@ def test_a_fault_in_the_pass_fails_no_program(monkeypatch: pytest.MonkeyPatch) -
 def test_a_graph_that_inductor_refuses_is_compiled_without_the_pass(
     calls: list[str], monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    def spoil(graph: Any, _: Any) -> None:
+    def spoil(graph: Any) -> None:
         graph.find_nodes(op="call_function", target=running.PIPELINE)[0].update_arg(2, "no program")
 
     monkeypatch.setattr(backend, "_tune", spoil)

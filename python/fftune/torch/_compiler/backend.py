@@ -66,18 +66,18 @@ def draft_of(node: fx.Node) -> Draft | None:
         return None
 
 
-def _tune(graph: fx.Graph, budget: planning.Budget) -> None:
+def _tune(graph: fx.Graph) -> None:
     places: dict[torch.device, list[fx.Node]] = {}
     for node in graph.find_nodes(op="call_function", target=running.PIPELINE):
         places.setdefault(val(node).device, []).append(node)
     for place, nodes in places.items():
         examples = [running.example_of(*node.args) for node in nodes]
-        company = running.company_of(examples, budget.seconds_for(len(set(examples))))
+        most_bytes = max(editing.size(one) for node in nodes for one in (node, *editing.tensors_of(node)))
+        company = running.company_of(examples, planning.seconds_for(len(set(examples)), most_bytes))
         for node in nodes:
             node.args = *node.args, company
             private.pin_strides(node)
-        with budget.spending():
-            running.tune(company, place)
+        running.tune(company, place)
 
 
 @contextlib.contextmanager
@@ -91,9 +91,8 @@ def _forgiving() -> Iterator[None]:
 
 def _fuse_and_tune(graph: fx.Graph, on_host: bool) -> None:
     with _forgiving():
-        with (budget := planning.budget()).spending():
-            fuse(graph, on_host)
-        _tune(graph, budget)
+        fuse(graph, on_host)
+        _tune(graph)
     graph.eliminate_dead_code()
 
 

@@ -1,10 +1,8 @@
 """Tunes the pipelines of a graph together, and makes plans whose results never change."""
 
-import contextlib
 import copy
 import functools
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 
@@ -14,31 +12,21 @@ from fftune._draft import Draft
 from fftune._libraries import library_of
 from fftune.torch._compiler import private
 
-# For our work on all the graphs of one call. Each leaves a quarter, since it cannot know if more will come.
-SECONDS_IN_ALL, LARGEST_SHARE = 13.5, 0.75
+# For all the graphs of one call. Each leaves a quarter, since it cannot know if more will come.
+SECONDS_IN_ALL, LARGEST_SHARE = 14.0, 0.75
+OVERRUN_SECONDS = 0.5
+SMALL_BYTES = 1 << 20  # below which a launch takes longer than the work
 
 
-class Budget:
-    def __init__(self) -> None:
-        self.left = SECONDS_IN_ALL
-
-    @contextlib.contextmanager
-    def spending(self) -> Iterator[None]:
-        began = time.monotonic()
-        try:
-            yield
-        finally:
-            self.left -= time.monotonic() - began
-
-    def seconds_for(self, pipelines: int) -> int:
-        """Whole ones, since they become part of a graph that Inductor caches."""
-        return max(0, int(min(5 + pipelines, LARGEST_SHARE * self.left)))
+def seconds_for(pipelines: int, most_bytes: int) -> int:
+    """No clock has a say. A later process that asked for longer would tune again."""
+    left = SECONDS_IN_ALL - private.notes_of_call().get(__name__, 0)
+    return max(0, int(min(2 if most_bytes < SMALL_BYTES else 5 + pipelines, LARGEST_SHARE * left)))
 
 
-def budget() -> Budget:
-    """That of the outermost compiled function that is being called."""
-    found: Budget = private.notes_of_call().setdefault(__name__, Budget())
-    return found
+def spend(seconds: int) -> None:
+    notes = private.notes_of_call()
+    notes[__name__] = notes.get(__name__, 0) + seconds + OVERRUN_SECONDS
 
 
 @functools.cache

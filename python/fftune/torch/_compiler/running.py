@@ -65,6 +65,7 @@ def tune(company: str, place: torch.device) -> None:
     for text, sizes, strides in examples:
         with contextlib.suppress(Unfit):
             drafts[bool(sizes)].append(lowered(text, tuple(sizes), tuple(map(tuple, strides))).draft)
+    planning.spend(seconds)
     planning.tune(*drafts, place, seconds)
 
 
