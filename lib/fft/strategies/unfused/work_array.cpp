@@ -68,17 +68,6 @@ bool mixes_between(const Description& problem) {
 
 }  // namespace
 
-std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape) {
-  std::vector<std::int64_t> strides(shape.size());
-  std::int64_t step = 1;
-  for (const bool transformed : {true, false}) {
-    for (auto d = static_cast<int>(shape.size()); d-- > 0;) {
-      if (is_transformed(fft, d) == transformed) strides[d] = std::exchange(step, step * shape[d]);
-    }
-  }
-  return strides;
-}
-
 Description pipeline_part(const Description& problem, std::span<const Stage> stages, Fused keeps,
                           bool crops) {
   const IndexMap unchanged(problem.input().shape.size());

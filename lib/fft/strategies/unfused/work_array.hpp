@@ -17,9 +17,6 @@ struct Fused {
   bool store = false;
 };
 
-/// Of whole members, one after another and without gaps.
-std::vector<std::int64_t> strides_by_member(const Problem& fft, const std::vector<std::int64_t>& shape);
-
 /// The pipeline with only these stages, between the work array and whichever ends it keeps.
 Description pipeline_part(const Description& problem, std::span<const Stage> stages, Fused keeps, bool crops);
 
