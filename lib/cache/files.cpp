@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <mutex>
@@ -14,6 +13,7 @@
 
 #include "cache/locked_file.hpp"
 #include "cache/paths.hpp"
+#include "device/signals.hpp"
 
 namespace fftune::detail::cache {
 namespace {
@@ -227,10 +227,7 @@ void Files::retry_later() {
   }
   if (is_retrying_) return;
   std::thread([weak = weak_from_this(), start = std::chrono::steady_clock::now()] {
-    // The program's signals are for its own threads.
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    block_signals();
     for (bool goes_on = true; goes_on;) {
       std::this_thread::sleep_for(kRetryInterval);
       const std::shared_ptr<Files> files = weak.lock();

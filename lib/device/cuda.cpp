@@ -10,6 +10,11 @@
 
 namespace fftune::detail {
 
+bool is_sticky(const Error& error) noexcept {
+  const auto* device_error = dynamic_cast<const DeviceError*>(&error);
+  return device_error != nullptr && device_error->sticky();
+}
+
 bool is_sticky(cudaError_t status) noexcept {
   switch (status) {
     case cudaErrorIllegalAddress:

@@ -19,10 +19,13 @@ extern "C" {
 }
 // NOLINTEND(readability-redundant-declaration)
 
+#include "fftune/error.hpp"
+
 namespace fftune::detail {
 
 /// Whether CUDA is unusable for the rest of the process after this error.
 bool is_sticky(cudaError_t status) noexcept;
+bool is_sticky(const Error& error) noexcept;
 
 /// Clears CUDA's last error and throws OutOfMemory or DeviceError, naming `what`.
 [[noreturn]] void throw_cuda_error(cudaError_t status, std::string_view what);

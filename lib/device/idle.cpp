@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <condition_variable>
-#include <csignal>
 #include <map>
 #include <mutex>
 #include <string>
@@ -17,6 +16,7 @@
 #include "device/cuda.hpp"
 #include "device/driver.hpp"
 #include "device/fork_safe.hpp"
+#include "device/signals.hpp"
 #include "device/stream_ordered.hpp"
 #include "device/timer.hpp"
 #include "fftune/error.hpp"
@@ -151,10 +151,7 @@ Probe::Answer Probe::ask(double start_seconds) {
 void Probe::serve(CudaContext context) {
   constexpr std::chrono::seconds kLongestRest{2};
   static auto* const unload = driver_function<decltype(cuModuleUnload)>("cuModuleUnload");
-  // The program's signals are for its own threads.
-  sigset_t signals;
-  sigfillset(&signals);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  block_signals();
   const auto unloads = [&](CUmodule module) {
     try {
       context.make_current();

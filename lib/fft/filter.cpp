@@ -1,7 +1,5 @@
 #include "fft/filter.hpp"
 
-#include <functional>
-#include <numeric>
 #include <utility>
 
 #include "device/bytes.hpp"
@@ -22,9 +20,7 @@ bool has_short_filter(const Description& problem) {
   constexpr std::int64_t kFewestPoints = 8192;
   if (!has_signal_filter(problem) || problem.any_size) return false;
   const std::int64_t points = transform_size(problem.fft());
-  const std::vector<std::int64_t>& taps = problem.filter()->taps;
-  return points > kFewestPoints &&
-         8 * std::reduce(taps.begin(), taps.end(), std::int64_t{1}, std::multiplies{}) <= points;
+  return points > kFewestPoints && 8 * product(problem.filter()->taps) <= points;
 }
 
 std::size_t filter_scratch_bytes(const Description& problem) {

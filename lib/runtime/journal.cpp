@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
 
+#include "device/signals.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/per_process.hpp"
 
@@ -46,10 +46,7 @@ void Journal::flush() noexcept {
 }
 
 void Journal::write_until_closed() {
-  // The program's signals are for its own threads.
-  sigset_t signals;
-  sigfillset(&signals);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  block_signals();
   for (bool is_last = false; !is_last; flush()) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return is_closed_ || !waiting_.empty(); });

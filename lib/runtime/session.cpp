@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/cuda.hpp"
 #include "device/nvtx.hpp"
 #include "runtime/backup.hpp"
 #include "runtime/config/log.hpp"
@@ -154,8 +155,7 @@ void check_earlier_errors(const TuneRequest& request, Instruments& instruments) 
   try {
     instruments.settle();
   } catch (const Error& error) {
-    const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-    if (device_error != nullptr && device_error->sticky()) throw;
+    if (is_sticky(error)) throw;
     log(LogLevel::warn, fmt::format("before tuning {}: {}", request.key.problem, error.what()));
   }
 }

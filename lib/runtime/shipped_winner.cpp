@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/cuda.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/lookup/policy.hpp"
 #include "runtime/tuning_hooks.hpp"
@@ -33,8 +34,7 @@ Candidate checked(const TuneRequest& request, Instruments& instruments, const st
     machine.begin(runner.verify(candidate));
     drive(machine, request.tunable, request.conditions.stream, instruments);
   } catch (const Error& error) {
-    const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-    if (device_error != nullptr && device_error->sticky()) throw;
+    if (is_sticky(error)) throw;
     candidate.status = Trial::Status::failed;
     candidate.reason = error.what();
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <list>
 
+#include "device/cuda.hpp"
 #include "device/jit_work.hpp"
 #include "runtime/config/log.hpp"
 #include "runtime/journal.hpp"
@@ -165,8 +166,7 @@ class Contest {
       try {
         goes_on = !is_over(*lane);
       } catch (const Error& error) {
-        const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-        if (device_error != nullptr && device_error->sticky()) throw;
+        if (is_sticky(error)) throw;
         warn_once(fmt::format("{} is not tuned: {}", lane->request().key.problem, error.what()));
       }
       if (!goes_on) ended_trials_ += lane->progress.trials;

@@ -226,9 +226,7 @@ class Tuner {
       has_stepped_down_ = true;
       budget() = choice.workspace_bytes - 1;
     } catch (const Error& error) {
-      const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-      const bool is_sticky = device_error != nullptr && device_error->sticky();
-      if (is_sticky || choice.source == Source::pinned || choice.source == Source::untuned) throw;
+      if (is_sticky(error) || choice.source == Source::pinned || choice.source == Source::untuned) throw;
       warn_once(
           fmt::format("{}: cannot build {}: {}", request_.key.problem, choice.recipe.text(), error.what()));
       request_.rejected.push_back(choice.recipe);

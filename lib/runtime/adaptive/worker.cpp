@@ -4,12 +4,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <set>
 #include <utility>
 
 #include "device/jit_work.hpp"
+#include "device/signals.hpp"
 #include "runtime/per_process.hpp"
 
 namespace fftune::detail {
@@ -46,10 +46,7 @@ Worker::Worker(Work work, std::function<void()> finish) {
   std::atexit(stop_all_workers);
   thread_ =
       std::jthread([this, work = std::move(work), finish = std::move(finish)](const std::stop_token& stop) {
-        // The program's signals are for its own threads.
-        sigset_t signals;
-        sigfillset(&signals);
-        pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+        block_signals();
         BackgroundWork::use_spare_cores();
         run(stop, work);
         const std::scoped_lock last(mutex_);

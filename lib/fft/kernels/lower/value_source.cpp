@@ -127,7 +127,7 @@ bool has_frames(const Description& problem) { return !framed_coordinates(problem
 bool has_wide_indices(const Description& problem) {
   if (problem.any_size) return false;  // its family is bounded
   const std::vector<std::int64_t> lengths = whole_lengths(problem);
-  double most = std::reduce(lengths.begin(), lengths.end(), 1.0, std::multiplies{});
+  auto most = static_cast<double>(detail::product(lengths));
   const auto add_tensor = [&](const Tensor& tensor) {
     const std::size_t span = bytes_of(tensor) / bytes_of(tensor.type);
     most = std::max(most, static_cast<double>(span));

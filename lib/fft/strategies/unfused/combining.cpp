@@ -192,7 +192,7 @@ std::string shared_sum(Printer& p, int part) {
 Printer::SizeOf sum_stride(std::size_t write) {
   return [=](const Sizes& at, int dim) {
     const std::vector<std::int64_t>& shape = at.problem.output(write).shape;
-    return std::reduce(shape.begin() + dim + 1, shape.end(), std::int64_t{1}, std::multiplies{});
+    return product(std::span(shape).subspan(dim + 1));
   };
 }
 
