@@ -259,7 +259,21 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Tensor& 
   return find_stride(tensor, std::less{});
 }
 
-bool has_gaps(const Tensor& tensor) { return find_stride(tensor, std::greater{}).has_value(); }
+bool may_interleave(const Tensor& one, const Tensor& other) {
+  // In bytes: the shortest run of elements, and the widest gap between two.
+  const auto spacing = [](const Tensor& tensor) {
+    std::pair<std::size_t, std::size_t> found{bytes_of(tensor), 0};
+    find_stride(tensor, [&, bytes = bytes_of(tensor.type)](std::size_t stride, std::size_t span) {
+      if (stride > span)
+        found = {std::min(found.first, span * bytes), std::max(found.second, (stride - span) * bytes)};
+      return false;
+    });
+    return found;
+  };
+  const auto [run, gap] = spacing(one);
+  const auto [other_run, other_gap] = spacing(other);
+  return (run <= other_gap && other_run <= gap) || bytes_of(one) <= other_gap || bytes_of(other) <= gap;
+}
 
 std::size_t input_element_bytes(const Description& problem) { return bytes_of(problem.input().type); }
 

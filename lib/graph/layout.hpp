@@ -52,8 +52,8 @@ bool has_unusual_strides(const Description& problem);
 
 /// If its elements may overlap: a stride, and the larger span of the faster dimensions.
 std::optional<std::pair<std::int64_t, std::int64_t>> find_overlap(const Tensor& tensor);
-/// Whether another array could lie between its elements.
-bool has_gaps(const Tensor& tensor);
+/// Whether their extents could meet while their elements do not.
+bool may_interleave(const Tensor& one, const Tensor& other);
 
 std::size_t input_element_bytes(const Description& problem);
 std::size_t output_element_bytes(const Description& problem);

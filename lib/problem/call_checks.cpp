@@ -46,9 +46,9 @@ void CallChecks::refuse_overlaps(const void* in, const void* out, std::int64_t b
     const Tensor& output = problem_.output(k);
     return bytes_of(output) - (unused == 0 ? 0 : batch_offset(problem_, k, unused) * bytes_of(output.type));
   };
-  const auto is_woven = [&](Tensor tensor) {
+  const auto used = [&](Tensor tensor) {
     tensor.shape[kBatchDim] = tensor.shape[kBatchDim] / (problem_.batch() / granule_) * (batch / granule_);
-    return has_gaps(tensor);
+    return tensor;
   };
   const Tensor& input = problem_.input();
   for (std::size_t k = 0; k < problem_.writes.size(); ++k) {
@@ -65,7 +65,7 @@ void CallChecks::refuse_overlaps(const void* in, const void* out, std::int64_t b
     // Strides may weave the input and the first output into each other.
     if (!problem_.inplace &&
         meets(in, bytes_of(input) - unused * input.strides[kBatchDim] * bytes_of(input.type)) &&
-        (k > 0 || !(is_woven(input) || is_woven(problem_.output()))))
+        (k > 0 || !may_interleave(used(input), used(problem_.output()))))
       refuse("the input", "");
     for (std::size_t other = 0; other < k; ++other) {
       if (meets(start_of(other), written(other))) refuse("the output", problem_.output(other).name);

@@ -261,6 +261,10 @@ TEST(HostPipeline, RefusesAnOutputInsideFramesOrSpectra) {
   EXPECT_THAT([&] { frames.execute(data.data(), &data[22]); },
               ThrowsMessage<InputError>(HasSubstr("the input overlaps")));
   EXPECT_NO_THROW(frames.execute(data.data(), &data[24]));
+  HostPlan padded(Problem::parse("8 batch=4 istrides=9,1"), untuned());
+  EXPECT_THROW(padded.execute(data.data(), &data[16]), InputError);
+  HostPlan halves(Problem::parse("8 batch=4 istrides=16,1 ostrides=16,1"), untuned());
+  EXPECT_NO_THROW(halves.execute(data.data(), &data[16]));
   // Only a partial batch leaves gaps here.
   HostPlan columns(Problem::parse("8 batch=4 istrides=1,4 ostrides=1,4"), untuned());
   EXPECT_NO_THROW(columns.execute(data.data(), &data[4], 2));
