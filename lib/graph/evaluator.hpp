@@ -38,7 +38,7 @@ class Evaluator {
 
  private:
   struct Instruction {
-    Operation::Loop loop;  ///< null for a leaf that gathers
+    Op::Loop loop;  ///< null for a leaf that gathers
     int output;
     std::array<int, kMaxInputs> inputs;
   };

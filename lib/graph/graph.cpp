@@ -21,14 +21,14 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
   return hash ^ (hash >> 29);
 }
 
-const Operation& cast_between(Type from, Type to) {
-  return *std::ranges::find_if(operations(), [&](const Operation& row) {
+const Op& cast_between(Type from, Type to) {
+  return *std::ranges::find_if(operations(), [&](const Op& row) {
     return row.name == "cast" && row.inputs[0] == from && row.result == to;
   });
 }
 
 /// The rows come narrowest first, so the first that takes the types is the one that C++ would choose.
-bool takes(const Operation& row, const std::vector<Type>& types) {
+bool takes(const Op& row, const std::vector<Type>& types) {
   if (row.inputs.size() != types.size()) return false;
   const bool has_complex = std::ranges::any_of(types, is_complex);
   const bool is_exact = std::ranges::all_of(types, is_integral);
@@ -103,7 +103,7 @@ NodeId Graph::apply(std::string_view name, std::vector<NodeId> inputs) {
   if (is_floating && (name == "abs" || name == "min" || name == "max")) row_name.insert(0, "f");
 
   std::size_t arity = 0;
-  for (const Operation& row : operations()) {
+  for (const Op& row : operations()) {
     if (row.name != row_name || name == "cast") continue;
     if (arity != inputs.size() || arity == 0) arity = row.inputs.size();
     if (!takes(row, types)) continue;
@@ -120,7 +120,7 @@ NodeId Graph::apply(std::string_view name, std::vector<NodeId> inputs) {
                   std::ranges::any_of(types, is_complex) ? "no complex number there" : "integers there"));
 }
 
-NodeId Graph::make(const Operation& operation, std::vector<NodeId> inputs) {
+NodeId Graph::make(const Op& operation, std::vector<NodeId> inputs) {
   Node node{.type = operation.result};
   if (!is_complex(node.type) &&
       std::ranges::all_of(inputs, [&](NodeId id) { return nodes_[id].is_constant(); })) {

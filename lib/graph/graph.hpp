@@ -22,7 +22,7 @@ struct Node {
   /// Of all that it computes, and the same in every graph and process. Leaves count by number and type.
   std::uint64_t hash = 0;
   Type type = Type::f32;
-  const Operation* operation = nullptr;  ///< null for a leaf or a constant
+  const Op* operation = nullptr;  ///< null for a leaf or a constant
   std::array<NodeId, kMaxInputs> input_ids = {};
   int leaf = -1;            ///< its number, if it is one
   std::uint64_t bits = 0;   ///< a constant's bytes; a complex one is `complex` of two constants
@@ -70,8 +70,8 @@ class Graph {
 
  private:
   NodeId intern(Node node);
-  NodeId make(const Operation& operation, std::vector<NodeId> inputs);
-  std::optional<NodeId> simplified(const Operation& operation, const std::vector<NodeId>& inputs);
+  NodeId make(const Op& operation, std::vector<NodeId> inputs);
+  std::optional<NodeId> simplified(const Op& operation, const std::vector<NodeId>& inputs);
   std::optional<NodeId> simplified_cast(NodeId value, Type type);
 
   std::vector<Node> nodes_;

@@ -28,7 +28,7 @@ std::vector<Read> named_reads(const Description& problem) {
 }
 
 /// What tells an array from others but its name. A scalar's leaf says it all.
-std::string form_of(const Description& problem, Read read) {
+std::string layout_text(const Description& problem, Read read) {
   if (read.of != Read::Of::tensor) return "";
   const Tensor& array = problem.tensors[read.which];
   const bool is_packed = array.strides == operand("", array.type, array.shape).strides;
@@ -148,7 +148,8 @@ void order_operands(Description& problem) {
   std::vector<Read> sorted = places;
   std::map<int, std::pair<bool, std::string>> ranks;
   for (const Read read : places)
-    ranks[read.leaf()] = {!is_ever_read(problem, read), form_of(problem, read) + part_played(problem, read)};
+    ranks[read.leaf()] = {!is_ever_read(problem, read),
+                          layout_text(problem, read) + part_played(problem, read)};
   std::ranges::stable_sort(sorted, {}, [&](Read read) { return std::pair(read.of, ranks.at(read.leaf())); });
 
   const Description before = problem;
@@ -164,7 +165,7 @@ void order_operands(Description& problem) {
 std::string hash_of(const Description& problem) {
   std::string all = hashes(problem, {});
   for (const Read read : named_reads(problem)) {
-    if (is_ever_read(problem, read)) all += ";" + form_of(problem, read);
+    if (is_ever_read(problem, read)) all += ";" + layout_text(problem, read);
   }
   for (std::size_t k = 0; !is_plain(problem) && k < problem.writes.size(); ++k) all += text_of(problem, k);
   const XXH128_hash_t hash = XXH3_128bits(all.data(), all.size());

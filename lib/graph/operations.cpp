@@ -52,7 +52,7 @@ void each(Result* output, std::size_t count, const Input*... inputs) {
 }
 
 template <class T, class F, class Result, class... Input>
-Operation typed(Result (F::*)(Input...) const) {
+Op typed(Result (F::*)(Input...) const) {
   const auto loop = [](void* output, const void* const* inputs, std::size_t count) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       each<F, T>(static_cast<Result*>(output), count, static_cast<const Input*>(inputs[I])...);
@@ -68,7 +68,7 @@ struct Table {
     (add(typed<T>(&F::template operator()<T>), name, cuda, commutes), ...);
   }
 
-  void add(Operation row, std::string_view name, std::string_view cuda, bool commutes) {
+  void add(Op row, std::string_view name, std::string_view cuda, bool commutes) {
     const std::size_t arity = row.inputs.size();
     const std::string word(name);
     row.name = name;
@@ -83,7 +83,7 @@ struct Table {
     rows.push_back(std::move(row));
   }
 
-  std::vector<Operation> rows;
+  std::vector<Op> rows;
 };
 
 /// As on the GPU, an integer takes the nearest value that it has.
@@ -283,7 +283,7 @@ std::string_view cuda_name(Type type) {
   return kNames.at(static_cast<int>(type));
 }
 
-std::span<const Operation> operations() {
+std::span<const Op> operations() {
   static const Table& table = *[] {
     auto* rows = new Table;
     add_casts(*rows, kBoolAndReals);

@@ -29,7 +29,7 @@ std::string_view cuda_name(Type type);
 inline constexpr std::size_t kMaxInputs = 4;
 
 /// One row of the table, for one choice of types.
-struct Operation {
+struct Op {
   /// Computes `count` packed values. The output may be one of the inputs, but overlaps none otherwise.
   using Loop = void (*)(void* output, const void* const* inputs, std::size_t count);
 
@@ -42,6 +42,6 @@ struct Operation {
 };
 
 /// Those of one name come narrowest first.
-std::span<const Operation> operations();
+std::span<const Op> operations();
 
 }  // namespace fftune::graph

@@ -6,7 +6,7 @@
 
 namespace fftune::graph {
 
-std::optional<NodeId> Graph::simplified(const Operation& operation, const std::vector<NodeId>& inputs) {
+std::optional<NodeId> Graph::simplified(const Op& operation, const std::vector<NodeId>& inputs) {
   const std::string_view name = operation.name;
   const Type type = operation.result;
   const NodeId a = inputs.front();

@@ -41,8 +41,8 @@ Job job_of(HostPlan& plan, const Arrays& arrays) {
 CheckResult check_core(const HostTunable& tunable, HostRecipe method) {
   const Problem& core = tunable.core();
   const bool fits = Arrays::bytes_for(core) <= Arrays::bytes_for(tunable.problem());
-  const Arrays arrays(fits ? core
-                           : sample_of(core, free_memory(kHostDevice).value_or(SIZE_MAX), method.threads));
+  const Arrays arrays(
+      fits ? core : timing_sample(core, free_memory(kHostDevice).value_or(SIZE_MAX), method.threads));
   const auto transform = tunable.build(arrays.problem(), method);
   if (convolves(tunable.core())) transform->set_filter(arrays.filter().data());
   return check_results(

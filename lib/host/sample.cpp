@@ -41,7 +41,7 @@ void shorten_an_axis(Problem& member) {
 
 }  // namespace
 
-Problem sample_of(const Problem& problem, std::size_t budget, std::int64_t threads) {
+Problem timing_sample(const Problem& problem, std::size_t budget, std::int64_t threads) {
   Problem part = problem;
   part.batch = 1;
   while (bytes_moved(part) > kMostSampleBytes) shorten_an_axis(part);

@@ -11,7 +11,7 @@ namespace fftune::detail::host {
 /// caches and occupy every thread, and no larger, since neither the time limit nor an interrupt can cut a run
 /// short. It has fewer members, to fit half of the budget; where a single member is too large, its axes are
 /// shortened.
-Problem sample_of(const Problem& problem, std::size_t budget, std::int64_t threads);
+Problem timing_sample(const Problem& problem, std::size_t budget, std::int64_t threads);
 
 /// How many times longer than its sample the problem takes.
 double time_ratio(const Problem& problem, const Problem& sample);

@@ -144,7 +144,7 @@ void HostTunable::apply(const Recipe& /*recipe*/, cudaStream_t /*stream*/) {
 
 void HostTunable::before_tuning() {
   Executor::Schedule(core_, {}).require_room_for_fftw(1);  // or the winner could never run
-  const Problem part = sample_of(core_, conditions_.memory_budget, usable_threads());
+  const Problem part = timing_sample(core_, conditions_.memory_budget, usable_threads());
   const std::size_t needed = Arrays::bytes_for(part) + workspace_bytes(part, HostRecipe{});
   if (needed > conditions_.memory_budget) {
     throw OutOfMemory("tuning " + problem_.text(), needed, conditions_.memory_budget);

@@ -64,7 +64,7 @@ NodeId add_filters(const Draft& draft, Description& problem) {
 
 void add_input(const Draft& draft, const EndDraft& said, Description& problem) {
   if (draft.real_input && draft.complex_input) throw InputError("real_input contradicts complex_input");
-  End end = end_from(problem, Side::input, said);
+  MappedEnd end = end_from(problem, Side::input, said);
   Tensor& input = problem.tensors[Description::kInput] =
       tensor_for(problem, Side::input, said, end.elements, draft.hidden_axes);
   input.type.complex = draft.complex_input || (input.type.complex && !draft.real_input);
@@ -107,7 +107,7 @@ Expression expression_from(std::string_view text, Hook hook) {
   };
 }
 
-Place place_from(std::string_view text) {
+PlaceExpression place_from(std::string_view text) {
   if (is_blank(text, Hook::at)) return {};
   return [own = std::string(text)](graph::Graph& graph, graph::Type real, const Names& names) {
     return parse_subscripts(graph, own, word_for(Hook::at), real, names);
@@ -146,7 +146,7 @@ Description outline(const Draft& draft) {
     output.store = expression_from(output.is_real ? "real(x)" : "", Hook::store);
     output.after = {};
     const auto origin = [count = output.shape.size()](auto&&...) { return std::vector<Subscript>(count); };
-    output.at = output.shape.empty() ? Place() : origin;
+    output.at = output.shape.empty() ? PlaceExpression() : origin;
     if (matrix_among(draft.arrays, output.matrix) < 0) output.matrix.clear();
   };
   strip(plain.out);

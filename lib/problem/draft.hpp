@@ -25,12 +25,12 @@ enum class FilterForm : std::uint8_t { unsaid, signal, spectrum, real_spectrum }
 using Expression = std::function<NodeId(graph::Graph& graph, graph::Type result, const Names& names)>;
 
 /// Likewise, the subscripts of the output at which an element is added.
-using Place =
+using PlaceExpression =
     std::function<std::vector<Subscript>(graph::Graph& graph, graph::Type real, const Names& names)>;
 
 /// Empty for blank text. They throw InputError for what is wrong whatever the names mean.
 Expression expression_from(std::string_view text, Hook hook);
-Place place_from(std::string_view text);
+PlaceExpression place_from(std::string_view text);
 
 struct OutputDraft : EndDraft {
   std::string name{};                   ///< of any but the first
@@ -42,7 +42,7 @@ struct OutputDraft : EndDraft {
   std::string matrix{};              ///< an array's name
   // An empty one leaves the element alone.
   Expression store{};
-  Place at{};
+  PlaceExpression at{};
   Expression after{};
 };
 

@@ -109,7 +109,7 @@ std::string segments_text(const AxisMap& map, std::int64_t stored) {
   return text;
 }
 
-std::string map_word(const Description& problem, Side side, const End& end) {
+std::string map_word(const Description& problem, Side side, const MappedEnd& end) {
   std::string word = side == Side::input ? " imap=" : " omap=";
   for (const int axis : axes_of(problem.fft()))
     word += segments_text(end.map[axis + 1], end.elements[axis + 1]) + "x";
@@ -176,7 +176,7 @@ void validate_padding(std::int64_t length, std::int64_t before, std::int64_t aft
     throw InputError("pad=wrap takes no more" + elements);
 }
 
-End end_from(const Description& problem, Side side, const EndDraft& end) {
+MappedEnd end_from(const Description& problem, Side side, const EndDraft& end) {
   const bool is_input = side == Side::input;
   if (end.shift && is_cosine(problem.fft()))
     throw InputError("a cosine or sine transform has no negative frequencies, and takes no shift=");
@@ -191,7 +191,7 @@ End end_from(const Description& problem, Side side, const EndDraft& end) {
   validate_count(end.rolls, full, is_input ? "iroll=" : "oroll=");
   validate_count(Sizes(end.segments.size()), full, "a map");
 
-  End made{IndexMap(problem.fft().shape.size() + 1), lengths_of(problem.fft())};
+  MappedEnd made{IndexMap(problem.fft().shape.size() + 1), lengths_of(problem.fft())};
   const std::vector<int> axes = axes_of(problem.fft());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const EndAxis axis(problem, side, i, sizes[i]);

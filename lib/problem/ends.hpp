@@ -28,14 +28,14 @@ struct EndDraft {
   std::vector<std::int64_t> shape{};
 };
 
-struct End {
+struct MappedEnd {
   IndexMap map;
   std::vector<std::int64_t> elements;  ///< as elements_of() gives them
   bool is_shifted = false;
 };
 
 /// Throws InputError.
-End end_from(const Description& problem, Side side, const EndDraft& end);
+MappedEnd end_from(const Description& problem, Side side, const EndDraft& end);
 /// The input or an output that holds these elements, or has the shape that `end` gives. lay_out() must
 /// follow.
 Tensor tensor_for(const Description& problem, Side side, const EndDraft& end,

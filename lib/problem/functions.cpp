@@ -61,8 +61,8 @@ constexpr auto kFunctionAliases = std::to_array<Alias>({
     {"__uint_as_float", "__int_as_float", Type::u32},
 });
 
-const graph::Operation* first_row(std::string_view name) {
-  const auto row = std::ranges::find(graph::operations(), name, &graph::Operation::name);
+const graph::Op* first_row(std::string_view name) {
+  const auto row = std::ranges::find(graph::operations(), name, &graph::Op::name);
   return row == graph::operations().end() ? nullptr : &*row;
 }
 
@@ -88,7 +88,7 @@ graph::NodeId call_function(graph::Graph& graph, std::string_view name, std::vec
   Alias alias = meaning_of(name);
   if (name == "complex" || name == "polar") alias.argument = real;
   // A function with one signature converts to it, where overloads would only widen.
-  const graph::Operation* row = first_row(alias.operation);
+  const graph::Op* row = first_row(alias.operation);
   const bool is_intrinsic = alias.operation.starts_with("__");
   for (std::size_t i = 0; row != nullptr && i < arguments.size(); ++i) {
     const bool is_count = row->result == Type::f32 && i < row->inputs.size() && row->inputs[i] == Type::i32;

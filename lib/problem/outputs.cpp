@@ -133,7 +133,7 @@ void blaming_output(std::string_view name, const std::function<void()>& work) tr
 
 void add_output(const Draft& draft, const OutputDraft& output, Description& problem) {
   const std::size_t number = problem.writes.size();
-  End end = end_from(problem, Side::output, output);
+  MappedEnd end = end_from(problem, Side::output, output);
   Tensor tensor = tensor_for(problem, Side::output, output, end.elements, draft.hidden_axes);
   validate_output(output, problem);
   const NodeId result = problem.read({Read::Of::result, static_cast<int>(problem.stages.size()) - 1});

@@ -27,7 +27,7 @@ Pointer pointer_at(Address address) {
 }
 
 /// The library's, with the order in which calls give its operands.
-struct Description {
+struct BoundDescription {
   detail::Description problem;
   std::vector<std::string> arrays;
   std::vector<detail::Scalar> scalars;
@@ -59,7 +59,7 @@ struct Description {
 struct Runnable {
   virtual ~Runnable() = default;
   virtual std::size_t scratch_bytes() const { return 0; }
-  /// Takes operands as Description::operands(). False, with nothing run, if the scratch is too small.
+  /// Takes operands as BoundDescription::operands(). False, with nothing run, if the scratch is too small.
   virtual bool run(Address in, Address out, std::span<std::byte> scratch, Address stream,
                    const std::vector<Address>& pointers, const std::vector<double>& values) = 0;
 

@@ -217,7 +217,7 @@ nb::object call_with_own_errors(nb::handle function, Builder builder) try {
 /// Reads a Python Draft. Its expressions borrow that and this, and need the GIL.
 class DraftReader {
  public:
-  DraftReader(nb::handle given, Description& made) : given_(given), made_(made) {}
+  DraftReader(nb::handle given, BoundDescription& made) : given_(given), made_(made) {}
 
   Draft read() const {
     const nb::object words = given_.attr("words");
@@ -265,7 +265,7 @@ class DraftReader {
       output.segments.push_back(from_python<detail::AxisMap>(axis));
     output.store = expression(given, Hook::store);
     output.after = expression(given, Hook::after);
-    output.at = either<detail::Place>(given, Hook::at, detail::place_from, subscripts_of);
+    output.at = either<detail::PlaceExpression>(given, Hook::at, detail::place_from, subscripts_of);
   }
 
   detail::Expression expression(nb::handle owner, Hook hook) const {
@@ -300,12 +300,12 @@ class DraftReader {
   }
 
   nb::handle given_;
-  Description& made_;
+  BoundDescription& made_;
 };
 
 template <detail::Description (*kDescribe)(const Draft&)>
-Description description_of(nb::handle given) {
-  Description made;
+BoundDescription description_of(nb::handle given) {
+  BoundDescription made;
   const DraftReader reader(given, made);
   made.problem = kDescribe(reader.read());
   for (const detail::Write& write : made.problem.writes) {
@@ -320,7 +320,7 @@ nb::tuple layout_of(const detail::Tensor& tensor) {
 }
 
 /// For packed rows that are padded at their end, if at all. It is quicker than reading a draft.
-Description with_rows(Description rows, std::int64_t count, std::int64_t length) {
+BoundDescription with_rows(BoundDescription rows, std::int64_t count, std::int64_t length) {
   detail::Description& problem = rows.problem;
   detail::Stage& stage = problem.stages.front();
   const bool is_halved = detail::is_halved(problem, detail::Side::input);
@@ -337,8 +337,8 @@ Description with_rows(Description rows, std::int64_t count, std::int64_t length)
 }
 
 /// The same for such rows that are convolved with signals, at this length, of which a part is kept.
-Description with_convolution(Description rows, std::int64_t length, std::int64_t samples, std::int64_t taps,
-                             std::int64_t start, std::int64_t size) {
+BoundDescription with_convolution(BoundDescription rows, std::int64_t length, std::int64_t samples,
+                                  std::int64_t taps, std::int64_t start, std::int64_t size) {
   detail::Description& problem = rows.problem;
   if (!has_signal_filter(problem) || problem.fft().shape.size() != 1 || length < 2 ||
       std::min({samples, taps, size, start + 1}) < 1 || std::max({samples, taps, start + size}) > length)
@@ -394,29 +394,30 @@ void bind_description(nb::module_& module) {
       .def(
           "__eq__", [](const Words& self, const Words& other) { return self.text == other.text; },
           nb::is_operator());
-  nb::class_<Description>(module, "Description")
+  nb::class_<BoundDescription>(module, "Description")
       .def("with_rows", with_rows)
       .def("with_convolution", with_convolution)
-      .def_ro("named", &Description::named)
-      .def_prop_ro("text", [](const Description& self) { return self.problem.text(); })
-      .def_prop_ro("input", [](const Description& self) { return layout_of(self.problem.input()); })
-      .def_prop_ro("output", [](const Description& self) { return layout_of(self.problem.output()); })
+      .def_ro("named", &BoundDescription::named)
+      .def_prop_ro("text", [](const BoundDescription& self) { return self.problem.text(); })
+      .def_prop_ro("input", [](const BoundDescription& self) { return layout_of(self.problem.input()); })
+      .def_prop_ro("output", [](const BoundDescription& self) { return layout_of(self.problem.output()); })
       .def_prop_ro("outputs",
-                   [](const Description& self) {
+                   [](const BoundDescription& self) {
                      std::vector<nb::tuple> all;
                      for (std::size_t k = 0; k < self.problem.writes.size(); ++k)
                        all.push_back(layout_of(self.problem.output(k)));
                      return all;
                    })
       .def_prop_ro("filter",
-                   [](const Description& self) -> std::optional<nb::tuple> {
+                   [](const BoundDescription& self) -> std::optional<nb::tuple> {
                      if (self.problem.filter() == nullptr) return std::nullopt;
                      return layout_of(given_filter(self.problem));
                    })
-      .def_prop_ro("preserves_input", [](const Description& self) { return preserves_input(self.problem); });
+      .def_prop_ro("preserves_input",
+                   [](const BoundDescription& self) { return preserves_input(self.problem); });
   module.def("uses_of", detail::uses_of);
   module.def("require_matrices", [](nb::handle draft) {
-    Description unused;
+    BoundDescription unused;
     require_matrices(DraftReader(draft, unused).read());
   });
   module.def("overlaps_itself", [](std::vector<std::int64_t> shape, std::vector<std::int64_t> strides) {

@@ -34,7 +34,7 @@ auto* make_on_gpu(Options options, const nb::callable& show, const Make& make) {
 class GpuPlan : public Runnable {
  public:
   /// `waits` makes each call synchronous.
-  GpuPlan(Description description, int device, bool waits, detail::SizedPlan* plan)
+  GpuPlan(BoundDescription description, int device, bool waits, detail::SizedPlan* plan)
       : description_(std::move(description)), device_(device), waits_(waits), plan_(plan) {}
 
   /// Gives capture_number(). Or kWrongScratch, with nothing run, if the plan now wants another size of it.
@@ -72,24 +72,24 @@ class GpuPlan : public Runnable {
   std::size_t held_bytes() const { return plan_->held_bytes(); }
 
  private:
-  Description description_;
+  BoundDescription description_;
   int device_;
   bool waits_;
   std::unique_ptr<detail::SizedPlan, PlanDeleter> plan_;
 };
 
 /// As the library's. It makes every GpuPlan.
-class Families {
+class BoundFamilies {
  public:
-  Families(int device, bool waits) : device_(device), waits_(waits) {}
+  BoundFamilies(int device, bool waits) : device_(device), waits_(waits) {}
 
   /// If it gives a plan, that takes the description's contents.
-  GpuPlan* join(Description& description, const Description& rounded) {
+  GpuPlan* join(BoundDescription& description, const BoundDescription& rounded) {
     std::unique_ptr<detail::SizedPlan> plan = families_.join(description.problem, rounded.problem);
     return plan ? new GpuPlan(std::move(description), device_, waits_, plan.release()) : nullptr;
   }
 
-  GpuPlan* make(const Description& description, const Description& rounded, const Options& options,
+  GpuPlan* make(const BoundDescription& description, const BoundDescription& rounded, const Options& options,
                 Address stream, const nb::callable& show) {
     detail::SizedPlan* const plan = make_on_gpu(options, show, [&](const Options& given) {
       return families_.make(description.problem, rounded.problem, given, pointer_at<cudaStream_t>(stream));
@@ -107,7 +107,7 @@ class Families {
 /// program's work nor touches a capture.
 class StreamedPlan : public Runnable {
  public:
-  StreamedPlan(Description description, const Options& options, const nb::callable& show)
+  StreamedPlan(BoundDescription description, const Options& options, const nb::callable& show)
       : description_(std::move(description)), state_(make_on_gpu(options, show, [&](const Options& given) {
           auto state = std::make_unique<State>(description_.pipeline(Location::pageable), given);
           const detail::Description& problem = description_.problem;
@@ -172,25 +172,26 @@ class StreamedPlan : public Runnable {
         "copying an operand or a result across the link");
   }
 
-  Description description_;
+  BoundDescription description_;
   std::unique_ptr<State, PlanDeleter> state_;
 };
 
 /// Whether a lack of free memory could fail a plan, or cut it into small tiles.
-bool is_memory_short(const Description& description, int device) {
+bool is_memory_short(const BoundDescription& description, int device) {
   constexpr std::size_t kForKernelsAndTables = std::size_t{256} << 20;
   const std::size_t arrays = description.problem.input_bytes() + description.problem.output_bytes();
   const WithoutGil released;
   return detail::free_memory(device).value_or(0) < kForKernelsAndTables + 4 * arrays;
 }
 
-void tune_together(const std::vector<Description>& descriptions, const std::vector<Description>& of_any_size,
-                   const Options& options, double seconds, Address stream, const nb::callable& show) {
+void tune_together(const std::vector<BoundDescription>& descriptions,
+                   const std::vector<BoundDescription>& of_any_size, const Options& options, double seconds,
+                   Address stream, const nb::callable& show) {
   std::vector<detail::Description> problems;
-  for (const Description& one : descriptions)
+  for (const BoundDescription& one : descriptions)
     problems.push_back(detail::PipelineAccess::problem(one.pipeline()));
   // A bare problem's winner serves nearby batches as it is.
-  for (const Description& one : of_any_size)
+  for (const BoundDescription& one : of_any_size)
     problems.push_back(what_varies(one.problem) == detail::Varies::batch
                            ? one.problem
                            : opened(one.problem).value_or(one.problem));
@@ -216,12 +217,12 @@ void bind_gpu_plan(nb::module_& module) {
   module.def("is_memory_short", is_memory_short);
   module.def("tune_together", tune_together);
   bind_plan<GpuPlan>(module, "GpuPlan").def("stand_by", &GpuPlan::stand_by);
-  nb::class_<Families>(module, "Families")
+  nb::class_<BoundFamilies>(module, "Families")
       .def(nb::init<int, bool>())
-      .def("join", &Families::join)
-      .def("make", &Families::make);
+      .def("join", &BoundFamilies::join)
+      .def("make", &BoundFamilies::make);
   bind_plan<StreamedPlan>(module, "StreamedPlan")
-      .def(nb::init<Description, const Options&, const nb::callable&>());
+      .def(nb::init<BoundDescription, const Options&, const nb::callable&>());
 }
 
 }  // namespace fftune::python

@@ -14,7 +14,7 @@ namespace {
 /// All equal calls share one. A HostPlan runs one call at a time, so threads that find it busy take spares.
 class CpuPlan : public Runnable {
  public:
-  CpuPlan(Description description, Options options, const nb::callable& show)
+  CpuPlan(BoundDescription description, Options options, const nb::callable& show)
       : description_(std::move(description)), for_spares_(std::move(options)) {
     for_spares_.device = kHostDevice;
     state_.reset(watched(for_spares_, show, [&](const Options& given) {
@@ -84,7 +84,7 @@ class CpuPlan : public Runnable {
     }
   }
 
-  Description description_;
+  BoundDescription description_;
   Options for_spares_;
   std::unique_ptr<State, PlanDeleter> state_;
 };
@@ -93,7 +93,7 @@ class CpuPlan : public Runnable {
 
 void bind_host_plan(nb::module_& module) {
   nb::class_<CpuPlan, Runnable>(module, "CpuPlan")
-      .def(nb::init<Description, fftune::Options, const nb::callable&>())
+      .def(nb::init<BoundDescription, fftune::Options, const nb::callable&>())
       .def("execute", &CpuPlan::execute)
       .def_prop_ro("result", &CpuPlan::result)
       .def_prop_ro("held_bytes", &CpuPlan::held_bytes);

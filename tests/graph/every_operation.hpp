@@ -17,7 +17,7 @@ struct EveryOperation {
 
   EveryOperation() {
     using graph::Type;
-    for (const graph::Operation& row : graph::operations()) {
+    for (const graph::Op& row : graph::operations()) {
       std::vector<graph::NodeId> inputs;
       for (const Type type : row.inputs) {
         const auto first = static_cast<int>(inputs.size());

@@ -7,7 +7,7 @@
 namespace fftune::detail::host {
 namespace {
 
-Problem sample_for(const char* text) { return sample_of(Problem::parse(text), std::size_t{1} << 40, 64); }
+Problem sample_for(const char* text) { return timing_sample(Problem::parse(text), std::size_t{1} << 40, 64); }
 
 TEST(HostSample, IsTheProblemItselfWhenThatIsSmall) {
   const Problem problem = Problem::parse("r2c 300x200 batch=7");

@@ -191,7 +191,7 @@ class Reference {
                  }};
   }
 
-  /// Of an Expression or a Place.
+  /// Of an Expression or a PlaceExpression.
   template <class Function>
   Formula formula(const Function& function, Hook hook, bool takes_complex, bool gives_complex) const {
     Formula made{epsilon_ / 4};
@@ -211,7 +211,7 @@ class Reference {
     };
     if (!function) {
       names("x", {}, false);
-    } else if constexpr (std::is_same_v<Function, detail::Place>) {
+    } else if constexpr (std::is_same_v<Function, detail::PlaceExpression>) {
       for (const detail::Subscript& one : function(made.graph, number_type(false), names))
         made.roots.push_back(one.position.value());
     } else {

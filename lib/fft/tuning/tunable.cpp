@@ -108,10 +108,10 @@ Description FftTunable::choose_sample() const {
 }
 
 Footprint FftTunable::with_filters(Footprint transform) const {
-  const bool is_plain = has_signal_filter(problem()) && !tunes_filter(problem());
+  const bool has_plain_filter = has_signal_filter(problem()) && !tunes_filter(problem());
   return with_filter(
-      problem(),
-      transform.with(is_plain ? plain_filter_transform(problem(), *planner_)->footprint() : task_.beside));
+      problem(), transform.with(has_plain_filter ? plain_filter_transform(problem(), *planner_)->footprint()
+                                                 : task_.beside));
 }
 
 int FftTunable::copies_of(const Description& part) const {
@@ -429,9 +429,9 @@ std::shared_ptr<Transform> plain_filter_transform(const Description& problem, Pl
 
 double copy_floor_ms(const Description& problem, const DeviceLimits& limits, std::size_t l2_multiple) {
   // Strides and expressions may touch less memory than their elements would take.
-  const bool is_plain =
+  const bool moves_all =
       !has_expressions(problem) && is_on_device(problem) && unusual_strides(problem, Side::input).empty();
-  return is_plain ? copy_ms(problem, limits, l2_multiple) : 0;
+  return moves_all ? copy_ms(problem, limits, l2_multiple) : 0;
 }
 
 double cost_of(const Description& problem) {

@@ -41,7 +41,7 @@ TEST_F(KernelStrategies, OfferOnlyWhatTheDeviceCanRun) {
         for (const Recipe& recipe : strategy->offer(task, own).recipes) {
           ++offered;
           ASSERT_TRUE(own.accepts(task.problem, recipe)) << problem << ": " << recipe.text();
-          for (const passes::KernelSpec& launch : passes::program_of(task.problem, recipe, limits).specs) {
+          for (const passes::LoweredKernel& launch : passes::program_of(task.problem, recipe, limits).specs) {
             EXPECT_LE(launch.shared_bytes, limits.max_shared_per_block) << recipe.text();
             EXPECT_LE(launch.variant.cluster, limits.max_cluster) << recipe.text();
           }

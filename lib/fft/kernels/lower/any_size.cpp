@@ -16,7 +16,7 @@ using detail::Side;
 /// One end of a pass.
 class EndOpener {
  public:
-  EndOpener(KernelSpec& spec, Side side) : spec_(spec), side_(side) {}
+  EndOpener(LoweredKernel& spec, Side side) : spec_(spec), side_(side) {}
 
   void open(kernels::Map& address, const Walks& view) {
     for (std::size_t m = 0; m < pass_.members.size(); ++m) {
@@ -65,7 +65,7 @@ class EndOpener {
                           });
   }
 
-  KernelSpec& spec_;
+  LoweredKernel& spec_;
   const Pass& pass_ = spec_.pass;
   const Description& problem_ = *pass_.pipeline;
   Side side_;
@@ -88,7 +88,7 @@ void require_openable(const Description& problem, const Route& route) {
   }
 }
 
-void open_spec(KernelSpec& spec, const Chain& chain) {
+void open_spec(LoweredKernel& spec, const Chain& chain) {
   kernels::Kernel& kernel = spec.kernel;
   kernel.blocking.any_size = true;
   for (int d = 0; d + 1 < kernel.blocking.digits; ++d) {

@@ -13,6 +13,6 @@ namespace fftune::passes {
 void require_openable(const detail::Description& problem, const Route& route);
 
 /// The last step for a spec: what a call may change now stands for an argument.
-void open_spec(KernelSpec& spec, const Chain& chain);
+void open_spec(LoweredKernel& spec, const Chain& chain);
 
 }  // namespace fftune::passes

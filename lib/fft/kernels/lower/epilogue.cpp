@@ -102,7 +102,7 @@ void deal_out_products(kernels::Matrix& matrix, const Variant& variant) {
 }
 
 /// A signal gets whole tiles, and enough of them to finish the sums of its last frame and any tail.
-void pad_frames(KernelSpec& spec) {
+void pad_frames(LoweredKernel& spec) {
   kernels::Blocking& blocking = spec.kernel.blocking;
   Index& frames = spec.pass.members.front();
   const std::int64_t padded = hops_to_give(*spec.pass.pipeline);
@@ -148,7 +148,7 @@ int overlaid_values(const Pass& pass, const Variant& variant) {
   return values_for(pass, kept_bytes(pass) * variant.fpb * pass.fusion.kept.pitch);
 }
 
-void lay_out_epilogue(KernelSpec& spec, const Chain& chain, int start) {
+void lay_out_epilogue(LoweredKernel& spec, const Chain& chain, int start) {
   if (!has_epilogue(spec.pass)) return;
   place_areas(spec.fusion, spec.pass, spec.variant, chain, start);
   if (has_matrix(spec.pass)) deal_out_products(spec.fusion.matrix, spec.variant);

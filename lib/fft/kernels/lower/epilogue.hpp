@@ -23,6 +23,6 @@ int epilogue_values(const Pass& pass, const Variant& variant, const Chain& chain
 int overlaid_values(const Pass& pass, const Variant& variant);
 
 /// Works out the rest, from that byte of shared memory on. Throws InputError.
-void lay_out_epilogue(KernelSpec& spec, const Chain& chain, int start);
+void lay_out_epilogue(LoweredKernel& spec, const Chain& chain, int start);
 
 }  // namespace fftune::passes

@@ -139,12 +139,12 @@ void join_passes(std::span<Pass> passes) {
   passes.front().in.streaming = passes.back().out.streaming = true;
 }
 
-Join join_of(std::span<const KernelSpec> specs, PassRange range, Schedule& schedule) {
+Join join_of(std::span<const LoweredKernel> specs, PassRange range, Schedule& schedule) {
   const std::int64_t slices = slice_count(range.of(schedule.passes));
   const std::int64_t group = std::min<std::int64_t>(specs.front().variant.group, slices);
   Join join;
   kernels::Timetable& timetable = join.timetable;
-  for (const KernelSpec& spec : specs) {
+  for (const LoweredKernel& spec : specs) {
     const std::int64_t members = member_count(spec.pass) / slices * group;
     const auto tiles = static_cast<unsigned>(ceil_div<std::int64_t>(members, spec.variant.fpb));
     join.shares.push_back({static_cast<unsigned>(members), tiles, 0, 0, 0});

@@ -44,7 +44,7 @@ struct Join {
 };
 
 /// Cuts the schedule's scratch down to a ring where only these passes use it. Throws InputError.
-Join join_of(std::span<const KernelSpec> specs, PassRange range, Schedule& schedule);
+Join join_of(std::span<const LoweredKernel> specs, PassRange range, Schedule& schedule);
 
 /// For so many members of the first pass.
 kernels::Timetable timetable_for(const Join& join, std::int64_t members);

@@ -39,7 +39,7 @@ class SpecBuilder {
     require(obstacle == nullptr, obstacle);
   }
 
-  KernelSpec build() {
+  LoweredKernel build() {
     describe_blocking();
     kernel_.phases = static_cast<int>(chain_.size());
     for (int p = 0; p < kernel_.phases; ++p) describe_phase(p);
@@ -263,7 +263,7 @@ class SpecBuilder {
     }
   }
 
-  KernelSpec launch_;
+  LoweredKernel launch_;
   const Pass& pass_ = launch_.pass;
   const Variant& variant_ = launch_.variant;
   kernels::Kernel& kernel_ = launch_.kernel;
@@ -273,7 +273,7 @@ class SpecBuilder {
 
 }  // namespace
 
-KernelSpec spec_of(const Pass& pass, const Variant& variant, const detail::DeviceLimits& limits) {
+LoweredKernel spec_of(const Pass& pass, const Variant& variant, const detail::DeviceLimits& limits) {
   return SpecBuilder(pass, variant, limits).build();
 }
 

@@ -11,7 +11,7 @@
 namespace fftune::passes {
 
 /// A pass with everything settled: the kernel to compile, and what it needs to run.
-struct KernelSpec {
+struct LoweredKernel {
   Pass pass;  ///< with the kernel's own tables added
   Variant variant;
   kernels::Kernel kernel{};
@@ -23,6 +23,6 @@ struct KernelSpec {
 };
 
 /// Throws InputError, with the reason, when the variant does not suit the pass or the device.
-KernelSpec spec_of(const Pass& pass, const Variant& variant, const detail::DeviceLimits& limits);
+LoweredKernel spec_of(const Pass& pass, const Variant& variant, const detail::DeviceLimits& limits);
 
 }  // namespace fftune::passes

@@ -61,7 +61,7 @@ bool has_aligned_pairs(const Pass& pass, const kernels::PipelineArguments& argum
          (!has_pairs(pass.out, pass.fusion.out) || holds_pairs(arguments.out, stored_bytes(pass, true)));
 }
 
-unsigned grid_of(const Launch& launch, const KernelSpec& spec, const kernels::Arguments& arguments) {
+unsigned grid_of(const KernelLaunch& launch, const LoweredKernel& spec, const kernels::Arguments& arguments) {
   constexpr long long kMostTiles = 1 << 26;
   const Variant& variant = spec.variant;
   long long tiles = kernels::ceil_div<long long>(arguments.members, variant.fpb);
@@ -76,7 +76,7 @@ unsigned grid_of(const Launch& launch, const KernelSpec& spec, const kernels::Ar
 
 /// Kernels read filters and named arrays as constants, which the compiler may do before any wait. Those are
 /// safe to read once the first kernel has begun, and so is all that a bare pass reads.
-bool may_overlap(const Launch& launch, const Pass& pass, const detail::DeviceLimits& limits) {
+bool may_overlap(const KernelLaunch& launch, const Pass& pass, const detail::DeviceLimits& limits) {
   return limits.can_overlap_launches() && launch.range.count == 1 &&
          (launch.range.first > 0 || !pass.pipeline);
 }
@@ -126,7 +126,8 @@ Program program_of(const detail::Description& problem, const Recipe& recipe,
       program.specs.push_back(spec_of(schedule.passes[pass], design.variants[pass], limits));
       program.table_bytes += program.specs.back().pass.tables.bytes();
     }
-    Launch& launch = program.launches.emplace_back(Launch{range, {}, limits.sm_count * first.resident});
+    KernelLaunch& launch =
+        program.launches.emplace_back(KernelLaunch{range, {}, limits.sm_count * first.resident});
     launch.may_overlap = may_overlap(launch, schedule.passes[range.first], limits);
     if (range.count == 1) continue;
     launch.join = join_of(range.of(program.specs), range, schedule);
@@ -160,8 +161,8 @@ std::vector<std::span<std::byte>> outputs_to_clear(const Program& program, const
 LaunchArguments::LaunchArguments(const Program& program, std::size_t index, const Buffers& buffers,
                                  std::int64_t batch)
     : joins_(program.launches[index].range.count > 1) {
-  const Launch& launch = program.launches[index];
-  const std::span<const KernelSpec> specs = program.specs_of(index);
+  const KernelLaunch& launch = program.launches[index];
+  const std::span<const LoweredKernel> specs = program.specs_of(index);
   for (std::size_t p = 0; p < specs.size(); ++p) {
     kernels::JoinedPass& own = all_.pass[p];
     own.arguments = arguments_of(program, launch.range.first + p, buffers, batch);
@@ -185,7 +186,7 @@ LaunchArguments::LaunchArguments(const Program& program, std::size_t index, cons
   grid_ = std::min(static_cast<unsigned>(launch.wave), all_.timetable.groups * all_.timetable.group_tiles);
 }
 
-void LaunchArguments::add_sizes(const KernelSpec& spec, const detail::Description& actual,
+void LaunchArguments::add_sizes(const LoweredKernel& spec, const detail::Description& actual,
                                 std::int64_t batch) {
   static_cast<kernels::Arguments&>(sized_) = all_.pass[0].arguments;
   static_cast<kernels::UserArguments&>(sized_.user) = all_.pass[0].arguments.user;
@@ -202,25 +203,25 @@ std::span<std::byte> LaunchArguments::counters() const {
   return {reinterpret_cast<std::byte*>(all_.timetable.counters), counter_bytes(all_.timetable)};
 }
 
-bool needs_aligned_pairs(std::span<const KernelSpec> specs) {
+bool needs_aligned_pairs(std::span<const LoweredKernel> specs) {
   return std::ranges::any_of(
-      specs, [](const KernelSpec& spec) { return spec.fusion.in.joint || spec.fusion.out.joint; });
+      specs, [](const LoweredKernel& spec) { return spec.fusion.in.joint || spec.fusion.out.joint; });
 }
 
-std::vector<KernelSpec> for_any_alignment(std::span<const KernelSpec> specs) {
-  std::vector<KernelSpec> spares(specs.begin(), specs.end());
-  for (KernelSpec& spare : spares) spare.fusion.in.joint = spare.fusion.out.joint = false;
+std::vector<LoweredKernel> for_any_alignment(std::span<const LoweredKernel> specs) {
+  std::vector<LoweredKernel> spares(specs.begin(), specs.end());
+  for (LoweredKernel& spare : spares) spare.fusion.in.joint = spare.fusion.out.joint = false;
   return spares;
 }
 
-std::size_t ticket_offset(std::span<const KernelSpec> specs) {
+std::size_t ticket_offset(std::span<const LoweredKernel> specs) {
   constexpr std::size_t kAlignment = kernels::kTicketBytes;
-  return kernels::ceil_div(std::ranges::max_element(specs, {}, &KernelSpec::shared_bytes)->shared_bytes,
+  return kernels::ceil_div(std::ranges::max_element(specs, {}, &LoweredKernel::shared_bytes)->shared_bytes,
                            kAlignment) *
          kAlignment;
 }
 
-std::size_t shared_bytes(std::span<const KernelSpec> specs) {
+std::size_t shared_bytes(std::span<const LoweredKernel> specs) {
   return specs.size() == 1 ? specs.front().shared_bytes : ticket_offset(specs) + kernels::kTicketBytes;
 }
 

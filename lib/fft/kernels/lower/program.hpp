@@ -25,7 +25,7 @@ Recipe recipe_of(const Design& design);
 Design design_of(const Recipe& recipe);
 
 /// One kernel: a pass, or several that are joined.
-struct Launch {
+struct KernelLaunch {
   PassRange range;
   Join join{};
   int wave = 0;  ///< the blocks that fill the GPU
@@ -35,8 +35,8 @@ struct Launch {
 
 /// The passes of a recipe and their launches, in order. The passes' tables lie one after another.
 struct Program {
-  std::vector<KernelSpec> specs;
-  std::vector<Launch> launches;
+  std::vector<LoweredKernel> specs;
+  std::vector<KernelLaunch> launches;
   std::array<std::size_t, kScratchArrays> scratch_offsets{};
   std::size_t counters_offset = 0;  ///< in the scratch
   std::size_t scratch_bytes = 0;
@@ -44,7 +44,9 @@ struct Program {
   /// Each write that adds to its output, with the bytes of an entry of the batch there.
   std::vector<std::pair<std::size_t, std::size_t>> scattered;
 
-  std::span<const KernelSpec> specs_of(std::size_t launch) const { return launches[launch].range.of(specs); }
+  std::span<const LoweredKernel> specs_of(std::size_t launch) const {
+    return launches[launch].range.of(specs);
+  }
 };
 
 /// Throws InputError, with the reason, when the recipe does not suit the problem or the device.
@@ -83,7 +85,7 @@ class LaunchArguments {
   bool needs_spare() const { return needs_spare_; }
 
  private:
-  void add_sizes(const KernelSpec& spec, const detail::Description& actual, std::int64_t batch);
+  void add_sizes(const LoweredKernel& spec, const detail::Description& actual, std::int64_t batch);
 
   kernels::JoinedArguments<kernels::kMaxJoined> all_;
   kernels::AnySizeArguments sized_;
@@ -95,11 +97,11 @@ class LaunchArguments {
 
 // A real array need only be aligned to one element. Fused kernels that assume two are faster, and much
 // quicker to compile than ones that check, so the rare call that is not so aligned gets a kernel of its own.
-bool needs_aligned_pairs(std::span<const KernelSpec> specs);
-std::vector<KernelSpec> for_any_alignment(std::span<const KernelSpec> specs);
+bool needs_aligned_pairs(std::span<const LoweredKernel> specs);
+std::vector<LoweredKernel> for_any_alignment(std::span<const LoweredKernel> specs);
 
 // Both are of the kernel that runs these passes, in bytes.
-std::size_t shared_bytes(std::span<const KernelSpec> specs);
-std::size_t ticket_offset(std::span<const KernelSpec> specs);
+std::size_t shared_bytes(std::span<const LoweredKernel> specs);
+std::size_t ticket_offset(std::span<const LoweredKernel> specs);
 
 }  // namespace fftune::passes

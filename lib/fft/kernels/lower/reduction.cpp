@@ -32,7 +32,7 @@ std::int64_t reduced_span(const detail::Description& problem) {
   return std::gcd(run.length, detail::lengths_of(problem.fft())[run.dim]);
 }
 
-Reduction::Reduction(const detail::Description& problem, std::vector<int> terms, End output)
+RunReduction::RunReduction(const detail::Description& problem, std::vector<int> terms, End output)
     : problem_(problem),
       dims_(dims_of(problem)),
       terms_(std::move(terms)),
@@ -55,7 +55,7 @@ Reduction::Reduction(const detail::Description& problem, std::vector<int> terms,
   for (const Dim& dim : dims_) elements_ *= dim.transformed ? dim.olength : 1;
 }
 
-End Reduction::partials(std::size_t stage) const {
+End RunReduction::partials(std::size_t stage) const {
   if (counts_[stage] == 1) return output_;
   End end{stage % 2 == 0 ? Array::partials : Array::more_partials, output_.strides, output_.port,
           output_.edge};
@@ -71,7 +71,7 @@ End Reduction::partials(std::size_t stage) const {
   return end;
 }
 
-End Reduction::target() const {
+End RunReduction::target() const {
   End end = partials(0);
   if (counts_[0] == 1) return end;
   // Along the run's dimension, a step is one of a whole span.
@@ -85,7 +85,7 @@ End Reduction::target() const {
   return end;
 }
 
-Pass Reduction::combining_pass(std::size_t stage) const {
+Pass RunReduction::combining_pass(std::size_t stage) const {
   const End source = partials(stage - 1);
   const End sink = partials(stage);
   Pass pass{problem_.precision(), Job::fft, {Index{}}, {}};
@@ -106,7 +106,7 @@ Pass Reduction::combining_pass(std::size_t stage) const {
   return pass;
 }
 
-void Reduction::finish(Schedule& schedule) const {
+void RunReduction::finish(Schedule& schedule) const {
   Pass& last = schedule.passes.back();
   Index& members = *std::ranges::find(last.members, run_.dim, &Index::dim);
   const Index unit = members;

@@ -19,10 +19,10 @@ constexpr int kMostAbreast = 32;
 /// The consecutive members of a run that lie along one dimension, so that a pass can take them in turn.
 std::int64_t reduced_span(const detail::Description& problem);
 
-class Reduction {
+class RunReduction {
  public:
   /// `terms` says how many values each pass combines. Throws InputError unless that leaves one of each run.
-  Reduction(const detail::Description& problem, std::vector<int> terms, End output);
+  RunReduction(const detail::Description& problem, std::vector<int> terms, End output);
 
   /// Where the transform's last leg writes.
   End target() const;

@@ -203,7 +203,7 @@ class ScheduleBuilder {
   std::vector<std::optional<Side>> sides_{dims_.size(), Side::input};
   End input_;
   End output_;
-  std::optional<Reduction> reduction_;
+  std::optional<RunReduction> reduction_;
   double pending_scale_ = 1;
   Schedule schedule_;
 };

@@ -82,7 +82,7 @@ struct Literal {
 
 #undef FFTUNE_LITERAL
 
-std::string config_source(const KernelSpec& launch, const std::string& name) {
+std::string config_source(const LoweredKernel& launch, const std::string& name) {
   const auto& pipeline = launch.pass.pipeline;
   std::string text =
       pipeline ? "namespace fftune::kernels::user {\nstruct " + name + " {\n" + launch.user + "};\n}\n" : "";
@@ -99,8 +99,8 @@ std::string config_source(const KernelSpec& launch, const std::string& name) {
 
 }  // namespace
 
-Entry entry_of(std::span<const KernelSpec> specs, const std::string& name) {
-  const KernelSpec& first = specs.front();
+Entry entry_of(std::span<const LoweredKernel> specs, const std::string& name) {
+  const LoweredKernel& first = specs.front();
   if (specs.size() == 1) {
     const bool fuses = first.pass.pipeline != nullptr;
     const char* arguments = first.kernel.blocking.any_size ? "AnySizeArguments" : "PipelineArguments";
@@ -118,10 +118,10 @@ Entry entry_of(std::span<const KernelSpec> specs, const std::string& name) {
   return entry;
 }
 
-std::string kernel_name(std::span<const KernelSpec> specs) {
+std::string kernel_name(std::span<const LoweredKernel> specs) {
   constexpr std::array kJobs{"fft", "conv", "r2c", "c2r", "real_conv"};  // in the order of Job
   std::string what;
-  for (const KernelSpec& spec : specs) {
+  for (const LoweredKernel& spec : specs) {
     what += fmt::format("{}{}", what.empty() ? "" : "_", kJobs.at(static_cast<std::size_t>(spec.pass.job)));
     for (const Index& axis : spec.pass.axes)
       what += fmt::format("{}{}", &axis == spec.pass.axes.data() ? '_' : 'x', axis.extent);
@@ -129,9 +129,9 @@ std::string kernel_name(std::span<const KernelSpec> specs) {
   return kernel_name(what, entry_of(specs, "Config").configs);
 }
 
-std::string kernel_source(std::span<const KernelSpec> specs) {
+std::string kernel_source(std::span<const LoweredKernel> specs) {
   const bool fuses =
-      std::ranges::any_of(specs, [](const KernelSpec& spec) { return spec.pass.pipeline != nullptr; });
+      std::ranges::any_of(specs, [](const LoweredKernel& spec) { return spec.pass.pipeline != nullptr; });
   const Entry entry = entry_of(specs, "Config");
   return fmt::format(
       "#include \"{}\"\n{}{}extern \"C\" __global__ void __launch_bounds__({}, {})\n"

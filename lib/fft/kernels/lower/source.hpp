@@ -15,10 +15,10 @@ struct Entry {
 };
 
 /// The structs' names start with `name`.
-Entry entry_of(std::span<const KernelSpec> specs, const std::string& name);
+Entry entry_of(std::span<const LoweredKernel> specs, const std::string& name);
 
 /// What NVRTC compiles, and the name of the kernel in it.
-std::string kernel_source(std::span<const KernelSpec> specs);
-std::string kernel_name(std::span<const KernelSpec> specs);
+std::string kernel_source(std::span<const LoweredKernel> specs);
+std::string kernel_name(std::span<const LoweredKernel> specs);
 
 }  // namespace fftune::passes

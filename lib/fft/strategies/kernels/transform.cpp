@@ -20,8 +20,8 @@
 namespace fftune::detail {
 namespace {
 
-using passes::KernelSpec;
-using Specs = std::span<const KernelSpec>;
+using passes::LoweredKernel;
+using Specs = std::span<const LoweredKernel>;
 using passes::TableSet;
 
 /// A smaller table takes less time to compute than to wait for behind the kernels.
@@ -91,7 +91,7 @@ KernelTransform::Work KernelTransform::cubin_of(Specs specs) const {
 void KernelTransform::name_work() {
   if (!slow_.empty()) return;
   cubins_.clear();
-  for (const KernelSpec& spec : program_->specs) {
+  for (const LoweredKernel& spec : program_->specs) {
     const Precision precision = spec.pass.precision;
     for (const TableSet::Entry& entry : spec.pass.tables.entries()) {
       contents_.push_back(BackgroundWork::named(table_name(entry.table, precision),
@@ -133,7 +133,7 @@ DeviceBuffer KernelTransform::uploaded_tables() const {
   const Stream stream;
   void* destination = tables.data();
   auto work = contents_.begin();
-  for (const KernelSpec& spec : program_->specs) {
+  for (const LoweredKernel& spec : program_->specs) {
     for (const TableSet::Entry& entry : spec.pass.tables.entries()) {
       const std::string& bytes = (*work++)->result();
       check(cudaMemcpyAsync(advanced(destination, entry.offset), bytes.data(), bytes.size(),
@@ -166,7 +166,7 @@ void KernelTransform::load() {
 
 const LoadedKernel& KernelTransform::spare_kernel(std::size_t launch) {
   if (const auto known = spare_kernels_.find(launch); known != spare_kernels_.end()) return known->second;
-  const std::vector<KernelSpec> specs = for_any_alignment(specs_of(launch));
+  const std::vector<LoweredKernel> specs = for_any_alignment(specs_of(launch));
   LoadedKernel kernel(cubin_of(specs)->result(), kernel_name(specs).c_str());
   configure(kernel.function(), specs);
   return spare_kernels_.emplace(launch, std::move(kernel)).first->second;

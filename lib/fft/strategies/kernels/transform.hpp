@@ -39,10 +39,10 @@ class KernelTransform final : public Transform {
 
   /// Fills in the three lists of work, without starting any.
   void name_work();
-  std::span<const passes::KernelSpec> specs_of(std::size_t launch) const {
+  std::span<const passes::LoweredKernel> specs_of(std::size_t launch) const {
     return program_->specs_of(launch);
   }
-  Work cubin_of(std::span<const passes::KernelSpec> specs) const;
+  Work cubin_of(std::span<const passes::LoweredKernel> specs) const;
   DeviceBuffer uploaded_tables() const;
   /// The kernel of a launch for arrays that are not aligned to pairs. A sweep does without these.
   const LoadedKernel& spare_kernel(std::size_t launch);

@@ -48,13 +48,13 @@ std::shared_ptr<TiledTransform> TiledTransform::make(const Description& problem,
           ? untiled(tile_problem(problem, tiling.dim(), tiling.length()), inner, *tile, planner)
           : nullptr;
   return std::make_shared<TiledTransform>(problem, tiling,
-                                          graph      ? Launch::graph
-                                          : overlaps ? Launch::overlap
-                                                     : Launch::direct,
+                                          graph      ? LaunchMode::graph
+                                          : overlaps ? LaunchMode::overlap
+                                                     : LaunchMode::direct,
                                           all ? all : tile, all != nullptr);
 }
 
-TiledTransform::TiledTransform(const Description& problem, const Tiling& tiling, Launch launch,
+TiledTransform::TiledTransform(const Description& problem, const Tiling& tiling, LaunchMode launch,
                                std::shared_ptr<Transform> tile, bool takes_all_slices)
     : Transform({std::move(tile)}),
       tiling_(tiling),
@@ -79,7 +79,7 @@ void TiledTransform::load() {
   if (streams_) return;
   stream_bytes_ = aligned_size(child().footprint().scratch);
   streams_.emplace(tiling_.streams());
-  if (launch_ == Launch::graph) capture_stream_.emplace();
+  if (launch_ == LaunchMode::graph) capture_stream_.emplace();
 }
 
 void TiledTransform::expect(std::span<const std::int64_t> batches) {
@@ -128,7 +128,7 @@ void TiledTransform::launch(const Tiling& tiling, const Call& call) {
       part.out = advanced(call.out, output_.offset(tiling.in_output(tile)));
       part.scratch = advanced(call.scratch, lane * stream_bytes_);
       part.stream = streams[lane];
-      part.overlaps = launch_ == Launch::overlap;
+      part.overlaps = launch_ == LaunchMode::overlap;
       child().run(part);
     }
   });

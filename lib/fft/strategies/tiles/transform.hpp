@@ -13,12 +13,12 @@ namespace fftune::detail {
 /// Transforms arrays on the device a tile at a time, over several streams. Each stream has its own scratch.
 class TiledTransform final : public Transform {
  public:
-  enum class Launch { direct, overlap, graph };
+  enum class LaunchMode { direct, overlap, graph };
 
   /// Throws InputError.
   static std::shared_ptr<TiledTransform> make(const Description& problem, const Recipe& recipe,
                                               Planner& planner);
-  TiledTransform(const Description& problem, const Tiling& tiling, Launch launch,
+  TiledTransform(const Description& problem, const Tiling& tiling, LaunchMode launch,
                  std::shared_ptr<Transform> tile, bool takes_all_slices);
 
   Footprint footprint() const override;
@@ -46,7 +46,7 @@ class TiledTransform final : public Transform {
   Tiling tiling_;
   /// Used where there is no graph: launching small tiles one by one can be slower than not tiling.
   Tiling without_graph_;
-  Launch launch_;
+  LaunchMode launch_;
   Strides input_{};
   Strides output_{};
 

@@ -50,7 +50,7 @@ std::string entry_name(std::size_t program, std::size_t launch, bool spare) {
   return (spare ? "spare_" : "run_") + std::to_string(program) + '_' + std::to_string(launch);
 }
 
-std::string entry_source(std::span<const passes::KernelSpec> specs, const std::string& name) {
+std::string entry_source(std::span<const passes::LoweredKernel> specs, const std::string& name) {
   const passes::Entry entry = passes::entry_of(specs, "Config_" + name);
   const passes::Variant& variant = specs.front().variant;
   return fmt::format(
@@ -79,7 +79,7 @@ std::string library_source(const std::vector<passes::Program>& programs) {
 Bytes tables_of(const passes::Program& program) {
   Bytes tables(program.table_bytes, kNanByte);
   std::size_t start = 0;
-  for (const passes::KernelSpec& launch : program.specs) {
+  for (const passes::LoweredKernel& launch : program.specs) {
     for (const auto& [table, offset] : launch.pass.tables.entries()) {
       const std::string contents = passes::table_contents(table, launch.pass.precision);
       if (contents.size() != passes::table_bytes(table, launch.pass.precision)) {
