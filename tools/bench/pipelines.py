@@ -5,6 +5,7 @@ come before the timing. The exit status is 1 if a step fails or its results diff
 """
 
 import argparse
+import importlib
 import statistics
 import sys
 import traceback
@@ -108,7 +109,7 @@ def difference(ours: Any, theirs: Any) -> float:
     return float((ours.to(wide) - theirs.to(wide)).norm() / theirs.to(wide).norm())
 
 
-def measure(name: str, peers: str) -> tuple[float, float | None]:
+def measure(name: str, peers: str, with_nvmath: bool) -> tuple[float, float | None]:
     """Prints a step's lines, and gives its time and its gain."""
     step = STEPS[name]()
     work = globals()[name](*step.inputs)
@@ -117,12 +118,14 @@ def measure(name: str, peers: str) -> tuple[float, float | None]:
         contenders["peer"] = step.run
     if peers == "all" and step.is_compilable:
         contenders["compiled"] = torch.compile(step.run)
+    if with_nvmath and (callbacks := importlib.import_module("with_callbacks").STEPS.get(name)):
+        contenders["nvmath"] = callbacks(*step.inputs)
     # Of the relative L2 difference. In bfloat16 the peer rounds to 8 bits three times, and we once.
     tolerance = 6e-3 if work().dtype == torch.bfloat16 else 1e-5
     times = dict(zip(contenders, milliseconds(list(contenders.values())), strict=True))
     line = f"{name:17}" + "".join(f"  {who} {time:.4f} ms" for who, time in times.items())
     ours = times.pop("fftune")
-    gain = min(times.values()) / ours if times else None
+    gain = min((time / ours for who, time in times.items() if who != "nvmath"), default=None)
     error = max((difference(work(), contenders[who]()) for who in times), default=0.0)
     print(line + (f"  gain {gain:.2f}x  difference {error:.1e}" if gain else ""))
     for plan in fftune.cache.plans():
@@ -145,6 +148,7 @@ def main() -> int:
         default="all",
         help="eager leaves out torch.compile; with none, results are not compared",
     )
+    parser.add_argument("--nvmath", action="store_true", help="also time nvmath-python, on three steps")
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="of each sweep")
     arguments = parser.parse_args()
     if unknown := set(arguments.steps) - set(STEPS):
@@ -159,7 +163,7 @@ def main() -> int:
     results, failed = [], []
     for name in arguments.steps or STEPS:
         try:
-            results.append(measure(name, arguments.peers))
+            results.append(measure(name, arguments.peers, arguments.nvmath))
         except Exception:
             traceback.print_exc()
             failed.append(name)

@@ -38,6 +38,8 @@ constexpr double kCodePenalty = 0.155;
 constexpr double kSpareRegisters = 18.9;
 constexpr double kSpillPenalty = 0.019;
 constexpr double kClusterPenalty = 0.0181;
+constexpr int kAmpleWarps = 24;
+constexpr double kFewWarpsPenalty = 0.002;
 constexpr double kScatterConflicts = 2.58;
 /// The share of instructions that are floating-point arithmetic.
 constexpr double kArithmeticShare = 0.7;
@@ -222,7 +224,8 @@ int needed_registers(const Pass& pass, const Variant& variant, const std::vector
     most += static_cast<int>(pass.totals * stored_share(pass, true) * loads.back().values *
                              rounds_of(loads.back(), variant));
   }
-  return most * value_bytes(pass.precision) / 4 + 16;
+  // A plane at the edge of its signal checks two coordinates of each element.
+  return most * value_bytes(pass.precision) / 4 + (pass.in.framed && pass.axes.size() == 2 ? 32 : 16);
 }
 
 /// An SM's registers are split in four, each part serving a quarter of its warps.
@@ -460,8 +463,12 @@ double estimated_clocks(const Pass& pass, const Variant& variant, const Chain& c
     blocks += std::min<std::int64_t>(blocks, 1LL * limits.sm_count * variant.resident) *
               ceil_div(earlier, variant.fpb);
   }
-  return kLaunch + static_cast<double>(pass.term.extent) *
-                       std::max(latency, per_block * idling * static_cast<double>(blocks) / limits.sm_count);
+  const int missing_warps = std::max(0, kAmpleWarps - variant.resident * variant.block / kWarp);
+  const double all = per_block * idling * (1 + kFewWarpsPenalty * missing_warps) *
+                     static_cast<double>(blocks) / limits.sm_count;
+  // The GPU fills and drains in the time of one block.
+  const auto terms = static_cast<double>(pass.term.extent);
+  return kLaunch + std::max(terms * latency, terms * all + latency);
 }
 
 }  // namespace fftune::passes

@@ -371,7 +371,7 @@ std::vector<RankedVariant> promising_variants(const Pass& pass, const DeviceLimi
 Variant quick_variant(const Pass& pass, const DeviceLimits& limits, const Fixed& fixed) {
   // In instructions. The first compile in about 0.4 s, and so many more are worth half the speed.
   constexpr double kFreeCode = 900;
-  constexpr double kCostlyCode = 3500;
+  constexpr double kCostlyCode = 2200;
   const VariantMaker maker(pass, limits, fixed);
   std::vector<RankedVariant> found;
   for (const Factors& factors : factor_sets(pass, limits, true)) maker.add_shapes(factors, found);

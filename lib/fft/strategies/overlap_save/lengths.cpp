@@ -11,8 +11,11 @@ namespace {
 
 constexpr std::size_t kMostRanked = 4;
 constexpr double kHopelessShare = 1.1;
-/// A larger block's spectrum does not stay in L2.
-constexpr double kShareOfL2 = 0.25;
+
+/// Of a block whose spectrum stays in L2, or that lies on the chip.
+double most_bytes(const DeviceLimits& limits) {
+  return static_cast<double>(std::max(limits.l2_bytes / 4, limits.max_shared_per_block));
+}
 
 double bytes_of_block(const Description& problem, const Blocks::Sizes& lengths) {
   return std::reduce(lengths.begin(), lengths.end(),
@@ -25,8 +28,7 @@ double time_per_point(const Description& problem, const Blocks::Sizes& lengths, 
   const double bytes = bytes_of_block(problem, lengths);
   const bool has_quick_columns =
       lengths.size() > 1 && *std::max_element(lengths.begin(), lengths.end() - 1) <= kLongestQuickColumn;
-  const double in_passes =
-      (has_quick_columns ? 7.4 : 8.4) + (bytes > kShareOfL2 * static_cast<double>(limits.l2_bytes) ? 1.2 : 0);
+  const double in_passes = (has_quick_columns ? 7.4 : 8.4) + (bytes > most_bytes(limits) ? 1.2 : 0);
   const bool fits = bytes <= static_cast<double>(limits.max_shared_per_block *
                                                  (lengths.size() > 1 ? limits.max_cluster : 1));
   return fits ? std::min(3 * std::pow(std::max(bytes / 8192, 1.0), 0.21), in_passes) : in_passes;
@@ -54,8 +56,7 @@ std::vector<RankedLengths> promising_lengths(const Description& problem, const D
     for (const Blocks::Sizes& start : std::exchange(shapes, {})) {
       for (const std::int64_t length : lengths_for(whole[a], problem.filter()->taps[a], whole.size() == 1)) {
         shapes.emplace_back(start).push_back(length);
-        if (bytes_of_block(problem, shapes.back()) > kShareOfL2 * static_cast<double>(limits.l2_bytes))
-          shapes.pop_back();
+        if (bytes_of_block(problem, shapes.back()) > most_bytes(limits)) shapes.pop_back();
       }
     }
   }
