@@ -124,8 +124,9 @@ def fftconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[in
 def oaconvolve(in1: Any, in2: Any, mode: Mode = "full", axes: int | Sequence[int] | None = None) -> Array:
     """The same convolution for arrays of very different sizes, as `scipy.signal.oaconvolve`.
 
-    The smaller array is the filter, whichever comes first. A GPU cuts the other into blocks if the whole
-    transform exceeds the memory limit. Otherwise it is one transform, where a NaN reaches every result.
+    The smaller array is the filter, whichever comes first. As in `fftconvolve`, a GPU cuts the other into
+    blocks if tuning finds that faster, or if the whole transform exceeds the memory limit. Otherwise it is
+    one transform, so a NaN may reach every result.
     """
     return _convolved(in1, in2, mode, axes, True)
 
