@@ -19,9 +19,10 @@ torch = pytest.importorskip("torch")
 from eager_samples import at_once, calls_of_ours, settled  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
-from fftune.torch import _eager, _eager_route, _eager_twins  # noqa: E402
+from fftune.torch import _eager, _eager_gradient, _eager_route, _eager_twins  # noqa: E402
 from fftune.torch._eager_gradient import Routes  # noqa: E402
 from fftune.torch._eager_route import Form, Limits, Route  # noqa: E402
+from fftune.torch._operators import Unsaved  # noqa: E402
 
 EARLY_RFFT = torch.fft.rfft
 EARLY_TABLE = {torch.fft.rfft, torch.istft}
@@ -183,6 +184,25 @@ def test_gradients_of_either_side_are_pytorchs(x: Any, name: str) -> None:
                 assert actual.is_contiguous() or not expected.is_contiguous()
             y = getattr(torch.fft, name + "n")(x, s, (0, 2), norm)
             assert is_served(partial(torch.autograd.grad, loss(y), x))
+
+
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn"])
+@pytest.mark.parametrize("s", [(4, 11), (2, 20), (4, 6), None])
+def test_gradients_have_the_strides_of_a_gpu(name: str, s: Any) -> None:
+    """Meta tensors get cuFFT's strides, which the CPU's transforms may not show."""
+
+    def gradients(x: Any) -> tuple[Any, ...]:
+        y = getattr(torch.fft, name)(x, s, (0, 2))
+        given = torch.randn_like(y)
+        return _eager_twins.transform_of(name, y, x, s, (0, 2)), given, *torch.autograd.grad(y, x, given)
+
+    x = Unsaved((3, 2, 8), torch.float64 if name in ("rfftn", "ihfftn") else torch.complex128)
+    what, given, form = gradients(torch.empty(x.shape, dtype=x.dtype, device="meta", requires_grad=True))
+    assert _eager_gradient._their_adjoint(what, x, given).stride() == form.stride()
+    _, given, expected = gradients(torch.randn(x.shape, dtype=x.dtype, requires_grad=True))
+    (twin,) = _eager_gradient._adjoint_twins(what, x, form, given)
+    torch.testing.assert_close(actual := twin(given), expected)
+    assert _eager_twins.order_of(actual) == _eager_twins.order_of(form)
 
 
 def test_a_failure_of_ours_fails_no_backward_pass(x: Any, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -21,23 +21,34 @@ _MOST_LAYOUTS = 16
 
 
 def _resized(x: Array, shape: Sequence[int]) -> Array:
+    """As the gradients of padding and of cutting do. Only the first keeps the order of the strides."""
+    widths = [width for axis in reversed(range(x.ndim)) for width in (0, min(shape[axis] - x.shape[axis], 0))]
+    x = torch.constant_pad_nd(x, widths) if any(widths) else x
     if x.shape == shape:
         return x
-    widths = [width for axis in reversed(range(x.ndim)) for width in (0, shape[axis] - x.shape[axis])]
-    return torch.constant_pad_nd(x, widths)
+    whole = x.new_zeros(shape)
+    whole[tuple(map(slice, x.shape))].copy_(x)
+    return whole
 
 
 def _their_adjoint(what: Transform, x: Unsaved, gradient: Array) -> Array:
-    """With the operators that PyTorch's autograd would run."""
+    """With the operators that PyTorch's autograd would run, which also decide the result's strides."""
     # It divides by that power of the size's square root.
     scale = 1 if what.norm == "ortho" else 2 * (what.inverse == (what.norm == "backward"))
+    # In hfftn and ihfftn, the last axis has an operator of its own.
+    is_split = what.kind == ("r2c" if what.inverse else "c2r")
+    others, axes = (what.axes[:-1], what.axes[-1:]) if is_split else ([], what.axes)
+
+    def c2c(y: Array, axes: Sequence[int]) -> Array:
+        return torch.ops.aten._fft_c2c.default(y, axes, scale, what.inverse) if axes else y
+
     if what.kind == "c2r":
-        result = torch.ops.aten._fft_r2c.default(gradient, what.axes, scale, True)
-        result.narrow(what.axes[-1], min(what.lengths[-1] // 2, 1), (what.lengths[-1] - 1) // 2).mul_(2)
-        result = result if what.inverse else result.conj()
+        result = torch.ops.aten._fft_r2c.default(gradient, axes, scale, True)
+        result.narrow(axes[-1], min(what.lengths[-1] // 2, 1), (what.lengths[-1] - 1) // 2).mul_(2)
+        result = c2c(result if what.inverse else result.conj(), others)
     else:
-        whole = _resized(gradient, what._replace(kind="c2c").shape_of("output", x.shape))
-        result = torch.ops.aten._fft_c2c.default(whole, what.axes, scale, what.inverse)
+        whole = _resized(c2c(gradient, others), what._replace(kind="c2c").shape_of("output", x.shape))
+        result = c2c(whole, axes)
     return _resized(result if x.dtype.is_complex else torch.real(result), x.shape)
 
 
