@@ -314,6 +314,20 @@ def test_only_a_linear_convolution_gets_a_faster_length() -> None:
     assert fused.pipelines and all("17x20" in text for text in fused.pipelines)
 
 
+def test_a_lengthened_graph_can_be_cached() -> None:
+    def prepared(module: Any, _: Any) -> Any:
+        backend.prepare(module, on_host=True)
+        assert module.graph.find_nodes(op="call_function", target=torch.narrow)
+        for node in module.graph.nodes:
+            torch._functorch._aot_autograd.autograd_cache.check_node_safe(node)
+        return module
+
+    def convolve(x: Any, y: Any) -> Any:
+        return fft.irfft(fft.rfft(x, 19) * fft.rfft(y, 19), 19).sin()
+
+    assert_as_eager(torch.compile(convolve, backend=prepared), convolve, noise(12), noise(8))
+
+
 def test_torchaudio_s_test_of_a_type_breaks_no_graph() -> None:
     def function(x: Any, mode: Any) -> Any:
         return fft.rfft(x).abs() * (2 if torch.jit.isinstance(mode, str) else 3)

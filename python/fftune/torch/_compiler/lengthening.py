@@ -87,7 +87,8 @@ def _lengthen(graph: fx.Graph, node: Node) -> None:
     with graph.inserting_before(node.next):
         for dim, length in zip(inverse.dims, inverse.lengths, strict=True):
             result = graph.call_function(torch.narrow, (result, dim, 0, length))
-        result = graph.call_method("clone", (result,), {"memory_format": torch.contiguous_format})
+        # AOTAutograd would cache no graph that calls a method of a node without an example.
+        result = graph.call_function(torch.clone, (result,), {"memory_format": torch.contiguous_format})
     result.meta = dict(node.meta)
     for user in users:
         user.replace_input_with(node, result)
