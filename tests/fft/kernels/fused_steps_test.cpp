@@ -36,6 +36,17 @@ TEST(FusedSteps, WriteAsTheReferenceDoesByAnyRecipe) {
   expect_most_match(draw, first_seed(30), 12);
 }
 
+TEST(FusedSteps, OfCosineTransformsMatchTheReferenceByAnyRecipe) {
+  const auto draw = [](std::uint64_t seed, PipelineChoices) {
+    // Our kernels take few of these.
+    for (std::uint64_t next = seed * 100;; ++next) {
+      PipelineCase run = random_cosine_pipeline(next, {.expressions = true, .reads = true, .writes = true});
+      if (!passes::Search(run.problem, kH100, {}).first_recipes(false).empty()) return run;
+    }
+  };
+  expect_most_match(draw, first_seed(40), 60);
+}
+
 /// One column has no weights, one has more than shared memory holds, and one has a gap.
 TEST(FusedMatrix, TakesBandsOfAnyWidth) {
   constexpr std::int64_t kBins = 33;
@@ -115,6 +126,7 @@ TEST(FusedSteps, AreDeclinedWhereTheKernelsWouldBreakAPromise) {
   for (const Pipeline& pipeline :
        {scatter("deterministic"), scatter("otype=f16"), scatter("").after("x * x"),
         Pipeline::parse("4x16 axes=1").store("x[3 - i0, i1]"), Pipeline::parse("16 to=5").output("all", ""),
+        Pipeline::parse("dct3 4x12 oroll=3,0"), Pipeline::parse("dct2 12 from=1+3 pad=edge"),
         Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
         Pipeline::parse("64x64 oshape=63").array("bin", "i64", {64, 64}).at("bin"),
         Pipeline::parse("9x16 axes=1 oshape=10 pad=reflect").at("i0 + i1 - 7"),

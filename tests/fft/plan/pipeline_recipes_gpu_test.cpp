@@ -425,7 +425,7 @@ TEST_F(PipelineRecipes, FusedStepsAtRealLengths) {
     const std::vector<Recipe> recipes = offers(detail::block_strategy(), run.problem);
     ASSERT_FALSE(recipes.empty()) << run.description();
     add(run, recipes.front());
-    add(run, Recipe(recipes.back()).set("grid", 5));
+    add(run, Recipe(recipes.back()).set("grid", 5).set("ahead", 0));
   }
   check_all();
 }

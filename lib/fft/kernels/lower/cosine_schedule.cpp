@@ -20,14 +20,21 @@ using detail::Side;
 /// Leaves room in 32 bits for twice the period.
 constexpr std::int64_t kLongestCosine = kLongestAxis / 4;
 
+/// Whether the array holds some neighbouring points in their order, which is all that `clipped` can say.
+bool is_one_run(const detail::AxisMap& map) {
+  return map.empty() || (map.size() == 1 && map[0].step == 1 && map[0].start == -map[0].first);
+}
+
 class CosineScheduleBuilder {
  public:
   CosineScheduleBuilder(const Description& problem, const Route& route)
       : problem_(problem), route_(route), dims_(dims_of(problem)), cosine_(detail::cosine_of(problem.fft())) {
     require(problem.write().run == 1, "our kernels do not reduce a cosine or sine transform");
     leg_dims_ = dims_of_legs(problem, route);
-    for (const detail::AxisMap& map : problem.map(Side::input))
-      require(map.size() <= 1, "our kernels pad a cosine or sine transform only with zeros");
+    for (const Side side : {Side::input, Side::output}) {
+      require(std::ranges::all_of(problem.map(side), is_one_run),
+              "our kernels do not roll a cosine or sine transform, and pad it only with zeros");
+    }
     for (const Dim& dim : dims_)
       require(!dim.transformed || dim.length <= kLongestCosine, "an axis is too long");
     fuse_ends(problem, input_, output_);
