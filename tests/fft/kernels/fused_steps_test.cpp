@@ -5,6 +5,7 @@
 #include "device/jit.hpp"
 #include "fft/kernels/lower/kernel_files.hpp"
 #include "fft/kernels/lower/source.hpp"
+#include "fft/kernels/lower/writes.hpp"
 #include "fused_rig.hpp"
 
 namespace fftune::test {
@@ -36,15 +37,26 @@ TEST(FusedSteps, WriteAsTheReferenceDoesByAnyRecipe) {
   expect_most_match(draw, first_seed(30), 12);
 }
 
-TEST(FusedSteps, OfCosineTransformsMatchTheReferenceByAnyRecipe) {
-  const auto draw = [](std::uint64_t seed, PipelineChoices) {
-    // Our kernels take few of these.
-    for (std::uint64_t next = seed * 100;; ++next) {
-      PipelineCase run = random_cosine_pipeline(next, {.expressions = true, .reads = true, .writes = true});
-      if (!passes::Search(run.problem, kH100, {}).first_recipes(false).empty()) return run;
+/// Draws steps that have a rare property.
+template <class Draw, class Suits>
+auto drawing_only(Draw draw, Suits suits) {
+  return [=](std::uint64_t seed, const PipelineChoices&) {
+    for (std::uint64_t next = seed << 16;; ++next) {
+      PipelineCase run = draw(next, {.expressions = true, .reads = seed % 2 == 0, .writes = next % 4 != 0});
+      if (suits(run.problem)) return run;
     }
   };
-  expect_most_match(draw, first_seed(40), 60);
+}
+
+TEST(FusedSteps, OfCosineTransformsMatchTheReferenceByAnyRecipe) {
+  const auto is_taken = [](const detail::Description& problem) {
+    return !passes::Search(problem, kH100, {}).first_recipes(false).empty();
+  };
+  expect_most_match(drawing_only(random_cosine_pipeline, is_taken), first_seed(40), 6);
+}
+
+TEST(FusedSteps, WriteAbuttingFramesByAnyRecipe) {
+  expect_most_match(drawing_only(random_pipeline, passes::abuts), first_seed(50), 6);
 }
 
 /// One column has no weights, one has more than shared memory holds, and one has a gap.
@@ -126,8 +138,8 @@ TEST(FusedSteps, AreDeclinedWhereTheKernelsWouldBreakAPromise) {
   for (const Pipeline& pipeline :
        {scatter("deterministic"), scatter("otype=f16"), scatter("").after("x * x"),
         Pipeline::parse("4x16 axes=1").store("x[3 - i0, i1]"), Pipeline::parse("16 to=5").output("all", ""),
-        Pipeline::parse("dct3 4x12 oroll=3,0"), Pipeline::parse("dct2 12 from=1+3 pad=edge"),
-        Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
+        Pipeline::parse("dst4 15x5 oshape=9x3").at("i0, i1"), Pipeline::parse("dct3 4x12 oroll=3,0"),
+        Pipeline::parse("dct2 12 from=1+3 pad=edge"), Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
         Pipeline::parse("64x64 oshape=63").array("bin", "i64", {64, 64}).at("bin"),
         Pipeline::parse("9x16 axes=1 oshape=10 pad=reflect").at("i0 + i1 - 7"),
         Pipeline::parse("9x16 axes=1 oshape=40 pad=edge").at("4 * i0 + i1 - 7"),

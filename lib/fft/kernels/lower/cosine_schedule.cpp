@@ -38,7 +38,7 @@ class CosineScheduleBuilder {
     for (const Dim& dim : dims_)
       require(!dim.transformed || dim.length <= kLongestCosine, "an axis is too long");
     fuse_ends(problem, input_, output_);
-    require(!input_.edge.indirect && !output_.port.emits,
+    require(!input_.edge.indirect && !output_.edge.bounded && !output_.port.emits,
             "our kernels give a cosine or sine transform only a plain input and output");
   }
 
