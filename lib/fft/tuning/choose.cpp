@@ -200,16 +200,21 @@ PlanResult choose_whole_or_blocks(const Description& problem, const Options& opt
       if (!blocks.claims(choose_with_filter(problem, options, stream, workspace_bytes, {}).recipe)) throw;
     }
   } catch (const OutOfMemory& whole) {
-    if (stored_source(problem, options) != Source::pinned) {
+    const auto whole_is_in_blocks = [&] {
+      return blocks.claims(choose_whole({problem}, options, stream, workspace_bytes, {}).recipe);
+    };
+    const std::optional<Source> stored = stored_source(problem, options);
+    if (stored == Source::pinned) {
+      if (!whole_is_in_blocks()) throw;
+    } else if (!stored || !fits_whole(problem, options, workspace_bytes) || !whole_is_in_blocks()) {
       try {
         return choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr));
       } catch (const OutOfMemory& in_blocks) {
         throw OutOfMemory(in_blocks.needed() < whole.needed() ? in_blocks : whole);
       }
     }
-    if (!blocks.claims(choose_whole({problem}, options, stream, workspace_bytes, {}).recipe)) throw;
   }
-  // Blocks were pinned or asked for, and only the filters' whole transform stood in their way.
+  // Blocks were stored or asked for, and only the filters' whole transform stood in their way.
   return {choose_whole({problem}, options, stream, workspace_bytes, beside(install, nullptr))};
 }
 

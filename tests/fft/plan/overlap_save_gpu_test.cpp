@@ -406,6 +406,34 @@ TEST_F(OverlapSave, RunsUntunedIfAskedFor) {
   }
 }
 
+TEST_F(OverlapSave, AWinnerNeedsOnlyTheScratchThatItReports) {
+  const PipelineRig rig(convolution("conv r2c 9000 batch=2 from=8001 filter=7 filters=2 to=8001+3"));
+  const std::string file = testing::TempDir() + "fftune-blocks-" + std::to_string(getpid()) + ".db";
+  Options options = detail::on_a_gpu(quick_options(Mode::cache_only));
+  options.cache = file;
+  detail::Planner planner = detail::planner_for(options);
+  const detail::Blocks blocks(rig.run.problem, {96});
+  Recipe recipe = Recipe::parse("strategy=overlap-save length=96");
+  recipe = detail::with_part(recipe, "conv.", planner.first_of_our_own({blocks.whole_problem()}));
+  recipe = detail::with_part(recipe, "filter.", planner.first_of_our_own({blocks.spectra_problem()}));
+  detail::cache::Record record;
+  const Key key = detail::tunable_for(rig.run.problem, options)->key();
+  record.key = detail::cache_key(key, options.device);
+  record.versions = detail::versions_of(key, options.device);
+  record.winners = {{recipe.text(), 1}};
+  detail::cache::Database(file, detail::cache::Access::write).write([&](detail::cache::Rows& rows) {
+    rows.put(record);
+  });
+  const Plan roomy(rig.run.pipeline(), options);
+  ASSERT_EQ(roomy.result().recipe.text(), recipe.text());
+  ASSERT_LT(roomy.scratch_bytes(), bytes_of(*rig.run.problem.filter()));
+
+  Plan lent(rig.run.pipeline(), Workspace(roomy.scratch_bytes()), options);
+  EXPECT_EQ(lent.result().recipe.text(), recipe.text());
+  EXPECT_TRUE(rig.is_solved_by(lent));
+  std::filesystem::remove(file);
+}
+
 TEST_F(OverlapSave, RunsItsSlabsOnOurKernels) {
   const PipelineRig rig(convolution("corr r2c 256 batch=2 from=250 filter=7 to=244"), true);
   const detail::Description& problem = rig.run.problem;
