@@ -30,7 +30,7 @@ std::string user_members(const Pass& pass, CallSizes& sizes) {
     const Access output{
         [](const detail::Description& actual) -> const auto& { return actual.output(); },
         [](const detail::Description& actual) -> const auto& { return actual.write().place; }};
-    text += ValuePrinter::head("bool", "holds", "") + "return " + printer.spot(output, "at") + ".held;\n}\n";
+    text += ValuePrinter::head("bool", "holds", "") + "return " + printer.is_held(output, "at") + ";\n}\n";
   }
   return pass.fusion.out.evaluates ? text + printer.function("store", problem.write().value) : text;
 }

@@ -370,6 +370,10 @@ std::string ValuePrinter::spot(const Access& access, std::string_view place,
   return start + followed_part(access, place, gathers);
 }
 
+std::string ValuePrinter::is_held(const Access& access, std::string_view place) {
+  return "Spot<Int>{0}" + followed_part(access, place, {}) + ".held";
+}
+
 std::string ValuePrinter::followed_part(const Access& access, std::string_view place,
                                         std::span<const std::string> gathers) {
   std::string text;

@@ -45,6 +45,8 @@ class ValuePrinter {
   std::string as_complex(graph::NodeId value, const std::string& name) const;
   /// A Spot, from the Place of that name.
   std::string spot(const Access& access, std::string_view place, std::span<const std::string> gathers = {});
+  /// Whether the array holds the Place of that name.
+  std::string is_held(const Access& access, std::string_view place);
   /// An int or a literal.
   std::string size(CallSizes::Size of);
 
