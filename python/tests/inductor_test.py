@@ -85,6 +85,14 @@ def test_inductor_may_pad_strides_only_in_graphs_without_a_transform(other: Any,
     assert seen == [pads]
 
 
+def test_a_complex_number_has_a_gradient_where_nothing_is_fused() -> None:
+    def function(z: Any) -> Any:
+        return 2j * z / (1 - 3j)
+
+    z = torch.randn(3, 5, dtype=torch.complex64, requires_grad=True)
+    assert_as_eager(torch.compile(function, backend="fftune"), function, z)
+
+
 def test_results_can_be_changed_in_place() -> None:
     def function(z: Any) -> Any:
         return fft.fft(z) * z, (z.mT * z.mT + 1) * 2j, (z - 1) * z

@@ -116,6 +116,13 @@ def _adopt_numbers(editor: Editor, node: Node) -> None:
         node.replace_input_with(old, new)
 
 
+def _conjugate_number(node: Node) -> None:
+    """The gradient of `z * 2j` takes the conjugate of a Python number, on which Inductor fails."""
+    if is_call(node, aten.mul.Tensor, aten.div.Tensor) and is_call(factor := node.args[1], aten._conj.default):
+        if isinstance(number := factor.args[0], complex):
+            node.update_arg(1, number.conjugate())
+
+
 def _copied(editor: Editor, node: Node) -> Node | None:
     if is_call(node, aten.copy.default) and not editor.shows_order(node):
         x = node.args[1]
@@ -169,6 +176,7 @@ def _rewrite(editor: Editor, rule: Callable[[Editor, Node], Node | None]) -> Non
 
 def tidy(editor: Editor) -> None:
     for node in list(editor.graph.nodes):
+        _conjugate_number(node)
         _adopt_numbers(editor, node)
     for rule in (_overlap_add, _part, _maximum, _copied, _slice_beside_assignment):
         _rewrite(editor, rule)
