@@ -118,9 +118,9 @@ def _adopt_numbers(editor: Editor, node: Node) -> None:
 
 def _conjugate_number(node: Node) -> None:
     """The gradient of `z * 2j` takes the conjugate of a Python number, on which Inductor fails."""
-    if is_call(node, aten.mul.Tensor, aten.div.Tensor) and is_call(factor := node.args[1], aten._conj.default):
-        if isinstance(number := factor.args[0], complex):
-            node.update_arg(1, number.conjugate())
+    factor: Any = node.args[1] if is_call(node, aten.mul.Tensor, aten.div.Tensor) else None
+    if is_call(factor, aten._conj.default) and isinstance(number := factor.args[0], complex):
+        node.update_arg(1, number.conjugate())
 
 
 def _copied(editor: Editor, node: Node) -> Node | None:
