@@ -14,7 +14,7 @@ struct FusedStep {
   std::string recipe;
 };
 
-inline std::vector<FusedStep> fused_steps() {
+inline std::vector<FusedStep> steps_on_frames() {
   const auto words = [](const char* text) { return Pipeline::parse(text); };
   const auto frames = [&](const std::string& more, const char* read) {
     return Pipeline::parse("r2c 13x40 axes=1 batch=2 ishape=192 pad=reflect " + more)
@@ -22,18 +22,8 @@ inline std::vector<FusedStep> fused_steps() {
         .load(read);
   };
   const std::string line = "strategy=block fft=5x4 ept=5 fpb=3 block=32";
-  const std::string rows =
-      "fft1=8 ept1=8 fpb1=4 block1=32 fft2=4x3 ept2=4 fpb2=4 block2=32 fft3=8 ept3=8 fpb3=4 block3=32";
   const char* even = "x[16 * i0 + i1 - 20] * w";
   const char* odd = "x[15 * i0 + i1 - 19] * w";
-  const Pipeline matching = words("conv r2c 12x16 batch=12 from=5x6 reduce=max:4")
-                                .array("image", "c64", {12, 9})
-                                .array("best", "f32", {12, 16})
-                                .spectrum("conj(x) * image")
-                                .after("fmax(x, best)")
-                                .output("which", "reduce=argmax:4")
-                                .output("sum", "reduce=sum:4")
-                                .output("squares", "reduce=sum:4", "x * x");
   return {
       // Mel features. Each of the two blocks takes several tiles.
       {frames("real_output matrix=bank", even)
@@ -81,6 +71,23 @@ inline std::vector<FusedStep> fused_steps() {
       {words("c2r 6x40 axes=1 batch=2 oshape=201 otype=f16").at("16 * i0 + i1 - 3").after("x + 1"),
        line + " grid=3"},
       {words("c2r 4x40 axes=1 batch=2 oshape=300").at("16 * i0 + i1 + 7"), line},
+  };
+}
+
+inline std::vector<FusedStep> steps_across_members() {
+  const auto words = [](const char* text) { return Pipeline::parse(text); };
+  const std::string line = "strategy=block fft=5x4 ept=5 fpb=3 block=32";
+  const std::string rows =
+      "fft1=8 ept1=8 fpb1=4 block1=32 fft2=4x3 ept2=4 fpb2=4 block2=32 fft3=8 ept3=8 fpb3=4 block3=32";
+  const Pipeline matching = words("conv r2c 12x16 batch=12 from=5x6 reduce=max:4")
+                                .array("image", "c64", {12, 9})
+                                .array("best", "f32", {12, 16})
+                                .spectrum("conj(x) * image")
+                                .after("fmax(x, best)")
+                                .output("which", "reduce=argmax:4")
+                                .output("sum", "reduce=sum:4")
+                                .output("squares", "reduce=sum:4", "x * x");
+  return {
       // Template matching, with a run's members in turn and then abreast.
       {matching, "strategy=passes route=line,line,reduce:4 ahead3=1 " + rows},
       {matching, "strategy=passes route=line,line,reduce ahead3=1 " + rows},
@@ -113,6 +120,12 @@ inline std::vector<FusedStep> fused_steps() {
            .load("complex(x, im)"),
        line + " route=line,reduce:3"},
   };
+}
+
+inline std::vector<FusedStep> fused_steps() {
+  std::vector<FusedStep> all = steps_on_frames();
+  for (FusedStep& step : steps_across_members()) all.push_back(std::move(step));
+  return all;
 }
 
 /// Each is one kernel, whose blocks have several warps.
