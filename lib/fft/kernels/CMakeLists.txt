@@ -15,7 +15,7 @@ configure_file(lower/kernel_files.cpp.in kernel_files.cpp @ONLY)
 fftune_layer(passes
   SOURCES lower/any_size.cpp lower/banks.cpp lower/call_sizes.cpp lower/chain.cpp lower/cosine_schedule.cpp
           lower/epilogue.cpp lower/factor.cpp lower/folding.cpp lower/fuse.cpp lower/join.cpp lower/lanes.cpp lower/launch.cpp
-          lower/leg.cpp lower/pass.cpp lower/primes.cpp lower/program.cpp lower/reduction.cpp lower/route.cpp
+          lower/leg.cpp lower/mixing.cpp lower/pass.cpp lower/primes.cpp lower/program.cpp lower/reduction.cpp lower/route.cpp
           lower/schedule.cpp lower/source.cpp lower/split_plane.cpp lower/tables.cpp lower/text.cpp lower/user_source.cpp lower/variant.cpp
           lower/value_source.cpp lower/write_source.cpp lower/writes.cpp
           search/join_search.cpp search/model.cpp search/route_search.cpp search/search.cpp search/variant_search.cpp

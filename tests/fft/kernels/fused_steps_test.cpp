@@ -48,11 +48,25 @@ auto drawing_only(Draw draw, Suits suits) {
   };
 }
 
+bool is_taken(const detail::Description& problem) {
+  const passes::Search search(problem, kH100, {});
+  return !search.first_recipes(true).empty() || !search.first_recipes(false).empty();
+}
+
 TEST(FusedSteps, OfCosineTransformsMatchTheReferenceByAnyRecipe) {
-  const auto is_taken = [](const detail::Description& problem) {
-    return !passes::Search(problem, kH100, {}).first_recipes(false).empty();
-  };
   expect_most_match(drawing_only(random_cosine_pipeline, is_taken), first_seed(40), 6);
+}
+
+TEST(FusedSteps, MixMembersAsTheReferenceDoesByAnyRecipe) {
+  const auto draw = [](std::uint64_t seed, PipelineChoices choices) {
+    return random_pipeline(
+        seed, {.expressions = true, .reads = choices.reads, .mixing = true, .writes = seed % 2 == 0});
+  };
+  const auto mixes = [](const detail::Description& problem) {
+    return mixed_members(problem) > 1 && is_taken(problem);
+  };
+  expect_most_match(drawing_only(draw, mixes), first_seed(60), 10);
+  expect_most_match(drawing_only(draw, mixes), first_seed(70), 2, RandomRecipes::With::a_join);
 }
 
 TEST(FusedSteps, WriteAbuttingFramesByAnyRecipe) {
@@ -111,7 +125,8 @@ TEST(FusedSteps, AShortRunIsSoonTriedAbreast) {
 TEST(FusedSteps, CompileUnderNvrtc) {
   for (const auto& [pipeline, route] :
        {std::pair(Pipeline::parse("c2r 16 batch=8 reduce=argmax:4"), " route=line,reduce"),
-        {Pipeline::parse("c2r 9x16 axes=1 oshape=40 pad=reflect").at("4 * i0 + i1 - 7"), ""}}) {
+        {Pipeline::parse("c2r 9x16 axes=1 oshape=40 pad=reflect").at("4 * i0 + i1 - 7"), ""},
+        {Pipeline::parse("conv r2c 2x16 axes=1").spectrum("x[1 - i0, i1]").store("x * x[0, i1]"), ""}}) {
     const Recipe recipe = Recipe::parse("strategy=block fft=8 ept=8 fpb=4 block=32" + std::string(route));
     const passes::Program program =
         passes::program_of(detail::PipelineAccess::problem(pipeline), recipe, kH100);
@@ -137,15 +152,17 @@ TEST(FusedSteps, AreDeclinedWhereTheKernelsWouldBreakAPromise) {
   };
   for (const Pipeline& pipeline :
        {scatter("deterministic"), scatter("otype=f16"), scatter("").after("x * x"),
-        Pipeline::parse("4x16 axes=1").store("x[3 - i0, i1]"), Pipeline::parse("16 to=5").output("all", ""),
-        Pipeline::parse("dst4 15x5 oshape=9x3").at("i0, i1"), Pipeline::parse("dct3 4x12 oroll=3,0"),
-        Pipeline::parse("dct2 12 from=1+3 pad=edge"), Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
+        Pipeline::parse("4x4x16 axes=2").store("x[i1, i0, i2]"),
+        Pipeline::parse("dct2 4x16 axes=1").store("x[0, i1]"),
+        Pipeline::parse("4x16 axes=1 reduce=sum over=0").store("x * x[0, i1]"),
+        Pipeline::parse("16 to=5").output("all", ""), Pipeline::parse("dst4 15x5 oshape=9x3").at("i0, i1"),
+        Pipeline::parse("dct3 4x12 oroll=3,0"), Pipeline::parse("dct2 12 from=1+3 pad=edge"),
+        Pipeline::parse("c2r 16 batch=200 reduce=argmax:100"),
         Pipeline::parse("64x64 oshape=63").array("bin", "i64", {64, 64}).at("bin"),
         Pipeline::parse("9x16 axes=1 oshape=10 pad=reflect").at("i0 + i1 - 7"),
         Pipeline::parse("9x16 axes=1 oshape=40 pad=edge").at("4 * i0 + i1 - 7"),
         Pipeline::parse("9x16 axes=1 oshape=40 pad=reflect").at("4 * i0 + i1 - 7").after("x * x")}) {
-    const passes::Search search(detail::PipelineAccess::problem(pipeline), kH100, {});
-    EXPECT_TRUE(search.first_recipes(true).empty() && search.first_recipes(false).empty()) << pipeline.text();
+    EXPECT_FALSE(is_taken(detail::PipelineAccess::problem(pipeline))) << pipeline.text();
   }
 }
 

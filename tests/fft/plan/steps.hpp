@@ -3,6 +3,7 @@
 // Small pipelines with the forms of whole steps of applications. Their totals are long enough to be shared
 // among lanes, which those of random ones seldom are.
 
+#include <string>
 #include <vector>
 
 #include "fftune/pipeline.hpp"
@@ -10,15 +11,19 @@
 namespace fftune::test {
 
 /// Four outputs of the same runs.
-inline Pipeline matching() {
-  return Pipeline::parse("conv r2c 12x10 batch=80 from=4x4 reduce=max:40")
-      .array("image", "c64", {12, 6})
-      .array("best", "f32", {12, 10})
+inline Pipeline matching(int width = 10, int batch = 80, int run = 40) {
+  const auto over_runs = [run](const std::string& how) {
+    return "reduce=" + how + ":" + std::to_string(run);
+  };
+  return Pipeline::parse("conv r2c 12x" + std::to_string(width) + " from=4x4 batch=" + std::to_string(batch) +
+                         " " + over_runs("max"))
+      .array("image", "c64", {12, width / 2 + 1})
+      .array("best", "f32", {12, width})
       .spectrum("conj(x) * image")
       .after("x - best")
-      .output("which", "reduce=argmax:40")
-      .output("sum", "reduce=sum:40")
-      .output("squares", "reduce=sum:40", "x * x");
+      .output("which", over_runs("argmax"))
+      .output("sum", over_runs("sum"))
+      .output("squares", over_runs("sum"), "x * x");
 }
 
 inline Pipeline resynthesis() {

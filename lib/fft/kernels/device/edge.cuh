@@ -37,9 +37,12 @@ struct BinMaps {
 };
 
 /// The r-th bin after the filter and the spectrum expression. These see only half of a real signal's bins.
-template <int Mirror, class Config, class Points, class Value>
-FFTUNE_INLINE Value apply_user_spectrum(const Tile<Config>& tile, const Line<Config>& line,
-                                        const Points& points, int r, Value bin) {
+/// If they mix members, `bin` is a function of the row.
+template <int Mirror, class Config, class Points, class Bin>
+FFTUNE_INLINE Complex<typename Config::Real> apply_user_spectrum(const Tile<Config>& tile,
+                                                                 const Line<Config>& line,
+                                                                 const Points& points, int r, Bin bin) {
+  using Value = Complex<typename Config::Real>;
   using User = typename Config::User;
   constexpr int halved = Config::fusion.bins.halved;
   constexpr double scale = Config::fusion.bins.scale;
@@ -47,9 +50,18 @@ FFTUNE_INLINE Value apply_user_spectrum(const Tile<Config>& tile, const Line<Con
   set_indices<BinMaps<Config>>(at, line, points, r);
   const bool mirrored = Mirror != 0 && 2 * at[halved] > Mirror;
   if (mirrored) at.dim[halved] += Mirror - 2 * at[halved];
-  if constexpr (scale != 1) bin = bin * typename Config::Real(scale);
-  bin = User::spectrum(mirrored ? conjugate(bin) : bin, at, arguments_of(tile).user);
-  return mirrored ? conjugate(bin) : bin;
+  Value x;
+  if constexpr (Config::fusion.bins.mixes) {
+    const auto sibling = [&](unsigned row) {
+      return (mirrored ? conjugate(bin(row)) : bin(row)) * typename Config::Real(scale);
+    };
+    const MixingPlace<decltype(at), decltype(sibling)> among{at, sibling};
+    x = User::spectrum(sibling(line.local_row), among, arguments_of(tile).user);
+  } else {
+    if constexpr (scale != 1) bin = bin * typename Config::Real(scale);
+    x = User::spectrum(mirrored ? conjugate(bin) : bin, at, arguments_of(tile).user);
+  }
+  return mirrored ? conjugate(x) : x;
 }
 
 /// Defined in epilogue.cuh.
@@ -211,18 +223,29 @@ struct EdgeAccess {
     site.address += (found.element - position) * FFTUNE_SIZE(line, window.stride);
   }
 
-  template <int PairDim, int Second, class Points>
+  /// `Part` is 1 for the later real of a pair.
+  template <int PairDim, int Part, class Points>
   FFTUNE_INLINE auto place_of(const Site& site, const Points& points, int r) const {
     constexpr int windows = kEdge.windows;
     static constexpr int dims[] = {kEdge.window[0].dim, kEdge.window[1].dim};
-    Place<typename User::Int, PairDim, Second> at;
+    Place<typename User::Int, PairDim, kJoint ? Part : 0> at;
     set_indices<EdgeAccess>(at, line, points, r);
     FFTUNE_UNROLL
     for (int w = 0; w < windows; ++w) {
       at.step[dims[w]] += site.usual_shift[w];
       at.dim[dims[w]] = site.element[w] - at.step[dims[w]];
     }
-    return at;
+    if constexpr (kEdge.mixes) {
+      const auto sibling = [=, *this, mirrored = site.mirrored](unsigned row) {
+        if (!points.has(r)) return Value{0, 0};
+        const Value held = PortAccess<Config, PhaseIndex, false>{tile, line}.in_row(row, points, r);
+        const Value x = (kPort.conjugate_outer != mirrored ? conjugate(held) : held) * Real(kPort.scale);
+        return kPairs ? Value{Part == 0 ? x.re : x.im, 0} : x;
+      };
+      return MixingPlace<decltype(at), decltype(sibling)>{at, sibling};
+    } else {
+      return at;
+    }
   }
 
   /// An element that is not stored reads a neighbour and drops it, since a branch would make each load wait.
@@ -254,17 +277,17 @@ struct EdgeAccess {
         v[r] = apply_at<Inside, -1, 0>(site, points, r, Output && site.mirrored ? conjugate(v[r]) : v[r]);
       } else {
         v[r] = {apply_at<Inside, kPairDim, 0>(site, points, r, {v[r].re, 0}).re,
-                apply_at<Inside, kPairDim, kJoint>(kJoint ? site : locate(points, r, kPairStep), points, r,
-                                                   {v[r].im, 0})
+                apply_at<Inside, kPairDim, 1>(kJoint ? site : locate(points, r, kPairStep), points, r,
+                                              {v[r].im, 0})
                     .re};
       }
     }
   }
 
-  template <bool Inside, int PairDim, int Second, class Points>
+  template <bool Inside, int PairDim, int Part, class Points>
   FFTUNE_INLINE Value apply_at(const Site& site, const Points& points, int r, Value x) const {
     if (!site.possible) return {0, 0};
-    if constexpr (kEdge.evaluates) x = value_at<Inside>(x, place_of<PairDim, Second>(site, points, r));
+    if constexpr (kEdge.evaluates) x = value_at<Inside>(x, place_of<PairDim, Part>(site, points, r));
     return Output || site.stored ? x : Value{0, 0};
   }
 
@@ -312,7 +335,7 @@ struct EdgeAccess {
         if (site.possible && site.stored)
           action(totals[0], {v[r].re, 0}, place_of<kPairDim, 0>(site, points, r));
         if (next.possible && next.stored)
-          action(totals[kPort.collapses ? 0 : 1], {v[r].im, 0}, place_of<kPairDim, kJoint>(next, points, r));
+          action(totals[kPort.collapses ? 0 : 1], {v[r].im, 0}, place_of<kPairDim, 1>(next, points, r));
       } else if (site.possible && site.stored) {
         action(totals[0], site.mirrored ? conjugate(v[r]) : v[r], place_of<-1, 0>(site, points, r));
       }

@@ -150,4 +150,17 @@ struct Place {
   }
 };
 
+/// The place of a value that mixes members. `sibling` gives the transform's result for any of them.
+template <class Where, class Sibling>
+struct MixingPlace : Where {
+  Sibling sibling;
+
+  /// The spot's address counts along the axis that is mixed.
+  template <class Int>
+  FFTUNE_INLINE auto result(Spot<Int> spot) const {
+    const auto value = sibling(unsigned(spot.address));
+    return spot.held ? value : decltype(value){0, 0};
+  }
+};
+
 }  // namespace fftune::kernels

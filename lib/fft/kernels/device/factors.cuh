@@ -19,9 +19,10 @@ FFTUNE_INLINE auto weight(const Tile<Config>& tile, const Weights& weights, cons
 }
 
 /// Defined in edge.cuh.
-template <int Mirror, class Config, class Points, class Value>
-FFTUNE_INLINE Value apply_user_spectrum(const Tile<Config>& tile, const Line<Config>& line,
-                                        const Points& points, int r, Value bin);
+template <int Mirror, class Config, class Points, class Bin>
+FFTUNE_INLINE Complex<typename Config::Real> apply_user_spectrum(const Tile<Config>& tile,
+                                                                 const Line<Config>& line,
+                                                                 const Points& points, int r, Bin bin);
 
 /// Multiplies v[r] by the stage's root to the power r * low.
 template <int Radix, int Base, int LowExtent, class Config, class Value>

@@ -35,6 +35,8 @@ struct Edge {
   bool indirect =
       false;             ///< the load expression reads the input itself, and the port's address means nothing
   bool bounded = false;  ///< User::holds says whether an element lies within the output
+  /// The output's values read the results in the tile's other rows, so the last phase only copies.
+  bool mixes = false;
 };
 
 /// The rest of an edge that is `folded`. Arrays have an entry for each window.
@@ -50,6 +52,7 @@ struct Bins {
   int halved = 0;    ///< the dimension that Weights::mirror concerns
   double scale = 1;  ///< makes the bins those of the plain transform
   Map index[kMaxDims] = {};
+  bool mixes = false;  ///< the expression reads the tile's other rows, so it applies as a phase reads
 };
 
 /// The lines that the last pass leaves in shared memory, for a matrix, overlap-add or a run. Here and below,

@@ -22,11 +22,13 @@ struct PortAccess {
   const Tile<Config>& tile;
   const Line<Config>& line;
 
-  /// Loads only, so that a thread has all of them in flight before the first use.
+  /// From device memory it only loads, so that a thread has all of them in flight before the first use.
   template <class Points>
   FFTUNE_INLINE void read(const Points& points, Value* v) const {
     if constexpr (kPort.fused) {
       edge().read(points, v);
+    } else if constexpr (kPort.filter.table == kUserSpectrum) {
+      read_mixed(points, v);
     } else if constexpr (kPort.element == Element::pair) {
       splits_pairs(tile.arguments.in) ? read_as<true>(points, v) : read_as<false>(points, v);
     } else {
@@ -85,6 +87,12 @@ struct PortAccess {
     return kPort.streaming ? load_streaming(value) : *value;
   }
 
+  /// The r-th point of any row of the line's member, from shared memory.
+  template <class Points>
+  FFTUNE_INLINE Value in_row(unsigned row, const Points& points, int r) const {
+    return load_shared<Real>(shared_index(row, points.base(r)), shared_step(points.offset(r)));
+  }
+
  private:
   static constexpr int kMailbox = Config::kernel.blocking.mailbox;
 
@@ -111,8 +119,19 @@ struct PortAccess {
       } else if constexpr (kPort.zip.samples != 0) {
         v[r] = load_zipped(points, r);
       } else {
-        v[r] = load_shared<Real>(shared_index(line.local_row, points.base(r)), shared_step(points.offset(r)));
+        v[r] = in_row(line.local_row, points, r);
       }
+    }
+  }
+
+  /// This cannot wait for after_read(), by when the other rows may have been written over.
+  template <class Points>
+  FFTUNE_INLINE void read_mixed(const Points& points, Value* v) const {
+    FFTUNE_UNROLL
+    for (int r = 0; r < Points::kCount; ++r) {
+      const auto bin = [&](unsigned row) { return in_row(row, points, r); };
+      v[r] =
+          points.has(r) ? apply_user_spectrum<kPort.filter.mirror>(tile, line, points, r, bin) : Value{0, 0};
     }
   }
 

@@ -59,8 +59,8 @@ enum class Space { global, shared, cluster };
 enum class Element { complex, real, pair };
 
 /// Where a phase reads or writes, and what happens to each element on the way.
-/// Reading applies conjugate_outer, chirp, twiddle. Writing applies twiddle, conjugate_inner, chirp, filter,
-/// conjugate_outer, scale.
+/// Reading applies filter, conjugate_outer, chirp, twiddle. Writing applies twiddle, conjugate_inner, chirp,
+/// filter, conjugate_outer, scale.
 struct Port {
   Space space = Space::global;
   Element element = Element::complex;

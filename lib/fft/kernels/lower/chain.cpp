@@ -14,6 +14,7 @@ class ChainBuilder {
                                        factors[1].length == fft_length(pass, 1)
                                  : length_of(factors) == fft_length(pass, 0);
     require(fits, "the factors do not match the lengths");
+    require(factors.size() == 1 || !mixes_members(pass), "a pass that mixes members takes one factor");
   }
 
   Chain build() {
@@ -42,7 +43,7 @@ class ChainBuilder {
     return std::int64_t{factors[0].length} * (factors.size() == 2 ? factors[1].length : 1);
   }
 
-  bool is_plane() const { return pass_.axes.size() == 2; }
+  bool is_plane() const { return passes::is_plane(pass_); }
   void append(const Chain& links) { chain_.insert(chain_.end(), links.begin(), links.end()); }
 
   /// If all but the first point of each of its FFTs is padding, each bin equals that point. Every row of the
@@ -57,7 +58,7 @@ class ChainBuilder {
   }
 
   int rows_across(int axis) const {
-    if (!is_plane()) return 1;
+    if (pass_.axes.size() == 1) return 1;
     const std::int64_t other = fft_length(pass_, 1 - axis);
     return static_cast<int>(other == pass_.axes[1 - axis].extent ? other : bin_count());
   }
@@ -66,7 +67,7 @@ class ChainBuilder {
   int bin_count() const { return static_cast<int>(fft_length(pass_, 0)) + (rotates_bins(pass_) ? 0 : 1); }
 
   Walks whole_axis(int axis, int points) const {
-    return {is_plane() ? Walk{1 - axis, 1} : Walk{}, {axis, 1}, points};
+    return {pass_.axes.size() == 2 ? Walk{1 - axis, 1} : Walk{}, {axis, 1}, points};
   }
 
   static Link link_of(const Factor& factor, int rows, const Walks& in, const Walks& out) {
@@ -111,6 +112,10 @@ class ChainBuilder {
       std::swap(link.in, link.out);
       if (link.method == Method::untangle) link.method = Method::tangle;
     }
+    if (pass_.fusion.bins.mixes) {
+      back.front().bins = back.front().in;
+      return append(back);
+    }
     Link& pivot = chain_.back();
     pivot.bins = pivot.out;
     if (pivot.method == Method::radix || pivot.method == Method::untangle) {
@@ -135,6 +140,7 @@ void pair_stages(Chain& chain) {
     if (link->method == Method::tangle) {
       link[1].pairing = Method::tangle;
       link[1].in = link->in;
+      link[1].bins = link->bins;
       std::ranges::reverse(link[1].radices);
       link = chain.erase(link);
     } else if (link->method == Method::untangle) {
@@ -201,7 +207,7 @@ int work_points(const Link& link) {
 bool can_pair(const Pass& pass, const Factors& factors) {
   constexpr int kLargestRadix = 32;
   const Factor& pairs = factors.front();
-  return is_real(pass.job) && factors.size() == pass.axes.size() && pairs.method == Method::radix &&
+  return is_real(pass.job) && (factors.size() == 1 || is_plane(pass)) && pairs.method == Method::radix &&
          pairs.radices.back() % 2 == 0 && pairs.radices.back() <= kLargestRadix;
 }
 
@@ -213,7 +219,8 @@ Chain chain_of(const Pass& pass, const Variant& variant) {
     pair_stages(chain);
   }
   if (variant.stage_in) chain.insert(chain.begin(), staging_link(pass, chain.front(), false, variant));
-  if (variant.stage_out) chain.push_back(staging_link(pass, chain.back(), true, variant));
+  if (variant.stage_out || pass.fusion.out.mixes)
+    chain.push_back(staging_link(pass, chain.back(), true, variant));
   for (Link& link : chain) {
     if (kernels::pairs_bins(link.method))
       group_bin_pairs(link, variant,

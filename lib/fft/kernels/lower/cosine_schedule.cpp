@@ -7,6 +7,7 @@
 #include "fft/kernels/lower/folding.hpp"
 #include "fft/kernels/lower/fuse.hpp"
 #include "fft/kernels/lower/leg.hpp"
+#include "fft/kernels/lower/mixing.hpp"
 #include "fft/kernels/lower/text.hpp"
 #include "graph/members.hpp"
 
@@ -29,7 +30,8 @@ class CosineScheduleBuilder {
  public:
   CosineScheduleBuilder(const Description& problem, const Route& route)
       : problem_(problem), route_(route), dims_(dims_of(problem)), cosine_(detail::cosine_of(problem.fft())) {
-    require(problem.write().run == 1, "our kernels do not reduce a cosine or sine transform");
+    require(problem.write().run == 1 && !mixed_dim(problem),
+            "our kernels neither reduce nor mix the members of a cosine or sine transform");
     leg_dims_ = dims_of_legs(problem, route);
     for (const Side side : {Side::input, Side::output}) {
       require(std::ranges::all_of(problem.map(side), is_one_run),

@@ -67,8 +67,6 @@ std::vector<std::int64_t> nominal_strides(const Description& problem, Side side)
 }  // namespace
 
 void fuse_ends(const Description& problem, End& input, End& output) {
-  for (const detail::MappedRead& view : problem.views)
-    require(view.of.of != detail::Read::Of::result, "our kernels do not mix the results of several members");
   require_writable(problem);
   for (const auto& [side, end] : {std::pair(Side::input, &input), std::pair(Side::output, &output)}) {
     end->strides = problem.any_size || problem.tensor(side).is_mapped ? nominal_strides(problem, side)

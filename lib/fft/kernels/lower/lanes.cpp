@@ -87,8 +87,9 @@ int table_cost(const kernels::Kernel& kernel, int phase, int step, const std::ve
   const bool multiplies =
       (kernels::convolves(own.method) || own.method == Method::retangle) && step == own.stages - 1;
   const bool filters = own.out.filter.table != kernels::kNoTable && step + 1 == kernels::step_count(own);
-  if (!multiplies && !filters) return 0;
-  const kernels::Map& map = multiplies ? own.spectrum.index : own.out.filter.index;
+  const bool mixes = own.in.filter.table != kernels::kNoTable && step == 0;
+  if (!multiplies && !filters && !mixes) return 0;
+  const kernels::Map& map = (multiplies ? own.spectrum : filters ? own.out.filter : own.in.filter).index;
   int cost = 0;
   std::vector<long long> lines;
   for (std::size_t i = 0; i < items.size(); ++i) {

@@ -225,6 +225,9 @@ class SpecBuilder {
     if (link.filters) {
       phase.out.filter = spectrum_at(pass_.spectrum, link.bins);
       phase.out.conjugate_outer = true;
+    } else if (pass_.fusion.bins.mixes && link.bins != Walks{}) {
+      phase.in.filter = spectrum_at(pass_.spectrum, link.bins);
+      phase.in.conjugate_outer = true;
     }
     phase.twiddle_base = variant_.stored_twiddles ? 64 : 4;
     for (int stage = 0; stage + 1 < phase.stages; ++stage) {

@@ -59,7 +59,8 @@ inline bool is_real(Job job) { return job != Job::fft && job != Job::convolve; }
 struct Pass {
   Precision precision = Precision::f32;
   Job job = Job::fft;
-  std::vector<Index> axes;     ///< the one or two that are transformed on the chip
+  /// The one or two that are transformed on the chip. If it mixes members, the second is theirs instead.
+  std::vector<Index> axes;
   std::vector<Index> members;  ///< the others, fastest first
   int batch_digit = 0;         ///< the member index that holds the batch, as its slowest part
   std::int64_t batch = 1;      ///< the problem's
@@ -113,6 +114,10 @@ inline bool rotates_bins(const Pass& pass) {
 inline bool is_split_line(const Pass& pass) {
   return pass.axes.size() == 2 && pass.axes[0].dim == pass.axes[1].dim;
 }
+
+inline bool mixes_members(const Pass& pass) { return pass.fusion.bins.mixes || pass.fusion.out.mixes; }
+/// Whether it transforms two axes.
+inline bool is_plane(const Pass& pass) { return pass.axes.size() == 2 && !mixes_members(pass); }
 
 inline bool is_joined(const Pass& pass) { return pass.in_l2[0] || pass.in_l2[1]; }
 inline bool is_for_any_size(const Pass& pass) { return pass.pipeline && pass.pipeline->any_size; }

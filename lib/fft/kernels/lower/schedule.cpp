@@ -7,6 +7,7 @@
 #include "fft/kernels/lower/epilogue.hpp"
 #include "fft/kernels/lower/fuse.hpp"
 #include "fft/kernels/lower/leg.hpp"
+#include "fft/kernels/lower/mixing.hpp"
 #include "fft/kernels/lower/reduction.hpp"
 #include "fft/kernels/lower/text.hpp"
 #include "graph/members.hpp"
@@ -48,6 +49,7 @@ class ScheduleBuilder {
       add_leg(visits[i], i == 0 ? input_ : between, ends ? last : between, ends);
     }
     add_epilogue(problem_, route_[visits.back().leg], leg_dims_[visits.back().leg], schedule_.passes.back());
+    add_mixing(problem_, schedule_);
     // What enters and leaves gives way in L2 to what lies between the passes.
     const bool has_intermediates = schedule_.passes.size() > 1;
     // Tiles of columns share cache lines, which must stay until the neighbours have read them.

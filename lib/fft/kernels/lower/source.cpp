@@ -67,10 +67,10 @@ struct Literal {
   FFTUNE_LITERAL(graph::Segment, first, end, start, step)
   FFTUNE_LITERAL(Window, dim, stride, segments, segment, spread, last)
   FFTUNE_LITERAL(Edge, converts, evaluates, windows, window, pair_step, joint, index, folded, indirect,
-                 bounded)
+                 bounded, mixes)
   FFTUNE_LITERAL(Fold, real, imaginary, positions, length, frequency, phase, weight, weighted)
   FFTUNE_LITERAL(Folds, fold, pair_step, rest, roots)
-  FFTUNE_LITERAL(Bins, halved, scale, index)
+  FFTUNE_LITERAL(Bins, halved, scale, index, mixes)
   FFTUNE_LITERAL(Kept, elements, dim, complex, pitch, start)
   FFTUNE_LITERAL(Matrix, columns, held, bands, weights, lines_each, column_lanes)
   FFTUNE_LITERAL(Overlap, hop, carries)

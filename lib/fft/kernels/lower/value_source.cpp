@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "fft/kernels/device/spec.hpp"
+#include "fft/kernels/lower/mixing.hpp"
 #include "fft/kernels/lower/text.hpp"
 #include "graph/members.hpp"
 #include "graph/views.hpp"
@@ -35,6 +36,15 @@ Access access_of(int tensor) {
 Access view_access(const Description& problem, int view) {
   Access access = access_of(problem.views[view].of.which);
   access.coordinates = [=](const Description& actual) -> const auto& { return actual.views[view].at; };
+  return access;
+}
+
+/// For a view of a result. Its address is the index along the mixed dimension.
+Access sibling_access(const Description& problem, int view) {
+  Tensor rows{.strides = std::vector<std::int64_t>(problem.views[view].at.size())};
+  rows.strides.at(mixed_dim(problem).value()) = 1;
+  Access access = view_access(problem, view);
+  access.tensor = [rows](const Description&) -> const Tensor& { return rows; };
   return access;
 }
 
@@ -279,6 +289,8 @@ std::string ValuePrinter::read(const Access& access, const std::string& array, g
 std::string ValuePrinter::view_read(const graph::Node& node, std::span<const std::string> gathers) {
   const int number = Read::at(node.leaf).which;
   const detail::MappedRead& view = problem_.views[number];
+  if (view.of.of == Read::Of::result)
+    return fmt::format("at.result({})", spot(sibling_access(problem_, number), "at", gathers));
   const Tensor& tensor = problem_.tensors[view.of.which];
   const Access access = view_access(problem_, number);
   const std::string array = array_name(view.of.which);

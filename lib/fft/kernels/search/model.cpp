@@ -225,7 +225,7 @@ int needed_registers(const Pass& pass, const Variant& variant, const std::vector
                              rounds_of(loads.back(), variant));
   }
   // A plane at the edge of its signal checks two coordinates of each element.
-  return most * value_bytes(pass.precision) / 4 + (pass.in.framed && pass.axes.size() == 2 ? 32 : 16);
+  return most * value_bytes(pass.precision) / 4 + (pass.in.framed && is_plane(pass) ? 32 : 16);
 }
 
 /// An SM's registers are split in four, each part serving a quarter of its warps.
@@ -379,6 +379,8 @@ const char* obstacle_to(const Pass& pass, const Variant& variant, const Chain& c
   if (pass.out.abreast && variant.fpb % pass.fusion.run.length != 0) return "fpb is not made of whole runs";
   if (has_epilogue(pass) && (variant.cluster > 1 || variant.stage_out))
     return "a pass that ends on whole lines takes no cluster or stage_out";
+  if (mixes_members(pass) && (variant.cluster > 1 || (pass.fusion.out.mixes && variant.stage_out)))
+    return "a pass that mixes members takes no cluster, and stages mixed results by itself";
   if (shared_values(pass, chain, variant) + ticket_values(pass) >
       shared_capacity(pass.precision, 1, limits)) {
     return "the FFTs do not fit in shared memory";

@@ -242,6 +242,8 @@ std::vector<std::int64_t> pass_signature(const Pass& pass) {
                                       pass.out.order,
                                       pass.term.extent,
                                       pass.out.abreast,
+                                      pass.fusion.bins.mixes,
+                                      pass.fusion.out.mixes,
                                       pass.in.fused,
                                       pass.out.fused,
                                       pass.twist.has_value(),

@@ -68,16 +68,16 @@ void add_divided(int length, bool wide, Precision precision, std::vector<Factors
 std::vector<Factors> factor_sets(const Pass& pass, const DeviceLimits& limits, bool wide) {
   std::vector<Factors> sets;
   const std::int64_t most = std::int64_t{limits.max_cluster} * shared_capacity(pass.precision, 1, limits);
-  const std::int64_t second = pass.axes.size() == 2 ? fft_length(pass, 1) : 1;
+  const std::int64_t second = is_plane(pass) ? fft_length(pass, 1) : 1;
   if (fft_length(pass, 0) > most / second) return sets;
   const auto length = static_cast<int>(fft_length(pass, 0));
-  if (pass.axes.size() == 2) {
+  if (is_plane(pass)) {
     add_pairs(length, static_cast<int>(second), wide ? 4 : 2, pass.precision, sets);
   } else {
     for (const Factor& factor : factor_choices(length, pass.precision)) {
       if (wide || sets.size() < 3) sets.push_back({factor});
     }
-    add_divided(length, wide, pass.precision, sets);
+    if (!mixes_members(pass)) add_divided(length, wide, pass.precision, sets);
   }
   // A small first radix leaves longer runs for the first loads.
   for (std::size_t i = sets.size(); wide && i-- > 0;) {
@@ -140,7 +140,7 @@ class VariantMaker {
       const bool flat = i > 0 && handoff_between(chain[i - 1], chain[i]) == Handoff::flat;
       rows = std::min(rows, flat ? 1 : chain[i].rows);
     }
-    if (points_per_block(chain, 1) < 1024 || is_joined(pass_)) return sizes;
+    if (points_per_block(chain, 1) < 1024 || is_joined(pass_) || mixes_members(pass_)) return sizes;
     for (int size = 2; size <= std::min(rows, limits_.max_cluster); ++size) {
       const bool shares_bins = is_split_line(pass_) && (fft_length(pass_, 0) + 1) % size == 0;
       if ((size & (size - 1)) == 0 || (size == rows && size < 8) || shares_bins) sizes.push_back(size);
