@@ -95,6 +95,10 @@ class Transform {
   /// True if it transforms filters that are signals itself, at a size of its own. Only a root may.
   virtual bool takes_taps() const { return false; }
 
+  /// Whether load(), or else settle(), needs an FFT kernel that neither the process nor the cache has.
+  virtual bool needs_compiler(bool settles) const {
+    return std::ranges::any_of(children_, [&](const auto& part) { return part->needs_compiler(settles); });
+  }
   /// Starts slow host work, such as compiling, in the background.
   virtual void prefetch() { each(&Transform::prefetch); }
   /// After that, the same for what only settle() needs.

@@ -83,8 +83,8 @@ class CudaSubject final : public Subject {
   Finding look_up() override {
     const RelaxedCapture relaxed;
     options_.device = resolve_device(kCurrentDevice);
-    const std::unique_ptr<Tunable> tunable = tunable_for(problem_, options_);
-    const TuneRequest request(*tunable, options_, options_.device, nullptr);
+    FftTunable tunable({problem_}, options_);
+    const TuneRequest request(tunable, options_, options_.device, nullptr);
     mode_ = request.settings.mode;
     Finding finding{{}, "tuning is off", !request.narrowing.empty(), mode_, request.settings.time_limit};
     if (mode_ != Mode::off) {
@@ -96,6 +96,12 @@ class CudaSubject final : public Subject {
       finding.choice = std::move(verdict.choice);
       finding.miss = verdict.is_miss ? verdict.shortfall : "";
       finding.is_unfinished = !verdict.is_miss && !verdict.shortfall.empty();
+      // The search then compiles it, while cuFFT runs.
+      if (mode_ == Mode::adaptive && verdict.is_borrowed && finding.choice && finding.time_limit > 0 &&
+          !finding.is_narrowed && tunable.needs_compiler(finding.choice->recipe, false)) {
+        finding.choice.reset();
+        finding.is_unfinished = true;
+      }
     }
     const bool runs_defaults = mode_ == Mode::off || mode_ == Mode::cache_only || mode_ == Mode::adaptive;
     if (!finding.choice && finding.is_narrowed && runs_defaults) finding.choice = Plan::dry_run(problem_);

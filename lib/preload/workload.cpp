@@ -64,7 +64,8 @@ Workload::Workload(Backend& backend, const Problem& problem, const std::atomic<s
     next_review_ = 1;
     return;
   }
-  finding_.choice ? adopt(*finding_.choice) : leave_to_cufft(finding_.miss);
+  finding_.choice ? adopt(*finding_.choice)
+                  : leave_to_cufft(is_miss ? finding_.miss : "its kernels are not compiled yet");
   is_improving_ = mode == Mode::adaptive && (is_miss || finding_.is_unfinished) && finding_.time_limit > 0;
   if (is_improving_ || held_back_) next_review_ = kFirstTimedCall;
   if (!is_miss || mode != Mode::tune) return;

@@ -51,17 +51,21 @@ class Tuner {
     }
   }
 
-  TuneResult start_at_once(std::map<std::string, std::shared_ptr<Slot>>& to_improve,
-                           std::function<void(Tunable&)> on_untuned) {
-    while (true) {
+  TuneResult start_at_once(const WithoutSweeps& hooks,
+                           std::map<std::string, std::shared_ptr<Slot>>& to_improve) {
+    const bool may_search = slot_ && seconds_allowed(request_.settings) > 0;
+    for (bool is_heard = !hooks.on_untuned;;) {
       const Verdict verdict = consult();
-      if (on_untuned && slot_ && !verdict.choice && seconds_allowed(request_.settings) > 0)
-        std::exchange(on_untuned, nullptr)(request_.tunable);
-      TuneResult choice = choice_or_default(verdict);
+      if (may_search && !verdict.choice && !std::exchange(is_heard, true)) hooks.on_untuned(request_.tunable);
+      const bool is_put_off = may_search && hooks.puts_off && verdict.choice &&
+                              verdict.choice->source != Source::pinned &&
+                              hooks.puts_off(request_.tunable, verdict.choice->recipe, verdict.is_borrowed) &&
+                              can_start_on_baseline();
+      TuneResult choice = choice_or_default(is_put_off ? Verdict() : verdict);
       if (!try_to_prepare(choice)) continue;
-      if (!slot_ || verdict.shortfall.empty()) return labelled(std::move(choice));
+      if (!slot_ || (verdict.shortfall.empty() && !is_put_off)) return labelled(std::move(choice));
       const std::shared_ptr<Slot> near = slot_for_near_batches(request_);
-      if (seconds_allowed(request_.settings) > 0) to_improve[request_.key.problem] = near;
+      if (may_search) to_improve[request_.key.problem] = near;
       // Near batches borrow a winner, so one miss does for them all.
       if (verdict.is_miss && !near->miss_recorded.exchange(true)) {
         process_journal().add(request_.store(),
@@ -213,6 +217,14 @@ class Tuner {
     }
   }
 
+  bool can_start_on_baseline() {
+    try {
+      return !has_stepped_down_ && default_recipe() == request_.tunable.baseline();
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+  }
+
   /// False after ruling the choice out, so that the next one differs.
   bool try_to_prepare(const TuneResult& choice) {
     try {
@@ -276,7 +288,7 @@ TuneResult adopt(Tunable& tunable, const Options& options, cudaStream_t stream, 
 }
 
 TuneResult WithoutSweeps::tune(Tunable& tunable, const Options& options, cudaStream_t stream) {
-  return Tuner(tunable, options, stream).start_at_once(to_improve_, on_untuned);
+  return Tuner(tunable, options, stream).start_at_once(*this, to_improve_);
 }
 
 bool starts_at_once(const Options& options) {

@@ -56,6 +56,9 @@ class WithoutSweeps final : public TuneDelegate {
  public:
   /// Hears of a tunable that could improve and has no winner yet, before its default is prepared.
   std::function<void(Tunable&)> on_untuned;
+  /// Whether a stored winner is too slow to prepare now. The baseline then runs, if it can, and the search
+  /// brings the winner into force.
+  std::function<bool(Tunable&, const Recipe&, bool is_borrowed)> puts_off;
 
   TuneResult tune(Tunable& tunable, const Options& options, cudaStream_t stream) override;
   /// Whether the mode `tune` would have swept the problem.

@@ -17,7 +17,8 @@ struct FFTUNE_API PlanAccess {
   /// A plan for device data that allocates no scratch, and so runs only through execute() below.
   static Plan without_scratch(const Pipeline& pipeline, const Options& options, cudaStream_t stream,
                               std::optional<std::size_t> most_scratch = {});
-  /// The same where another plan can serve the problem, so that blocks would be no help.
+  /// The same where another plan can serve the problem, so that blocks would be no help, and no
+  /// stored winner is worth waiting for the compiler.
   static Plan beside_another(const Description& problem, const Options& options, cudaStream_t stream);
   /// The same for an open problem (graph/sizes.hpp).
   static Plan for_family(const Description& open, const Options& options, cudaStream_t stream);

@@ -47,8 +47,8 @@ void Adaptation::review_search(std::int64_t batch, cudaStream_t stream) {
     Improver& improver = searches_.front().improver;
     const bool goes_on =
         improver.review({use.calls, searches_.front().share * call_seconds_, use.stood_by}, stream);
-    if (improver.has_begun()) {
-      for (const auto& speculation : speculations_) speculation->pay_off();
+    for (const auto& [key, speculation] : speculations_) {
+      if (speculation && improver.has_begun()) speculation->pay_off();
     }
     is_eager = !goes_on || improver.is_eager();
     goes_on ? searches_.splice(searches_.end(), searches_, searches_.begin()) : searches_.pop_front();

@@ -5,14 +5,19 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "device/timer.hpp"
 #include "fft/tuning/head_start.hpp"
 #include "runtime/adaptive/improver.hpp"
 
 namespace fftune::detail {
+
+/// By their problems' keys. Any may be null.
+using Speculations = std::map<std::string, std::shared_ptr<Speculation>>;
 
 /// While this lives, the thread's calls give no search a turn, so that whoever times them sees only the plan.
 /// They still count as use.
@@ -36,9 +41,7 @@ class Adaptation {
     searches_.emplace_back(std::move(make), std::move(in_force), std::move(near), share);
   }
   /// Until the searches are over.
-  void keep(std::vector<std::shared_ptr<Speculation>> speculations) {
-    speculations_ = std::move(speculations);
-  }
+  void keep(Speculations speculations) { speculations_ = std::move(speculations); }
 
   /// Counts an execution, and says whether it should go through review().
   bool is_due(std::int64_t batch) noexcept {
@@ -75,7 +78,7 @@ class Adaptation {
   std::atomic<bool> reviews_first_ = true;
 
   std::mutex mutex_;  ///< guards the rest
-  std::vector<std::shared_ptr<Speculation>> speculations_;
+  Speculations speculations_;
   std::list<Search> searches_;  ///< the one that has waited longest first
   std::optional<TimingEvents> timer_;
   std::int64_t timed_batch_ = 0;  ///< 0 unless the timer is running

@@ -23,6 +23,8 @@ using detail::PipelineAccess;
 struct Plan::State {
   /// The transforms that are tuned, each as a problem of its own.
   enum class Part : std::uint8_t { root, filter };
+  /// Unless it is the only plan, another can serve the problem. One beside that is made in a later call.
+  enum class Role : std::uint8_t { only, of_a_family, beside_another };
   using Ready = detail::PlanCore::Ready;
 
   State(const Pipeline& wanted, const Options& given)
@@ -41,8 +43,7 @@ struct Plan::State {
 
   static std::unique_ptr<State> make(const Pipeline& wanted, const Options& given, cudaStream_t stream,
                                      std::optional<std::size_t> workspace_bytes = std::nullopt,
-                                     std::optional<Ready> for_lender = std::nullopt,
-                                     bool may_take_blocks = true) {
+                                     std::optional<Ready> for_lender = std::nullopt, Role role = Role::only) {
     const bool is_lent_scratch = for_lender.has_value();
     auto state = std::make_unique<State>(wanted, given);
     const detail::DeviceGuard guard(state->options.device);
@@ -57,22 +58,35 @@ struct Plan::State {
     std::optional<detail::PlanningAhead> ahead;
     if (is_adaptive) ahead.emplace();
     detail::WithoutSweeps at_once;
-    std::vector<std::shared_ptr<detail::Speculation>> speculations;
+    detail::Speculations speculations;
+    const std::string own_key = key_of(state->problem);
+    const auto settles = [&](const Description& of) { return !is_lent_scratch || key_of(of) != own_key; };
+    const auto speculate = [&](const Description& of) {
+      if (auto& one = speculations[key_of(of)]; !one)
+        one = detail::Speculation::of(of, state->options, settles(of));
+    };
     at_once.on_untuned = [&](Tunable& tunable) {
       const auto& untuned = static_cast<detail::FftTunable&>(tunable);
       if (!is_on_device(state->problem) || untuned.is_part()) return;
-      if (auto one = detail::Speculation::of(untuned.problem(), state->options))
-        speculations.push_back(std::move(one));
+      // The filters come first, and the costlier kernels should not wait until cuFFT has planned for them.
+      if (key_of(untuned.problem()) != own_key && !detail::stored_source(state->problem, state->options))
+        speculate(state->problem);
+      speculate(untuned.problem());
+    };
+    at_once.puts_off = [&](Tunable& tunable, const Recipe& winner, bool is_borrowed) {
+      const auto& fft = static_cast<detail::FftTunable&>(tunable);
+      return (is_borrowed || role == Role::beside_another) && is_on_device(state->problem) &&
+             fft.needs_compiler(winner, settles(fft.problem()));
     };
     const detail::DelegateScope scope(is_adaptive ? &at_once : detail::tune_delegate);
     detail::PlanResult choice =
-        detail::choose(state->problem, state->options, stream, workspace_bytes, install, may_take_blocks);
+        detail::choose(state->problem, state->options, stream, workspace_bytes, install, role == Role::only);
     if (is_lent_scratch) state->core->let_scratch_grow();
     state->set_result(std::move(choice), state->core->footprint());
     const auto improve = [&](Part part, const std::string& key) {
       if (at_once.could_improve(key)) state->improve(part, at_once.near(key));
     };
-    improve(Part::root, key_of(state->problem));
+    improve(Part::root, own_key);
     if (state->result().filter_recipe) improve(Part::filter, key_of(filter_problem(state->problem)));
     if (state->adaptation) state->adaptation->keep(std::move(speculations));
     return state;
@@ -257,13 +271,14 @@ Plan detail::PlanAccess::without_scratch(const Pipeline& pipeline, const Options
 Plan detail::PlanAccess::beside_another(const Description& problem, const Options& options,
                                         cudaStream_t stream) {
   return Plan(Plan::State::make(PipelineAccess::pipeline(problem), options, stream, {},
-                                PlanCore::Ready::for_aligned_whole_batches, /*may_take_blocks=*/false));
+                                PlanCore::Ready::for_aligned_whole_batches,
+                                Plan::State::Role::beside_another));
 }
 
 // Where a family's largest problem does not fit, its smaller ones still may.
 Plan detail::PlanAccess::for_family(const Description& open, const Options& options, cudaStream_t stream) {
   return Plan(Plan::State::make(PipelineAccess::pipeline(open), options, stream, {},
-                                PlanCore::Ready::for_aligned_batches, /*may_take_blocks=*/false));
+                                PlanCore::Ready::for_aligned_batches, Plan::State::Role::of_a_family));
 }
 
 bool detail::PlanAccess::takes_any_size(const Plan& plan) { return plan.state_->problem.any_size; }

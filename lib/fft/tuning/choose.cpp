@@ -146,13 +146,6 @@ TuneResult choose_for_filter(const Description& problem, Options options, cudaSt
   return choose_whole(task, options, stream, workspace_bytes, install);
 }
 
-/// It lasts as long as any copy of the function.
-std::function<void()> head_start(const Description& problem, const Options& options, std::size_t others) {
-  return [start = std::make_shared<HeadStart>(problem, options, others)] {
-    while (start->advance()) continue;
-  };
-}
-
 bool will_be_swept(const Description& problem, const Options& options) {
   if (!is_on_device(problem) || tune_delegate != nullptr || !may_sweep(resolve(options).mode)) return false;
   FftTunable tunable({problem}, options);

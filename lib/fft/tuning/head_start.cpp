@@ -38,8 +38,9 @@ Options without_allocator(Options options) {
 
 }  // namespace
 
-HeadStart::HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others)
-    : FftTunable({problem}, without_allocator(options)), others_(others) {
+HeadStart::HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others,
+                     bool settles)
+    : FftTunable({problem}, without_allocator(options)), others_(others), settles_(settles) {
   FftTunable::set_conditions({options.device, 0, nullptr, resolve(options).narrowing});
   planner().limits = limits_of(options.device);
   planner().may_wait = false;
@@ -48,7 +49,10 @@ HeadStart::HeadStart(const Description& problem, const Options& options, std::op
 bool HeadStart::advance() {
   switch (parts_done_++) {
     case 0:
-      if (others_) first_guess({}, 0);
+      if (others_ && first_guess({}, 0) && settles_) {
+        const BackgroundWork::Urgency urgency(cost_of(problem()));
+        guesses().front()->prefetch_spares();
+      }
       return true;
     case 1:
       if (others_) first_guess({}, *others_);
@@ -65,18 +69,27 @@ bool HeadStart::is_compiled() const {
   return std::ranges::all_of(guesses(), [](const auto& transform) { return transform->is_ready(); });
 }
 
-std::shared_ptr<Speculation> Speculation::of(const Description& problem, const Options& options) try {
+std::function<void()> head_start(const Description& problem, const Options& options,
+                                 std::optional<std::size_t> others, bool settles) {
+  return [start = std::make_shared<HeadStart>(problem, options, others, settles)] {
+    while (start->advance()) continue;
+  };
+}
+
+std::shared_ptr<Speculation> Speculation::of(const Description& problem, const Options& options,
+                                             bool settles) try {
   // Only the larger problems may take the last places.
   constexpr double kCostPerPlace = 32 * kMiB;
   const double now = steady_seconds();
   const auto is_taken = [&](const std::atomic<double>& place) { return place > now; };
   const auto taken = static_cast<double>(std::ranges::count_if(places_for_speculations, is_taken));
-  if (cost_of(problem) < (taken + 1) * kCostPerPlace) return nullptr;
+  // Fusing a pipeline saves launches, however small it is.
+  if (cost_of(problem) < (taken + (is_bare(problem) ? 1 : 0)) * kCostPerPlace) return nullptr;
   for (std::atomic<double>& place : places_for_speculations) {
     if (double until = place; until > now || !place.compare_exchange_strong(until, now + kLongestUnpaid))
       continue;
     // A forked child has its state at some arbitrary moment, and not its thread.
-    return {new Speculation(problem, options, place), [process = getpid()](Speculation* own) {
+    return {new Speculation(problem, options, settles, place), [process = getpid()](Speculation* own) {
               if (process == getpid()) drop(own);
             }};
   }
@@ -98,8 +111,9 @@ void Speculation::pay_off() noexcept {
   place_.compare_exchange_strong(until, 0);
 }
 
-Speculation::Speculation(const Description& problem, const Options& options, std::atomic<double>& place)
-    : start_(std::in_place, problem, options, 1),
+Speculation::Speculation(const Description& problem, const Options& options, bool settles,
+                         std::atomic<double>& place)
+    : start_(std::in_place, problem, options, 1, settles),
       place_(place),
       worker_([this] { return work(); },
               [this] {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -14,8 +15,10 @@ namespace fftune::detail {
 class HeadStart final : private FftTunable {
  public:
   /// Options::device is an ordinal, and current. `others` is as for first_guess(). Without it, nothing is
-  /// compiled. It makes no CUDA call once the device's limits are known.
-  HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others);
+  /// compiled. If a plan `settles` the winner, the guess's spare kernels are compiled too. It makes no CUDA
+  /// call once the device's limits are known.
+  HeadStart(const Description& problem, const Options& options, std::optional<std::size_t> others,
+            bool settles);
 
   /// The next part of the ranking; false if none was left. It makes no CUDA call, so any thread may do it.
   bool advance();
@@ -24,20 +27,26 @@ class HeadStart final : private FftTunable {
 
  private:
   std::optional<std::size_t> others_;
+  bool settles_;
   int parts_done_ = 0;
 };
+
+/// All parts of a HeadStart, which lasts as long as any copy of the function.
+std::function<void()> head_start(const Description& problem, const Options& options,
+                                 std::optional<std::size_t> others, bool settles = false);
 
 /// A head start for an adaptive plan, on spare cores, before anyone knows whether the plan will be used.
 class Speculation {
  public:
-  /// Null for a small problem, and while a few recent ones have not paid off. Dropping it waits for nothing.
-  static std::shared_ptr<Speculation> of(const Description& problem, const Options& options);
+  /// Null for a small bare FFT, and while a few recent ones have not paid off. Dropping it waits for nothing.
+  static std::shared_ptr<Speculation> of(const Description& problem, const Options& options,
+                                         bool settles = false);
   /// Its plan has been used enough for a search.
   void pay_off() noexcept;
   bool has_ended() const noexcept { return worker_.has_ended(); }
 
  private:
-  Speculation(const Description& problem, const Options& options, std::atomic<double>& place);
+  Speculation(const Description& problem, const Options& options, bool settles, std::atomic<double>& place);
   std::optional<double> work() noexcept;
   static void drop(Speculation* own);
 

@@ -126,13 +126,7 @@ class ImprovableFft final : public FftTunable, public Improvable {
     // With the guess and a seed, that fills one NVRTC.
     constexpr std::size_t kRivals = 3;
     std::optional<Recipe> guess = FftTunable::first_guess(seeds, others);
-    if (ranking_) return guess;
-    try {
-      if (guess && running_.settles) with_spares_ = compiling(*guess, planner().cubins, cost_of(problem()));
-    } catch (const InputError& error) {
-      log(LogLevel::debug, error.what());  // it needs a borrowed part
-    }
-    rank(kRivals);
+    if (!ranking_) rank(kRivals);
     return guess;
   }
 
@@ -218,7 +212,7 @@ class ImprovableFft final : public FftTunable, public Improvable {
   bool is_compiled(const Recipe& choice) override {
     if (!chosen_) {
       if (planner().cubins) held_code_ = std::make_shared<HeldCubins>(planner().cubins);
-      chosen_ = compiling(choice, held_code_, HUGE_VAL);
+      chosen_ = compiling(choice);
     }
     if (!chosen_->is_ready()) return false;
     chosen_->keep_code();
@@ -251,19 +245,16 @@ class ImprovableFft final : public FftTunable, public Improvable {
     store_choice();
     prefetch({});
     ranking_.reset();
-    head_start_.reset();
-    with_spares_.reset();
+    head_start_ = nullptr;
     if (!is_chosen_loading_) chosen_.reset();  // unloading waits for the device
   }
 
  private:
   /// With all that take_over() needs. It is apart from the sweep's planner, which would unload it.
-  std::shared_ptr<Transform> compiling(const Recipe& recipe, std::shared_ptr<CubinStore> store,
-                                       double urgency) const {
-    Planner own(all_strategies(), limits_of(running_.options.device), std::move(store),
-                running_.options.allocator);
+  std::shared_ptr<Transform> compiling(const Recipe& recipe) const {
+    Planner own(all_strategies(), limits_of(running_.options.device), held_code_, running_.options.allocator);
     own.may_wait = false;
-    const BackgroundWork::Urgency ahead(urgency);
+    const BackgroundWork::Urgency ahead(HUGE_VAL);
     std::shared_ptr<Transform> transform = own.make(running_.task.problem, recipe);
     transform->prefetch();
     if (running_.settles) transform->prefetch_spares();
@@ -272,10 +263,8 @@ class ImprovableFft final : public FftTunable, public Improvable {
 
   /// Not on the worker, which must be free for the first guess, and quick to stop.
   void rank(std::optional<std::size_t> others) {
-    head_start_ = std::make_shared<HeadStart>(problem(), running_.options, others);
-    ranking_ = BackgroundWork::started([start = head_start_] {
-      while (start->advance()) continue;
-    });
+    head_start_ = head_start(problem(), running_.options, others, running_.settles);
+    ranking_ = BackgroundWork::started(head_start_);
   }
 
   RunningFft running_;
@@ -285,11 +274,10 @@ class ImprovableFft final : public FftTunable, public Improvable {
   std::unique_ptr<Instruments> instruments_ = instruments_for(running_.options.device, own_stream_.get());
   TimingEvents events_;
   IdleWatch idle_{0};
-  std::shared_ptr<HeadStart> head_start_;  ///< keeps its compiles going
+  std::function<void()> head_start_;  ///< keeps its compiles going
   std::unique_ptr<BackgroundWork> ranking_;
-  std::shared_ptr<Transform> with_spares_;  ///< the guess, so that its spare kernels compile beside it
-  std::shared_ptr<HeldCubins> held_code_;   ///< of the last choice
-  std::shared_ptr<Transform> loaded_;       ///< the last candidate, which cannot be unloaded at any moment
+  std::shared_ptr<HeldCubins> held_code_;  ///< of the last choice
+  std::shared_ptr<Transform> loaded_;      ///< the last candidate, which cannot be unloaded at any moment
   std::shared_ptr<Transform> chosen_;
   bool is_chosen_loading_ = false;  ///< or loaded
   bool is_chosen_loaded_ = false;

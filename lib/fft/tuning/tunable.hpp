@@ -28,6 +28,9 @@ class FftTunable : public Tunable {
   bool is_part() const noexcept { return task_.is_part; }
   /// Of a plan with this recipe.
   Footprint footprint(const Recipe& recipe) const;
+  bool needs_compiler(const Recipe& recipe, bool settles) const {
+    return planner_->make(problem(), recipe)->needs_compiler(settles);
+  }
 
   void set_conditions(const Conditions& conditions) override;
   Key key() const override;

@@ -128,6 +128,7 @@ void judge_records(const TuneRequest& request, const std::vector<cache::Found>& 
     if (found.record.narrowing != request.narrowing) continue;
     Verdict verdict = judge_record(request, found.record);
     const bool is_own = found.record.key.batch == request.key.batch;
+    verdict.is_borrowed = !is_own;
     if (merit_of(verdict) >= 2 && merit_of(best) == 2 && verdict.choice->provisional &&
         !best.choice->provisional) {
       verdict.choice = best.choice;  // the effort was made, but it does not displace a quiet winner

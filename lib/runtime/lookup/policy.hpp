@@ -19,6 +19,7 @@ struct Verdict {
   std::string shortfall;
   /// False when the choice is current and only more effort is missing.
   bool is_miss = true;
+  bool is_borrowed = false;  ///< from another batch
 };
 
 Knowledge read_knowledge(const TuneRequest& request);

@@ -24,11 +24,11 @@ class AdaptivePlan : public SimulatedTest {
     SimulatedTest::TearDown();
   }
 
-  /// Until the result's source is `tuned`. A search makes no cuFFT plan.
-  static void use(const Plan& plan, const std::function<void()>& call) {
+  /// Until the result has that source. A search makes no cuFFT plan.
+  static void use(const Plan& plan, const std::function<void()>& call, Source wanted = Source::tuned) {
     const std::size_t made_before = cufft_plans_made();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(600);
-    while (plan.result().source != Source::tuned && !HasFailure()) {
+    while (plan.result().source != wanted && !HasFailure()) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline);
       call();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));

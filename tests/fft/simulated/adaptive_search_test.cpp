@@ -1,13 +1,70 @@
 // Searches that find a kernel of ours. Each has a size of its own, since they share a cache.
+#include <fmt/core.h>
+
 #include "adaptive_plan.hpp"
+#include "fft/plan/family_rig.hpp"
 #include "fft/plan/pipeline_rig.hpp"
+#include "fft/tuning/tunable.hpp"
 #include "preload/handle.hpp"
 #include "problem/pipeline_access.hpp"
+#include "runtime/lookup/stores.hpp"
 #include "support/counting_allocator.hpp"
 #include "support/random_pipeline.hpp"
 
 namespace fftune::test::simulated {
 namespace {
+
+/// As if it were imported: the cache has the winner, but not its code.
+Recipe store_a_winner(const Pipeline& pipeline, Options options) {
+  options.device = 0;
+  const detail::Description problem = detail::PipelineAccess::problem(pipeline);
+  const Recipe recipe = detail::planner_for(options).first_of_our_own({problem});
+  const Key key = detail::tunable_for(problem, options)->key();
+  detail::cache::Record record;
+  record.key = detail::cache_key(key, 0);
+  record.versions = detail::versions_of(key, 0);
+  record.winners = {{recipe.text(), 1}};
+  record.baseline_ms = 10;
+  record.complete = true;
+  detail::store_for(detail::resolve(options)).save(record);
+  return recipe;
+}
+
+TEST_F(AdaptivePlan, ABorrowedWinnerTakesOverOnceItIsCompiled) {
+  options.strategy = {};
+  const Recipe winner = store_a_winner(Pipeline::parse("26 batch=64"), options);
+  const Rig rig(Problem::parse("26 batch=48"));
+  const int before = compilations();
+  Plan plan("26 batch=48", options);
+  EXPECT_TRUE(rig.is_solved_by(plan));
+  EXPECT_EQ(compilations(), before);
+  EXPECT_EQ(plan.result().source, Source::untuned);
+  use(plan, [&] { EXPECT_TRUE(rig.is_solved_by(plan)); }, Source::cache);
+  EXPECT_EQ(plan.result().recipe, winner);
+  EXPECT_EQ(plan.result().trials, 0);
+  EXPECT_EQ(Plan("26 batch=48", options).result().recipe, winner);
+}
+
+TEST_F(AdaptivePlan, AWinnerThatNoSearchWouldBringInIsCompiledAtOnce) {
+  options.strategy = {};
+  const Recipe own = store_a_winner(Pipeline::parse("5 batch=64"), options);
+  EXPECT_EQ(Plan("5 batch=64", options).result().recipe, own);
+  options.time_limit = 0;
+  const Recipe borrowed = store_a_winner(Pipeline::parse("3 batch=64"), options);
+  EXPECT_EQ(Plan("3 batch=48", options).result().recipe, borrowed);
+}
+
+TEST_F(AdaptivePlan, ASizeThatEarnsAPlanCompilesNothingInThatCall) {
+  options.strategy = {};
+  const auto rows = [](int batch) { return Pipeline::parse(fmt::format("34 batch={}", batch)); };
+  detail::Families families;
+  const Sized first(families, rows(5), options);
+  Sized second(families, rows(7), options);
+  store_a_winner(rows(7), options);
+  for (int call = 0; call < 10000 && !second.has_own_plan(); ++call) ASSERT_TRUE(second.is_solved());
+  ASSERT_TRUE(second.has_own_plan());
+  EXPECT_EQ(second.result().source, Source::untuned);
+}
 
 TEST_F(AdaptivePlan, StartsOnTheDefaultAndIsRightOnEveryCallAsItImproves) {
   const Rig rig(Problem::parse("conv r2c 16 batch=64"));
@@ -140,9 +197,11 @@ TEST_F(AdaptivePlan, GivesItsArraysBackWithoutAnotherCall) {
   block_a_stream(false);
 }
 
-TEST_F(AdaptivePlan, UnderThePreloadTheProgramsCufftPlanIsTheBaseline) {
+/// Calls cuFFT through the preload until a plan of ours has served, and gives the number of calls.
+int calls_until_served(int length, int batch, const std::function<void()>& prepare = [] {}) {
   namespace preload = detail::preload;
-  static const Problem problem = Problem::parse("20 batch=64");
+  static Problem problem;
+  problem = Problem::parse(fmt::format("{} batch={}", length, batch));
   const auto run_on_cufft = [](const PreloadCall* call) {
     for (int operation = 0; operation < 10; ++operation) launch(nullptr, {});
     launch(nullptr, [in = call->in, out = call->out] {
@@ -153,15 +212,18 @@ TEST_F(AdaptivePlan, UnderThePreloadTheProgramsCufftPlanIsTheBaseline) {
   const std::array<std::array<const char*, 2>, 2> settings{
       {{"FFTUNE_CACHE", ":memory:"}, {"FFTUNE_MEMORY", "64MiB"}}};
   for (const auto& [name, value] : settings) setenv(name, value, 1);
+  prepare();
   const Rig rig(problem);
   const std::unique_ptr<preload::Backend> backend = preload::cuda_backend();
   preload::Context context(*backend, backend->context());
   preload::Handle handle(*backend, 1);
-  handle.planned({1, {20}, {}, {}, 64, CUFFT_C2C, 0}, &context);
+  handle.planned({1, {length}, {}, {}, batch, CUFFT_C2C, 0}, &context);
   const std::size_t made_before = cufft_plans_made();
-  for (int calls = 0; calls == 0 || (context.tallies().at(problem.text()).served_calls == 0 && !HasFailure());
+  int calls = 0;
+  for (;
+       calls == 0 || (context.tallies().at(problem.text()).served_calls == 0 && !testing::Test::HasFailure());
        ++calls) {
-    ASSERT_LT(calls, 100000);
+    EXPECT_LT(calls, 100000);
     rig.reset();
     block_a_stream(calls % 2 != 0);
     handle.execute({1, CUFFT_C2C, rig.in(), rig.out(), CUFFT_FORWARD, run_on_cufft});
@@ -172,6 +234,16 @@ TEST_F(AdaptivePlan, UnderThePreloadTheProgramsCufftPlanIsTheBaseline) {
   }
   EXPECT_EQ(cufft_plans_made(), made_before);
   for (const auto& [name, value] : settings) unsetenv(name);
+  return calls;
+}
+
+TEST_F(AdaptivePlan, UnderThePreloadTheProgramsCufftPlanIsTheBaseline) {
+  EXPECT_GT(calls_until_served(20, 64), 1);
+}
+
+TEST_F(AdaptivePlan, UnderThePreloadCufftRunsUntilABorrowedWinnerIsCompiled) {
+  EXPECT_GT(calls_until_served(28, 48, [] { store_a_winner(Pipeline::parse("28 batch=64"), {}); }), 1);
+  EXPECT_EQ(calls_until_served(28, 48), 1);
 }
 
 TEST_F(AdaptivePlan, APipelineStartsUnfusedAndKeepsTheFilterThatWasSet) {

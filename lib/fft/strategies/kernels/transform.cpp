@@ -88,6 +88,19 @@ KernelTransform::Work KernelTransform::cubin_of(Specs specs) const {
   return cubin_work({kernel_source(specs), passes::kernel_files(), limits_.compute_capability}, store_);
 }
 
+bool KernelTransform::needs_compiler(bool settles) const {
+  const auto lacks_code = [&](Specs specs) {
+    const Work cubin = cubin_of(specs);
+    return !cubin->is_done() && !(store_ && store_->find(cubin->key()));
+  };
+  for (std::size_t i = 0; i < program_->launches.size(); ++i) {
+    const Specs specs = specs_of(i);
+    if (lacks_code(specs) || (settles && needs_aligned_pairs(specs) && lacks_code(for_any_alignment(specs))))
+      return true;
+  }
+  return false;
+}
+
 void KernelTransform::name_work() {
   if (!slow_.empty()) return;
   cubins_.clear();

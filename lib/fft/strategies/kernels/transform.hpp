@@ -23,6 +23,7 @@ class KernelTransform final : public Transform {
   std::size_t unbudgeted_bytes() const override { return stand_in_ ? stand_in_->unbudgeted_bytes() : 0; }
   bool is_single_pass() const override { return program_->launches.size() == 1; }
 
+  bool needs_compiler(bool settles) const override;
   void prefetch() override;
   void prefetch_spares() override;
   bool is_ready() override;
