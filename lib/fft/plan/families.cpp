@@ -136,7 +136,8 @@ void SizedPlan::review(std::uint64_t calls, cudaStream_t stream) {
   const bool could_gain = PlanAccess::takes_any_size(*shared_);
   const bool seems_fixed = is_long_used || family_->joined <= kFewSizes;
   // Another FFT length rounds otherwise, and only a search may change a result's bits.
-  const bool is_earned = is_shared_tuned ? is_frequent && is_long_used && could_gain : !unrounded_;
+  const bool is_earned =
+      has_winner_ || (is_shared_tuned ? is_frequent && is_long_used && could_gain : !unrounded_);
   const bool had_none = !own_;
   if (had_none && seems_fixed && !has_failed_ && (is_earned || !was_looked_up_))
     try_to_plan(is_earned, stream);
@@ -153,9 +154,13 @@ void SizedPlan::try_to_plan(bool is_earned, cudaStream_t stream) try {
   const RelaxedCapture relaxed;
   if (!family_->idle.wait(stream, kLongestWait)) return;
   was_looked_up_ = true;
-  if (!is_earned && !stored_source(problem(), family_->options)) return;
-  own_.emplace(PlanAccess::beside_another(problem(), family_->options, stream));
-  has_own_ = true;
+  // Both may ask cuFFT, so they fall into different calls.
+  if (is_earned) {
+    own_.emplace(PlanAccess::beside_another(problem(), family_->options, stream));
+    has_own_ = true;
+  } else {
+    has_winner_ = stored_source(problem(), family_->options).has_value();
+  }
 } catch (const Error& error) {
   has_failed_ = true;
   note_failure(problem(), error);

@@ -58,6 +58,7 @@ class SizedPlan {
   std::atomic<std::uint64_t> next_review_ = 2;
   std::uint64_t family_calls_before_ = 0;
   bool was_looked_up_ = false;
+  bool has_winner_ = false;  ///< in the cache
   bool has_failed_ = false;
 };
 

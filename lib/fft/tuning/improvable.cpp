@@ -167,7 +167,7 @@ class ImprovableFft final : public FftTunable, public Improvable {
       planner().make_room(*next, 0);
       return false;
     }
-    if (next->load_a_kernel()) return false;
+    if (prepare_taps_for(*next) || next->load_a_kernel()) return false;
     FftTunable::prepare(recipe);
     return true;
   }

@@ -185,7 +185,6 @@ void PipelineVerifier::run_with_jitter(ArrayPair arrays, std::uint64_t seed) con
     detail::check(cudaMemsetAsync(sums_.data(), 0, kSumsBytes, stream), "cudaMemsetAsync");
     noise::launch_jitter({out, storage_for(transform.precision), count}, jitter, stream);
   });
-  prepare(arrays);
   reference_(arrays);
 }
 
@@ -202,6 +201,8 @@ Steps<CheckResult> PipelineVerifier::check(Run run) {
   }
   const auto is_wrong = [](const noise::Tally& tally) { return tally.wrong > 0; };
   for (std::uint64_t seed = 0; std::ranges::any_of(tallies, is_wrong) && seed < kMostJitteredRuns; ++seed) {
+    prepare(arrays);
+    co_await kPause;
     run_with_jitter(arrays, seed);
     for (std::size_t k = 0; k < outputs_.size(); ++k) {
       if (!is_wrong(tallies[k])) continue;

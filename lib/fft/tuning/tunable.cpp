@@ -292,7 +292,7 @@ void FftTunable::prepare(const Recipe& recipe) {
 void FftTunable::prepare_trial(const Recipe& recipe) {
   check(cudaStreamSynchronize(stream_), "the previous candidate failed");
   candidate_ = planner_->make(sample(), recipe);
-  if (candidate_->takes_taps() && taps_.size() == 0) prepare_taps();
+  prepare_taps_for(*candidate_);
   const bool has_filter = Verification(problem()).brings_filter;
   const Footprint beside = has_filter ? search().beside : Footprint{};
   const Footprint bytes = candidate_->footprint().with(beside);
@@ -317,7 +317,8 @@ void FftTunable::prepare_trial(const Recipe& recipe) {
   arrays_->reserve(arrays_->most_runs() / 2);
 }
 
-void FftTunable::prepare_taps() {
+bool FftTunable::prepare_taps_for(const Transform& candidate) {
+  if (!candidate.takes_taps() || taps_.size() > 0) return false;
   const Tensor given = given_filter(sample());
   const std::shared_ptr<Transform> forward = plain_filter_transform(sample(), *planner_);
   const Footprint bytes = forward->footprint().with({bytes_of(given), 0});
@@ -335,6 +336,7 @@ void FftTunable::prepare_taps() {
   void* const spectra = const_cast<void*>(arrays_->release().operands->filter);
   forward->run({taps_.data(), spectra, given.shape[kBatchDim], scratch_.data(), stream_});
   check(cudaStreamSynchronize(stream_), "transforming a trial's filter");
+  return true;
 }
 
 void FftTunable::run(ArrayPair arrays, cudaStream_t stream, const Traffic* traffic) const {

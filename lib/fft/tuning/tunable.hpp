@@ -71,6 +71,9 @@ class FftTunable : public Tunable {
   void run(ArrayPair arrays, cudaStream_t stream, const Traffic* traffic = nullptr) const;
   /// As verify(), with the pauses of a verifier.
   Steps<std::optional<std::string>> find_flaw(const Recipe& recipe);
+  /// For the first candidate that takes taps: draws some, and gives the verifier's arrays their spectra.
+  /// False for any other.
+  bool prepare_taps_for(const Transform& candidate);
   /// For all work from now on, which must follow that on the last.
   void use_stream(cudaStream_t stream) noexcept;
   /// The task as far as it is known without asking cuFFT.
@@ -101,8 +104,6 @@ class FftTunable : public Tunable {
   /// Starts their slow work for the sample, and abandons nothing.
   Transform::Children start(const std::vector<Recipe>& recipes);
   void prepare_trial(const Recipe& recipe);
-  /// For a candidate that takes taps: draws some, and gives the verifier's arrays their spectra.
-  void prepare_taps();
   /// For a pipeline. The reference borrows the candidate's scratch, and may enlarge it.
   void prepare_verifier();
 
