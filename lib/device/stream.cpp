@@ -39,9 +39,14 @@ void Stream::synchronize() const { check(cudaStreamSynchronize(get()), "cudaStre
 
 StreamState::StreamState(cudaStream_t of) : stream(of) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamGetCaptureInfo(stream, &status, &id), "cudaStreamGetCaptureInfo");
+  check(cudaStreamGetCaptureInfo(stream, &status, &capture_id_), "cudaStreamGetCaptureInfo");
   capturing = status != cudaStreamCaptureStatusNone;
+}
+
+unsigned long long StreamState::id() const {
+  unsigned long long id = capture_id_;
   if (!capturing) check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+  return id;
 }
 
 Event::Event(Use use) {

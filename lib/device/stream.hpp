@@ -30,10 +30,14 @@ class Stream {
 struct StreamState {
   explicit StreamState(cudaStream_t of);
 
+  /// Of the capture, or else of the stream. Unlike a handle, it is never used again.
+  unsigned long long id() const;
+
   cudaStream_t stream;
   bool capturing = false;
-  /// Of the capture, or else of the stream. Unlike a handle, it is never used again.
-  unsigned long long id = 0;
+
+ private:
+  unsigned long long capture_id_ = 0;
 };
 
 class Event {

@@ -10,7 +10,7 @@ namespace {
 /// Waiting across two open captures would invalidate them.
 bool is_in_another_capture(cudaStream_t side, cudaStream_t stream) {
   const StreamState state(side);
-  return state.capturing && state.id != StreamState(stream).id;
+  return state.capturing && state.id() != StreamState(stream).id();
 }
 
 }  // namespace

@@ -182,7 +182,7 @@ class Reduction::State {
     // A handle may be used again, and cudaStreamPerThread is one handle for many streams.
     const detail::StreamState state(stream);
     if (state.capturing) return graph_workspace_for(shape, state);
-    const std::tuple key{state.id, shape.grid, shape.block_z};
+    const std::tuple key{state.id(), shape.grid, shape.block_z};
     // Nothing tells us that a stream is gone. Freeing waits for the device, so it is kept rare.
     if (workspaces_.size() >= kMostWorkspaces && !workspaces_.contains(key)) workspaces_.clear();
     return workspaces_.try_emplace(key, task.workspace_bytes(shape), options.allocator).first->second.words();
@@ -190,7 +190,7 @@ class Reduction::State {
 
   /// One for each stream of each capture, so that graphs may run side by side. Those of dead graphs pass on.
   unsigned* graph_workspace_for(const detail::ReductionShape& shape, const detail::StreamState& state) {
-    const std::pair user{state.id, state.stream};
+    const std::pair user{state.id(), state.stream};
     auto [found, end] = graph_workspaces_.equal_range({shape.grid, shape.block_z});
     while (found != end && found->second.user != user && !found->second.graph.expired()) ++found;
     if (found == end) {

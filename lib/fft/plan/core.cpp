@@ -146,7 +146,7 @@ PlanCore::GraphScratch* PlanCore::graph_scratch_for(const StreamState& state) {
     return std::ranges::find_if(
         graph_scratch_, [&](const GraphScratch& one) { return one.memory.size() >= bytes && is_free(one); });
   };
-  auto own = find([&](const GraphScratch& one) { return one.capture == state.id; });
+  auto own = find([&](const GraphScratch& one) { return one.capture == state.id(); });
   if (own != graph_scratch_.end()) return &*own;
   own = find([](const GraphScratch& one) { return one.graph.expired(); });
   if (own == graph_scratch_.end()) {
@@ -159,7 +159,7 @@ PlanCore::GraphScratch* PlanCore::graph_scratch_for(const StreamState& state) {
   }
   const auto share = std::make_shared<int>();
   share_with_graph(state.stream, share);
-  own->capture = state.id;
+  own->capture = state.id();
   own->graph = share;
   return &*own;
 }
@@ -181,9 +181,9 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   const RelaxedCapture relaxed;
   const NvtxRange range(text_.c_str());
   const StreamState state(stream);
-  Order::Use use(order_, state, writes);
-  // CUDA itself waits before it frees a kernel or a cuFFT plan.
-  if (!writes && footprint_.tables == 0) use.leave_unrecorded();
+  // CUDA itself waits before it frees memory, a kernel or a cuFFT plan. A caller's allocator may not.
+  const Order::Access reading = options_.allocator ? Order::Access::reads : Order::Access::unrecorded;
+  Order::Use use(order_, state, writes ? Order::Access::writes : reading);
   was_captured_ = was_captured_ || state.capturing;
   std::optional<Order::Use> shared_use;
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);

@@ -13,8 +13,10 @@ constexpr std::size_t kMostCaptures = 64;
 
 }  // namespace
 
-Order::Use::Use(Order& order, const StreamState& state, bool writes)
+Order::Use::Use(Order& order, const StreamState& state, Access access)
     : order_(order), lock_(order.mutex_), stream_(state.stream), capturing_(state.capturing) {
+  if (access == Access::unrecorded) return;
+  const bool writes = access == Access::writes;
   if (!state.capturing) {
     const std::size_t lane = order.lanes_.enter(state);
     const std::size_t before = writes ? std::exchange(order.last_writer_, lane).value_or(lane) : lane;
@@ -26,12 +28,12 @@ Order::Use::Use(Order& order, const StreamState& state, bool writes)
     }
   } else if (writes) {
     std::list<Capture>& captures = order.captures_;
-    if (const auto open = std::ranges::find(captures, state.id, &Capture::id); open != captures.end()) {
+    if (const auto open = std::ranges::find(captures, state.id(), &Capture::id); open != captures.end()) {
       open->last_write.block(stream_);
       captures.splice(captures.begin(), captures, open);
     } else {
       if (captures.size() == kMostCaptures) captures.pop_back();
-      captures.push_front({state.id});
+      captures.push_front({state.id()});
     }
     end_ = captures.front().last_write.get();
   }

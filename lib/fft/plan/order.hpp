@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -14,16 +15,17 @@ namespace fftune::detail {
 /// threads and streams. Work in a capture is ordered only within that capture, unless it asks for more.
 class Order {
  public:
-  /// Covers what is enqueued while it lives. One that does not write follows nothing.
+  /// Only a writer follows others. Nothing can wait for an unrecorded use, which makes no call of CUDA's.
+  enum class Access : std::uint8_t { unrecorded, reads, writes };
+
+  /// Covers what is enqueued while it lives.
   class Use {
    public:
-    Use(Order& order, const StreamState& state, bool writes = true);
+    Use(Order& order, const StreamState& state, Access access = Access::writes);
     ~Use();
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
 
-    /// Nothing will wait for it, which saves the time to record an event.
-    void leave_unrecorded() noexcept { end_ = nullptr; }
     /// For a writer in a capture, before its work. At each launch of the graph, that work follows the writers
     /// so far, and later ones follow it. This puts nodes in the graph that slow its launches.
     void order_launches();

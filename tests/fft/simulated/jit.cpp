@@ -117,7 +117,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t) {
-  return wait_for_every_stream("unloading a kernel"), cudaSuccess;
+  return wait_for_every_stream("unloading a kernel"), cudaDeviceSynchronize();
 }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return cudaSuccess; }
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }

@@ -62,10 +62,10 @@ class KernelTransform final : public Transform {
   std::vector<Work> contents_;  ///< of the tables of each pass in turn
   std::vector<Work> slow_;      ///< those of both that are worth a thread
   std::size_t kept_ = 0;        ///< so many cubins are in the store
+  DeviceBuffer tables_;         ///< outlasts the kernels, whose unloading waits for their work
   std::vector<LoadedKernel> loading_;  ///< until all are, and the tables too
   std::vector<LoadedKernel> kernels_;
   std::map<std::size_t, LoadedKernel> spare_kernels_;
-  DeviceBuffer tables_;
   bool fits_the_gpu_ = false;  ///< its clusters are known to, outside green contexts
   bool is_chosen_ = false;     ///< by a plan. A sweep must not time or verify the stand-in under its name.
   std::shared_ptr<Transform> stand_in_;
