@@ -42,10 +42,12 @@ Footprint footprint_of(const Description& problem, const Transform& root, const 
 
 Filter::Filter(const Description& problem, std::shared_ptr<Allocator> allocator,
                std::shared_ptr<Transform> forward)
-    : given_(given_filter(problem)),
-      takes_any_size_(has_signal_filter(problem) && filter_problem(problem).any_size),
+    : tensor_(given_filter(problem)),
+      is_signal_(has_signal_filter(problem)),
+      takes_any_size_(is_signal_ && filter_problem(problem).any_size),
+      gives_spectra_(forward != nullptr),
       spectra_bytes_(forward ? aligned_size(bytes_of(*problem.filter())) : 0),
-      given_bytes_(forward ? kept_tap_bytes(problem) : aligned_size(bytes_of(given_))),
+      given_bytes_(forward ? kept_tap_bytes(problem) : aligned_size(bytes_of(tensor_))),
       allocator_(std::move(allocator)),
       forward_(std::move(forward)) {
   if (!forward_) return;
@@ -61,28 +63,41 @@ Filter::Filter(const Description& problem, std::shared_ptr<Allocator> allocator,
 }
 
 void Filter::allocate() {
-  if (kept_.size() == 0) kept_ = DeviceBuffer(spectra_bytes_ + given_bytes_, allocator_);
-}
-
-const void* Filter::as_given() const noexcept {
-  return kept_.size() > spectra_bytes_ ? advanced(kept_.data(), spectra_bytes_) : nullptr;
+  if (spectra_.size() == 0) spectra_ = DeviceBuffer(spectra_bytes_, allocator_);
+  if (given_.size() == 0) given_ = DeviceBuffer(given_bytes_, allocator_);
 }
 
 std::size_t Filter::held_bytes() const {
-  return kept_.size() + (forward_ ? forward_->footprint().tables + forward_->unbudgeted_bytes() : 0);
+  return spectra_.size() + given_.size() +
+         (forward_ ? forward_->footprint().tables + forward_->unbudgeted_bytes() : 0);
+}
+
+std::shared_ptr<Transform> Filter::forward_for(const Transform& root, std::shared_ptr<Transform> offered,
+                                               bool was_captured) const {
+  if (root.takes_taps()) return was_captured && spectra_.size() > 0 ? forward_ : nullptr;
+  return offered ? std::move(offered) : forward_;
+}
+
+std::shared_ptr<Transform> Filter::serve(const Transform& root, std::shared_ptr<Transform> forward) {
+  gives_spectra_ = forward && !root.takes_taps();
+  if (!forward) {
+    spectra_ = {};
+    spectra_bytes_ = 0;
+  }
+  return std::exchange(forward_, std::move(forward));
 }
 
 void Filter::set(const void* filter, const Call& call) {
   allocate();
   // A signal is never larger than its spectrum.
-  void* const copy = given_bytes_ == 0 ? call.scratch : advanced(kept_.data(), spectra_bytes_);
-  check(cudaMemcpyAsync(copy, filter, bytes_of(given_), cudaMemcpyDefault, call.stream),
+  void* const copy = given_bytes_ == 0 ? call.scratch : given_.data();
+  check(cudaMemcpyAsync(copy, filter, bytes_of(tensor_), cudaMemcpyDefault, call.stream),
         "copying the filter");
-  if (forward_) transform(copy, kept_.data(), call);
+  if (forward_) transform(copy, spectra_.data(), call);
 }
 
-void Filter::use_for(Call& call, const void* filter, const Description* signals) {
-  if (forward_) {
+void Filter::use_for(Call& call, const void* filter, const Description* signals) const {
+  if (gives_spectra_) {
     transform(filter, call.scratch, call, signals);
     filter = std::exchange(call.scratch, advanced(call.scratch, spectra_bytes_));
   }
@@ -92,7 +107,7 @@ void Filter::use_for(Call& call, const void* filter, const Description* signals)
 void Filter::transform(const void* filter, void* spectrum, Call call, const Description* signals) const {
   call.in = filter;
   call.out = spectrum;
-  call.batch = signals != nullptr ? signals->batch() : given_.shape[kBatchDim];
+  call.batch = signals != nullptr ? signals->batch() : tensor_.shape[kBatchDim];
   call.actual = takes_any_size_ ? signals : nullptr;
   call.scratch = advanced(call.scratch, spectra_bytes_);
   call.filter = nullptr;
@@ -100,10 +115,11 @@ void Filter::transform(const void* filter, void* spectrum, Call call, const Desc
   forward_->run(call);
 }
 
-void Filter::copy_from(const Filter& other, cudaStream_t stream) {
+void Filter::copy_from(const Filter& other, const Call& call) {
+  if (other.given_bytes_ > 0) return set(other.given_.data(), call);
   allocate();
-  check(cudaMemcpyAsync(kept_.data(), forward_ ? other.spectrum() : other.as_given(), kept_.size(),
-                        cudaMemcpyDeviceToDevice, stream),
+  check(cudaMemcpyAsync(spectra_.data(), other.spectra_.data(), spectra_bytes_, cudaMemcpyDeviceToDevice,
+                        call.stream),
         "copying the filter");
 }
 

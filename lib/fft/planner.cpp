@@ -47,7 +47,10 @@ bool is_at_the_floor(const Description& problem, double time_ms, const DeviceLim
 
 std::size_t Task::charge(Footprint own) const {
   own.scratch += filter_scratch;
-  const Footprint all = own.with(beside);
+  return charge_for_plan(own.with(beside));
+}
+
+std::size_t Task::charge_for_plan(Footprint all) const {
   if (!table_budget) return all.total();
   // No workspace makes up for tables that do not fit.
   return all.tables > *table_budget ? SIZE_MAX / 2 : all.scratch;

@@ -43,6 +43,8 @@ struct Task {
 
   /// What a transform takes of the budget.
   std::size_t charge(Footprint own) const;
+  /// What a whole plan does, with its filters.
+  std::size_t charge_for_plan(Footprint all) const;
 };
 
 /// A strategy's first recipes, most promising first, or why it has none.

@@ -90,10 +90,12 @@ class Transform {
     for (const auto& part : children_) bytes += part->unbudgeted_bytes();
     return bytes;
   }
-  /// True when data crosses device memory once, so that tiles cannot help.
+  /// True if tiles cannot help, since data crosses device memory once, or in blocks already.
   virtual bool is_single_pass() const { return false; }
   /// True if it transforms filters that are signals itself, at a size of its own. Only a root may.
   virtual bool takes_taps() const { return false; }
+  /// True if it copies the arrays, so that unaligned ones need neither settle() nor another copy.
+  virtual bool takes_any_alignment() const { return false; }
 
   /// Whether load(), or else settle(), needs an FFT kernel that neither the process nor the cache has.
   virtual bool needs_compiler(bool settles) const {

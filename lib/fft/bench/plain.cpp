@@ -47,7 +47,7 @@ void PlainCufft::execute(const void* in, void* out, cudaStream_t stream, const O
   call.in_at = problem_.input().at;
   call.out_at = problem_.output().at;
   if (filter_)
-    call.filter = operands != nullptr && operands->filter != nullptr ? operands->filter : filter_->spectrum();
+    call.filter = operands != nullptr && operands->filter != nullptr ? operands->filter : filter_->kept();
   call.operands = operands;
   transform_->run(call);
 }

@@ -1,6 +1,7 @@
 #include "fft/plan/adaptation.hpp"
 
 #include <limits>
+#include <ranges>
 
 #include "device/cuda.hpp"
 
@@ -58,6 +59,10 @@ void Adaptation::review_search(std::int64_t batch, cudaStream_t stream) {
   // Partial batches are reviewed as often as whole ones.
   next_review_ = searches_.empty() ? std::numeric_limits<std::uint64_t>::max()
                                    : members_ + calls * static_cast<std::uint64_t>(batch);
+}
+
+void Adaptation::cancel_other_searches() noexcept {
+  for (Search& other : searches_ | std::views::drop(1)) other.improver.cancel();
 }
 
 void Adaptation::time(std::int64_t batch, cudaStream_t stream, const std::function<void()>& execute) {

@@ -52,6 +52,8 @@ class Adaptation {
   void review(std::int64_t batch, cudaStream_t stream, const std::function<void()>& run);
   /// For a whole call that something else runs. It counts as use, but no recipe saves anything on it.
   void stand_by(cudaStream_t stream);
+  /// For a search that is taking over, in its turn.
+  void cancel_other_searches() noexcept;
   /// For a caller who has lent scratch by the recipe in force, and must hear of another before it runs.
   void review_after_calls() noexcept { reviews_first_ = false; }
 

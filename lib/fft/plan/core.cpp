@@ -31,7 +31,7 @@ PlanCore::PlanCore(const Description& problem, std::shared_ptr<Transform> root, 
       text_(problem.text()),
       root_(std::move(root)),
       arrays_(problem),
-      ready_(is_on_device(problem) && !root_->takes_taps() ? ready : Ready::for_any_call) {
+      ready_(is_on_device(problem) && !root_->takes_any_alignment() ? ready : Ready::for_any_call) {
   if (root_->takes_taps()) {
     filter_transform = nullptr;
   } else if (has_signal_filter(problem) && !filter_transform) {
@@ -88,28 +88,33 @@ bool PlanCore::align(Call& call, const Description& problem, std::size_t lent_by
 
 Footprint PlanCore::replace(std::shared_ptr<Transform> root, std::shared_ptr<Transform> filter_transform) {
   const std::unique_lock lock = order_.hold();
-  std::shared_ptr<Transform> none;
-  std::shared_ptr<Transform>& forward = filter_ ? filter_->forward() : none;
-  const Footprint needs =
-      footprint_of(problem_, root ? *root : *root_, (filter_transform ? filter_transform : forward).get());
+  if (!root) root = root_;
+  std::shared_ptr<Transform> forward =
+      filter_ ? filter_->forward_for(*root, filter_transform, was_captured_) : nullptr;
+  const Footprint needs = footprint_of(problem_, *root, forward.get());
   if (workspace_ && !scratch_may_grow_ && needs.scratch > workspace_->bytes) {
     throw OutOfMemory("the workspace of " + text_, needs.scratch, workspace_->bytes);
   }
   const bool resizes = !workspace_ && !scratch_may_grow_ &&
                        (was_captured_ ? needs.scratch > scratch_.size() : needs.scratch != scratch_.size());
   DeviceBuffer scratch(resizes ? needs.scratch : 0, options_.allocator);
-  root ? make_ready(*root, ready_) : make_ready(*filter_transform, Ready::for_any_call);
+  filter_transform ? make_ready(*filter_transform, Ready::for_any_call) : make_ready(*root, ready_);
 
   if (!was_captured_) order_.wait(lock);
-  std::shared_ptr<Transform> old =
-      root ? std::exchange(root_, root) : std::exchange(forward, filter_transform);
+  const auto retire = [&](std::shared_ptr<Transform> old, const std::shared_ptr<Transform>& next) {
+    if (was_captured_ && old && old != next) retired_.push_back(std::move(old));
+  };
+  retire(std::exchange(root_, root), root);
+  if (filter_) retire(filter_->serve(*root, forward), forward);
   if (resizes) std::swap(scratch, scratch_);
-  if (was_captured_) {
-    retired_.push_back(std::move(old));
-    retired_scratch_.push_back(std::move(scratch));
-  }
+  if (was_captured_) retired_scratch_.push_back(std::move(scratch));
   count_memory();
   return footprint_ = needs;
+}
+
+bool PlanCore::can_run(const Transform& root) {
+  const std::unique_lock lock = order_.hold();
+  return !filter_ || filter_->can_serve(root);
 }
 
 void PlanCore::let_scratch_grow() {
@@ -189,7 +194,7 @@ void PlanCore::in_order(cudaStream_t stream, const Work& work, bool writes) {
   if (writes && footprint_.scratch > 0 && is_shared(workspace_)) shared_use.emplace(workspace_->order, state);
   void* const scratch = writes ? scratch_for(state, use) : nullptr;
   Call call{nullptr, nullptr, problem_.batch(), scratch, stream, state.capturing};
-  if (filter_) call.filter = root_->takes_taps() ? filter_->as_given() : filter_->spectrum();
+  if (filter_) call.filter = filter_->kept();
   if (progress_) call.progress = &progress_;
   work(call);
 }
@@ -225,8 +230,7 @@ bool PlanCore::execute(const void* in, void* out, std::int64_t batch, cudaStream
         ready_ == Ready::for_any_call || problem_.any_size || !lent || align(call, problem, lent->size());
     if (!has_room) return;
     arrays_.operands(values, call.capturing);
-    if (values.filter != nullptr) call.filter = values.filter;
-    if (values.filter != nullptr && !root_->takes_taps())
+    if (values.filter != nullptr)
       filter_->use_for(call, values.filter,
                        actual != nullptr && actual->filters ? &*actual->filters : nullptr);
     if (actual != nullptr && problem_.any_size) call.actual = &problem;
@@ -269,7 +273,7 @@ void PlanCore::copy_filter_from(PlanCore& other) {
   other.in_order(stream.get(), [&](const Call&) {
     has_filter_ = other.has_filter_.load();
     if (!has_filter_) return;
-    filter_->copy_from(*other.filter_, stream.get());
+    filter_->copy_from(*other.filter_, {.scratch = scratch_.data(), .stream = stream.get()});
   });
   stream.synchronize();
 }

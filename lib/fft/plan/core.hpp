@@ -74,6 +74,8 @@ class PlanCore {
   /// Later calls run `root`, or `filter_transform`; the other is null. Graphs captured so far stay valid.
   /// Gives the new footprint. Throws OutOfMemory, and then changes nothing.
   Footprint replace(std::shared_ptr<Transform> root, std::shared_ptr<Transform> filter_transform);
+  /// Whether replace() may be given it.
+  bool can_run(const Transform& root);
   /// replace() may then outgrow the scratch, and leave it to set_workspace() to catch up.
   void let_scratch_grow();
 
@@ -82,7 +84,7 @@ class PlanCore {
     std::size_t bytes = 0;                       ///< allocated by the plan
     std::optional<std::size_t> workspace_bytes;  ///< that the scratch must fit
     std::shared_ptr<Transform> root;
-    std::shared_ptr<Transform> filter_transform;  ///< may be null
+    std::shared_ptr<Transform> filter_transform;  ///< null unless the root takes its spectra
     bool is_settled = false;
   };
   Holdings holdings();

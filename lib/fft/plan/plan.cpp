@@ -155,7 +155,10 @@ struct Plan::State {
                                  .workspace_bytes = held.workspace_bytes,
                                  .settles = held.is_settled || part == Part::filter,
                                  .take_over = std::bind_front(&State::take_over, this, part),
-                                 .has_only_taps = held.root->takes_taps() && !held.filter_transform});
+                                 .can_run =
+                                     [this, part](const detail::Transform& next) {
+                                       return part == Part::filter || core->can_run(next);
+                                     }});
     };
     detail::prepare_idle_watches();
     if (!adaptation) adaptation.emplace(options.device, problem.batch());
@@ -173,6 +176,10 @@ struct Plan::State {
     if (part == Part::root) {
       if (transform) footprint = core->replace(std::move(transform), nullptr);
       static_cast<TuneResult&>(next) = chosen;
+      if (next.filter_recipe && !core->holdings().filter_transform) {
+        next.filter_recipe.reset();
+        adaptation->cancel_other_searches();
+      }
     } else {
       if (transform) footprint = core->replace(nullptr, std::move(transform));
       next.filter_recipe = chosen.recipe;

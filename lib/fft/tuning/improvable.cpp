@@ -206,7 +206,7 @@ class ImprovableFft final : public FftTunable, public Improvable {
   /// The plain recipe would have to be planned anew. A later process starts on it.
   bool can_take_over(const Recipe& choice) override {
     return choice != baseline() &&
-           (!running_.has_only_taps || planner().make(running_.task.problem, choice)->takes_taps());
+           (!running_.can_run || running_.can_run(*planner().make(problem(), choice)));
   }
 
   bool is_compiled(const Recipe& choice) override {

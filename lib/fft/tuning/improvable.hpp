@@ -28,8 +28,8 @@ struct RunningFft {
   bool settles = false;  ///< whether take_over() settles the transform
   /// As Improvable::take_over(). The transform is compiled, and null if the recipe is not new.
   std::function<void(const TuneResult&, std::shared_ptr<Transform>)> take_over{};
-  bool runs_chosen = true;     ///< whether that very transform is to run, and so should come loaded
-  bool has_only_taps = false;  ///< and no transform for its filters
+  bool runs_chosen = true;  ///< whether that very transform is to run, and so should come loaded
+  std::function<bool(const Transform&)> can_run{};  ///< if set, what may take over. The worker asks it.
 };
 
 /// The device is current, and the thread's capture mode is relaxed, here and in every review. The search

@@ -236,9 +236,7 @@ Footprint FftTunable::footprint(const Recipe& recipe) const {
 }
 
 std::size_t FftTunable::memory(const Recipe& recipe) const {
-  Footprint own = footprint(recipe);
-  if (!planner_->make(problem(), recipe)->takes_taps()) own.tables -= task_.beside.tables;
-  return task_.charge(own);
+  return task_.charge_for_plan(footprint(recipe));
 }
 
 void FftTunable::prefetch(const std::vector<Recipe>& recipes) { planner_->prefetch(start(recipes)); }
@@ -341,7 +339,7 @@ bool FftTunable::prepare_taps_for(const Transform& candidate) {
 
 void FftTunable::run(ArrayPair arrays, cudaStream_t stream, const Traffic* traffic) const {
   Call call = call_on(arrays, stream);
-  if (filter_) call.filter = filter_->spectrum();
+  if (filter_) call.filter = filter_->kept();
   if (candidate_->takes_taps()) call.filter = taps_.data();
   call.in_at = problem().input().at;
   call.out_at = problem().output().at;

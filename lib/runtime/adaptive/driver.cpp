@@ -40,6 +40,13 @@ bool Driver::needs_turn() const {
 bool Driver::offer_turn(const Turn& turn) {
   bool has_worked = false;
   has_missed_ = false;
+  if (is_cancelled_) {
+    worker_.try_beside([&] {
+      search_.end();
+      return true;
+    });
+    return false;
+  }
   hurries_ = hurries_ && turn.is_opening;
   if (hurries_) wait_for_worker(turn);
   worker_.try_beside([&] {

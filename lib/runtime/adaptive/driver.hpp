@@ -28,6 +28,8 @@ class Driver {
 
   /// Whether the next call should offer one too.
   bool offer_turn(const Turn& turn);
+  /// The next offer ends the search.
+  void cancel() noexcept { is_cancelled_ = true; }
   bool is_waiting() { return has_ended() || worker_.is_asleep(); }
   bool has_ended() const noexcept { return worker_.has_ended(); }
 
@@ -54,6 +56,7 @@ class Driver {
   bool may_prepare_ = false;   ///< the pace has allowed the worker a candidate
   int misses_ = 0;             ///< turns in a row that found the device busy
   bool has_missed_ = false;
+  bool is_cancelled_ = false;
   bool hurries_ = true;   ///< it is urgent and in its opening, so only its pace holds it back
   double own_calls_ = 0;  ///< that the account has heard of
   std::atomic<bool> awaits_compiler_ = false;

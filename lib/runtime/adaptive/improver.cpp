@@ -23,6 +23,11 @@ Improver::~Improver() {
 
 bool Improver::is_waiting() const { return !driver_ || driver_->is_waiting(); }
 
+void Improver::cancel() noexcept {
+  if (driver_) return driver_->cancel();
+  is_over_ = true;
+}
+
 bool Improver::review(Usage use, cudaStream_t caller) noexcept {
   constexpr int kEagerEndings = 256;
   // A program may make a plan, and then compile or load for long before it begins to loop.

@@ -34,6 +34,9 @@ class Improver {
   /// Whether the very next call should have a review too.
   bool is_eager() const noexcept { return is_eager_; }
 
+  /// Its result is no longer wanted. It waits for nothing: later reviews end the search.
+  void cancel() noexcept;
+
   bool has_begun() const noexcept { return driver_ != nullptr; }
   /// Whether nothing will happen before the next review.
   bool is_waiting() const;

@@ -108,6 +108,8 @@ TEST_F(AdaptivePlan, BlocksTakeOverAFilterThatWasSet) {
   plan.set_filter(rig.run.filter.data());
   use(plan, [&] { plan.execute(rig.in(), rig.out()); });
   EXPECT_EQ(plan.result().recipe.word("strategy"), "overlap-save");
+  EXPECT_LT(plan.result().workspace_bytes, bytes_of(*rig.run.problem.filter()));
+  EXPECT_EQ(plan.result().workspace_bytes, Plan::dry_run(pipeline, options).workspace_bytes);
   Plan twin = plan.clone();
   for (Plan* one : {&plan, &twin}) {
     rig.reset();
@@ -115,6 +117,30 @@ TEST_F(AdaptivePlan, BlocksTakeOverAFilterThatWasSet) {
     cudaDeviceSynchronize();
     EXPECT_TRUE(rig.holds_result());
     EXPECT_TRUE(rig.is_solved_by(*one));
+  }
+}
+
+TEST_F(AdaptivePlan, AGraphOfTheWholeTransformGetsAFilterThatIsSetAfterBlocksTookOver) {
+  options.device = 0;
+  const PipelineRig rig(random_data(
+      detail::PipelineAccess::draft(Pipeline::parse("conv r2c 16384 from=16001 filter=7 to=16001+3"))));
+  const detail::Description& problem = rig.run.problem;
+  detail::Planner planner = detail::planner_for(options);
+  const auto whole = planner.make(problem, planner.plain({problem}));
+  detail::PlanCore core(problem, whole, options);
+  const detail::Stream stream;
+  const auto call = [&] { core.execute(rig.in(), rig.out(), 1, stream.get()); };
+  core.set_filter(Bytes(rig.run.filter.size()).data(), stream.get());
+  const detail::CudaGraph graph(stream.get(), call);
+  core.replace(planner.make(problem, planner.guess({.problem = problem, .has_taps = true}).value()), nullptr);
+  ASSERT_EQ(core.holdings().filter_transform, nullptr);
+  EXPECT_FALSE(core.can_run(*whole));
+  core.set_filter(rig.run.filter.data(), stream.get());
+  for (const bool replays : {true, false}) {
+    rig.reset();
+    replays ? graph.launch(stream.get()) : call();
+    stream.synchronize();
+    EXPECT_TRUE(rig.holds_result());
   }
 }
 

@@ -15,6 +15,7 @@ class BlocksTransform : public Transform {
   BlocksTransform(const Blocks& blocks, Children parts);
 
   Footprint footprint() const final;
+  bool is_single_pass() const final { return true; }
   bool takes_taps() const final { return true; }
   void load() override;
 
@@ -48,6 +49,7 @@ class CopiedSlabs final : public BlocksTransform {
  public:
   CopiedSlabs(Blocks blocks, std::int64_t lanes, Children parts);
 
+  bool takes_any_alignment() const override { return true; }
   void load() override;
   /// Blocks if an array is pageable.
   void run(const Call& call) override;

@@ -39,9 +39,8 @@ bool is_worth_tiling(const Task& task, const Timing& timing, double best_ms, Pla
   const bool is_at_floor =
       peak > 0 && timing.time_ms * peak < kNearPeak * static_cast<double>(bytes_moved(task.problem));
   if (timing.time_ms > kWorthTiling * best_ms || is_at_floor) return false;
-  if (!planner.accepts(task.problem, timing.recipe)) return true;
-  const std::shared_ptr<Transform> whole = planner.make(task.problem, timing.recipe);
-  return !whole->is_single_pass() && !whole->takes_taps();
+  return !planner.accepts(task.problem, timing.recipe) ||
+         !planner.make(task.problem, timing.recipe)->is_single_pass();
 }
 
 class TilesStrategy final : public Strategy {
