@@ -29,14 +29,53 @@ class WorkspaceCredit final : public Allocator {
   std::size_t bytes_;
 };
 
+/// Bounds the task by a workspace, and gives the options for the tuner.
+Options gate_for(Task& task, const Options& options, std::optional<std::size_t> workspace_bytes) {
+  if (!workspace_bytes) return options;
+  task.table_budget = budget_of(options);
+  return within_workspace(options, *workspace_bytes);
+}
+
 TuneResult choose_whole(Task task, const Options& options, cudaStream_t stream,
                         std::optional<std::size_t> workspace_bytes, const FftTunable::Install& install) {
-  if (workspace_bytes) task.table_budget = budget_of(options);
-  const Options gate = workspace_bytes ? within_workspace(options, *workspace_bytes) : options;
+  const Options gate = gate_for(task, options, workspace_bytes);
   FftTunable tunable(std::move(task), options, install);
   TuneResult result = install ? tune(tunable, gate, stream) : look_up(tunable, gate);
   result.workspace_bytes = tunable.footprint(result.recipe).total();
   return result;
+}
+
+/// A pin or a winner that fits. Throws if a pin cannot run.
+std::optional<TuneResult> stored_choice(const Description& problem, const Options& options,
+                                        std::optional<std::size_t> workspace_bytes, bool may_borrow) {
+  struct NotInCache : std::exception {};
+  // Working out the default of a huge transform is slow, and it is not wanted.
+  struct WithoutDefault final : FftTunable {
+    using FftTunable::FftTunable;
+    Recipe default_recipe(std::size_t /*budget*/) const override { throw NotInCache(); }
+    Key key() const override {
+      Key own = FftTunable::key();
+      if (!borrows) own.family.clear();
+      return own;
+    }
+    bool borrows = false;
+  };
+  Task task{problem};
+  const Options gate = gate_for(task, options, workspace_bytes);
+  try {
+    WithoutDefault tunable(std::move(task), options);
+    tunable.borrows = may_borrow;
+    return look_up(tunable, gate);
+  } catch (const NotInCache&) {
+    return std::nullopt;
+  }
+}
+
+void add_effort(TuneResult& whole, const TuneResult& part) {
+  whole.trials += part.trials;
+  whole.tune_seconds += part.tune_seconds;
+  whole.cache_seconds += part.cache_seconds;
+  whole.interrupted = whole.interrupted || part.interrupted;
 }
 
 bool fits_whole(const Description& problem, const Options& options,
@@ -62,11 +101,8 @@ TuneResult joined(const Description& problem, const std::map<std::string, TuneRe
     sources.push_back(part.source);
     is_timed = is_timed && part.time_ms > 0;
     whole.time_ms += part.time_ms * static_cast<double>(problem.batch());
-    whole.trials += part.trials;
-    whole.tune_seconds += part.tune_seconds;
-    whole.cache_seconds += part.cache_seconds;
+    add_effort(whole, part);
     whole.provisional = whole.provisional || part.provisional;
-    whole.interrupted = whole.interrupted || part.interrupted;
   }
   for (const Source source : {Source::pinned, Source::cache, Source::untuned, Source::tuned}) {
     if (std::ranges::count(sources, source) != 0) whole.source = source;
@@ -174,41 +210,64 @@ PlanResult choose_with_filter(const Description& problem, const Options& options
                                 options, stream, workspace_bytes, beside(install, forward)),
                    part.recipe};
   if (overlap_save_strategy().claims(whole.recipe)) whole.filter_recipe.reset();
-  whole.trials += part.trials;
-  whole.tune_seconds += part.tune_seconds;
-  whole.cache_seconds += part.cache_seconds;
-  whole.interrupted = whole.interrupted || part.interrupted;
+  add_effort(whole, part);
   return whole;
+}
+
+/// Whether there will be a sweep, which has room and expects blocks to win.
+bool sweeps_blocks_first(const Description& problem, const Options& options) {
+  if (!has_short_filter(problem) || !will_be_swept(problem, options) ||
+      with_filter(problem, {}).total() > budget_of(options))
+    return false;
+  const std::optional<Recipe> guess = planner_for(options).guess(
+      {.problem = problem, .narrowing = resolve(options).narrowing, .has_taps = true});
+  return guess && overlap_save_strategy().claims(*guess);
+}
+
+/// Blocks transform their own filters, so the filters' whole transform is chosen only if they lose.
+PlanResult choose_blocks_first(const Description& problem, const Options& options, cudaStream_t stream,
+                               std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
+  std::shared_ptr<Transform> whole;  // its kernels stay compiled while it lives
+  const auto take = [&](std::shared_ptr<Transform> root) {
+    if (root->takes_taps()) return install(std::move(root), nullptr);
+    root->unload();
+    whole = std::move(root);
+  };
+  TuneResult first =
+      choose_whole({problem}, options, stream, workspace_bytes, install ? take : FftTunable::Install());
+  if (overlap_save_strategy().claims(first.recipe)) return {first};
+  PlanResult result = choose_with_filter(problem, options, stream, workspace_bytes, install);
+  add_effort(result, first);
+  if (result.recipe != first.recipe || result.source != Source::cache) return result;
+  result.source = first.source;
+  result.sweep = std::move(first.sweep);
+  return result;
 }
 
 /// Only planning the whole shows whether it fits: tuned transforms may need less than the plain ones.
 PlanResult choose_whole_or_blocks(const Description& problem, const Options& options, cudaStream_t stream,
-                                  std::optional<std::size_t> workspace_bytes, const InstallPlan& install) {
+                                  std::optional<std::size_t> workspace_bytes, const InstallPlan& install,
+                                  bool may_divide) {
   const Strategy& blocks = overlap_save_strategy();
+  const std::optional<TuneResult> stored = stored_choice(problem, options, workspace_bytes, true);
   try {
+    if (stored ? blocks.claims(stored->recipe) : install && sweeps_blocks_first(problem, options))
+      return choose_blocks_first(problem, options, stream, workspace_bytes, install);
     try {
       return choose_with_filter(problem, options, stream, workspace_bytes, install);
     } catch (const CacheMiss&) {
       // What does not fit cannot have been tuned, so the dry run's error comes first.
-      if (!blocks.claims(choose_with_filter(problem, options, stream, workspace_bytes, {}).recipe)) throw;
+      choose_with_filter(problem, options, stream, workspace_bytes, {});
+      throw;
     }
   } catch (const OutOfMemory& whole) {
-    const auto whole_is_in_blocks = [&] {
-      return blocks.claims(choose_whole({problem}, options, stream, workspace_bytes, {}).recipe);
-    };
-    const std::optional<Source> stored = stored_source(problem, options);
-    if (stored == Source::pinned) {
-      if (!whole_is_in_blocks()) throw;
-    } else if (!stored || !fits_whole(problem, options, workspace_bytes) || !whole_is_in_blocks()) {
-      try {
-        return choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr));
-      } catch (const OutOfMemory& in_blocks) {
-        throw OutOfMemory(in_blocks.needed() < whole.needed() ? in_blocks : whole);
-      }
+    if (!may_divide || (stored && stored->source == Source::pinned)) throw;
+    try {
+      return choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr));
+    } catch (const OutOfMemory& in_blocks) {
+      throw OutOfMemory(in_blocks.needed() < whole.needed() ? in_blocks : whole);
     }
   }
-  // Blocks were stored or asked for, and only the filters' whole transform stood in their way.
-  return {choose_whole({problem}, options, stream, workspace_bytes, beside(install, nullptr))};
 }
 
 }  // namespace
@@ -220,31 +279,16 @@ Options within_workspace(Options options, std::size_t bytes) {
 }
 
 std::optional<Source> stored_source(const Description& problem, const Options& options) {
-  struct NotInCache : std::exception {};
-  // Working out the default of a huge transform is slow, and it is not wanted.
-  struct WithoutDefault final : FftTunable {
-    using FftTunable::FftTunable;
-    Recipe default_recipe(std::size_t /*budget*/) const override { throw NotInCache(); }
-    Key key() const override {
-      Key own = FftTunable::key();
-      if (!problem().any_size) own.family.clear();
-      return own;
-    }
-  };
-  try {
-    WithoutDefault tunable({problem}, options);
-    return look_up(tunable, options).source;
-  } catch (const NotInCache&) {
-    return std::nullopt;
-  }
+  const std::optional<TuneResult> choice = stored_choice(problem, options, std::nullopt, problem.any_size);
+  return choice ? std::optional(choice->source) : std::nullopt;
 }
 
 PlanResult choose(const Description& problem, const Options& options, cudaStream_t stream,
                   std::optional<std::size_t> workspace_bytes, const InstallPlan& install,
                   bool may_take_blocks) {
   const Strategy& blocks = overlap_save_strategy();
-  if (may_take_blocks && blocks.suits(problem) && blocks.divides(problem) != Strategy::Divides::never)
-    return choose_whole_or_blocks(problem, options, stream, workspace_bytes, install);
+  if (blocks.suits(problem) && blocks.divides(problem) != Strategy::Divides::never)
+    return choose_whole_or_blocks(problem, options, stream, workspace_bytes, install, may_take_blocks);
   if (tunes_filter(problem)) return choose_with_filter(problem, options, stream, workspace_bytes, install);
   const FftTunable::Install install_root = beside(install, nullptr);
   for (const Strategy* strategy : all_strategies()) {

@@ -22,8 +22,7 @@ using InstallPlan =
 Options within_workspace(Options options, std::size_t bytes);
 
 /// Whether the problem has a pin, a winner in the cache, or neither. Only an open problem may borrow one.
-/// Throws if a pin cannot
-/// run.
+/// Throws if a pin cannot run.
 std::optional<Source> stored_source(const Description& problem, const Options& options);
 
 /// Finds a canonical problem's recipe in the cache, or tunes the problem, whole or in parts. Then hands the

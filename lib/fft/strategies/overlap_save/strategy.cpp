@@ -146,15 +146,16 @@ class OverlapSaveStrategy final : public Strategy {
     if (ranked.empty()) return {};
     if (planner.is_hasty()) ranked.resize(1);
     Offer offer{.recipes{}, .yields = ranked.front().share < 1 ? 0U : 2U};
-    for (const std::size_t rank : {0, 1}) {
-      for (const RankedLengths& one : ranked) {
-        const Blocks blocks(task.problem, one.lengths);
-        const std::vector<Recipe> convs = planner.offers(part_of(task, blocks), true);
-        const std::optional<Recipe> filter = planner.guess({blocks.spectra_problem()});
-        if (filter && rank < convs.size())
-          offer.recipes.push_back(direct_recipe(blocks, convs[rank], *filter));
-      }
+    std::vector<Recipe> seconds;
+    for (const RankedLengths& one : ranked) {
+      const Blocks blocks(task.problem, one.lengths);
+      const std::vector<Recipe> convs = planner.offers(part_of(task, blocks), true);
+      const std::optional<Recipe> filter = planner.guess({blocks.spectra_problem()});
+      if (!filter || convs.empty()) continue;
+      offer.recipes.push_back(direct_recipe(blocks, convs[0], *filter));
+      if (convs.size() > 1) seconds.push_back(direct_recipe(blocks, convs[1], *filter));
     }
+    std::ranges::move(seconds, std::back_inserter(offer.recipes));
     return offer;
   } catch (const InputError&) {
     return {};  // too many axes
