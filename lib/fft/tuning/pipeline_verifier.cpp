@@ -191,6 +191,7 @@ void PipelineVerifier::run_with_jitter(ArrayPair arrays, std::uint64_t seed) con
 Steps<CheckResult> PipelineVerifier::check(Run run) {
   co_await can_tell();
   prepare(arrays_.borrow());
+  arrays_.paint_guards();
   co_await kPause;
   run(arrays_.release());
   const ArrayPair arrays = arrays_.borrow();
@@ -211,7 +212,7 @@ Steps<CheckResult> PipelineVerifier::check(Run run) {
     }
   }
   arrays_.release();
-  CheckResult result{0, {}};
+  CheckResult result{0, arrays_.broken_guard()};
   if (const double changed = tallies.front().changed; changed > 0)
     result.fault = fmt::format("it changed {} numbers of its input", changed);
   for (std::size_t k = 0; k < outputs_.size(); ++k) {

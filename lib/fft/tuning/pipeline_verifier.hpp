@@ -32,7 +32,7 @@ class PipelineVerifier {
   /// False if no input gave anything finite, so that a check would prove nothing. The first time, it runs the
   /// reference and keeps its result. Where the expressions make little of that finite, it tries other inputs.
   Steps<bool> can_tell();
-  /// Every number of every output, gaps included, and that the input is preserved.
+  /// Every number of every output, gaps included, and that the input and the guard bands are preserved.
   Steps<CheckResult> check(Run run);
 
  private:

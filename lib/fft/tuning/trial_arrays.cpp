@@ -24,11 +24,16 @@ std::span<const Tensor> operands_of(const Description& problem) {
   return Verification(problem).needs_reference ? problem.operands() : std::span<const Tensor>();
 }
 
-std::size_t operand_bytes(const Description& problem) {
-  std::size_t bytes = 0;
-  for (const Tensor& operand : operands_of(problem)) bytes += aligned_size(bytes_of(operand));
-  for (const Tensor& output : problem.more_outputs) bytes += aligned_size(bytes_of(output));
-  return bytes;
+/// A tiny number in any type, so that adding to it shows too.
+constexpr std::byte kGuardPaint{0x11};
+
+std::size_t guard_bytes(std::size_t output_bytes) {
+  return std::clamp<std::size_t>(output_bytes / 16, 256, 64 * 1024);
+}
+
+/// A second copy serves as the guard band.
+std::size_t room_for(std::size_t bytes, int copies, bool is_output) {
+  return std::max(copies * aligned_size(bytes), is_output ? aligned_size(bytes + guard_bytes(bytes)) : 0);
 }
 
 /// Named arrays are positive, so that an expression can divide by them or take their roots. Indices lead all
@@ -84,13 +89,13 @@ Headroom headroom_of(const Description& problem) {
 }
 
 TrialArrays::Array::Array(std::size_t bytes, int copies, Location location,
-                          const std::shared_ptr<Allocator>& allocator)
+                          const std::shared_ptr<Allocator>& allocator, bool is_output)
     : pitch_(aligned_size(bytes)), location_(location) {
   if (location == Location::device) {
-    device_ = DeviceBuffer(pitch_ * copies, allocator);
+    device_ = DeviceBuffer(room_for(bytes, copies, is_output), allocator);
     return;
   }
-  host_.emplace(pitch_ * copies);
+  host_.emplace(room_for(bytes, copies, is_output));
   if (location == Location::pinned) host_->pin();
 }
 
@@ -111,9 +116,9 @@ TrialArrays::TrialArrays(const Description& problem, cudaStream_t stream,
       copies_(copies),
       slack_(addresses == Addresses::sliding && is_on_device(problem) ? kSlackBytes : 0),
       headroom_(headroom_of(problem)),
-      input_(problem.input_bytes() + slack_, copies, problem.input().at, allocator) {
+      input_(problem.input_bytes() + slack_, copies, problem.input().at, allocator, problem.inplace) {
   if (!problem.inplace)
-    output_.emplace(problem.output_bytes() + slack_, copies, problem.output().at, allocator);
+    output_.emplace(problem.output_bytes() + slack_, copies, problem.output().at, allocator, true);
   if (Verification(problem).needs_reference) add_operands(allocator);
 }
 
@@ -137,7 +142,7 @@ void TrialArrays::add_operands(const std::shared_ptr<Allocator>& allocator) {
   }
   for (std::size_t k = 0; k < problem_.more_outputs.size(); ++k) {
     const Array& output = operand_arrays_.emplace_back(bytes_of(problem_.more_outputs[k]), copies_,
-                                                       Location::device, allocator);
+                                                       Location::device, allocator, true);
     for (int copy = 0; copy < copies_; ++copy) operands_[copy].more_outputs.at(k) = output.copy(copy);
   }
 }
@@ -145,10 +150,14 @@ void TrialArrays::add_operands(const std::shared_ptr<Allocator>& allocator) {
 TrialArrays::~TrialArrays() { cudaStreamSynchronize(stream_); }
 
 std::size_t TrialArrays::device_bytes(const Description& problem, int copies) {
-  const std::size_t input = problem.input().at == Location::device ? problem.input_bytes() : 0;
-  const std::size_t output =
-      problem.output().at == Location::device && !problem.inplace ? problem.output_bytes() : 0;
-  return copies * (aligned_size(input) + aligned_size(output) + operand_bytes(problem));
+  std::size_t bytes = 0;
+  if (problem.input().at == Location::device)
+    bytes += room_for(problem.input_bytes(), copies, problem.inplace);
+  if (problem.output().at == Location::device && !problem.inplace)
+    bytes += room_for(problem.output_bytes(), copies, true);
+  for (const Tensor& operand : operands_of(problem)) bytes += room_for(bytes_of(operand), copies, false);
+  for (const Tensor& output : problem.more_outputs) bytes += room_for(bytes_of(output), copies, true);
+  return bytes;
 }
 
 int TrialArrays::copies_for(const Description& problem, std::size_t l2_bytes) {
@@ -182,13 +191,43 @@ const void* TrialArrays::write_filter() {
   return release().in;
 }
 
-void TrialArrays::poison(void* output) const {
-  if (problem_.output().at == Location::device) {
-    check(cudaMemsetAsync(output, probe::kPoison, problem_.output_bytes(), stream_), "poisoning the output");
+void TrialArrays::fill(std::span<std::byte> bytes, Location location, int value) const {
+  if (location == Location::device) {
+    check(cudaMemsetAsync(bytes.data(), value, bytes.size(), stream_), "filling an output");
   } else {
-    check(cudaStreamSynchronize(stream_), "poisoning the output");
-    std::memset(output, probe::kPoison, problem_.output_bytes());
+    check(cudaStreamSynchronize(stream_), "filling an output");
+    std::memset(bytes.data(), value, bytes.size());
   }
+}
+
+void TrialArrays::poison(void* output) const {
+  fill({static_cast<std::byte*>(output), problem_.output_bytes()}, problem_.output().at, probe::kPoison);
+}
+
+std::span<std::byte> TrialArrays::guard_of(std::size_t output) const {
+  void* const start = output == 0 ? pair(0).out : operands_.front().more_outputs.at(output - 1);
+  const std::size_t first = problem_.inplace ? problem_.input_bytes() : problem_.output_bytes();
+  const std::size_t bytes = output == 0 ? first : bytes_of(problem_.output(output));
+  return {static_cast<std::byte*>(start) + bytes, guard_bytes(bytes)};
+}
+
+void TrialArrays::paint_guards() {
+  runs_left_ = 0;
+  for (std::size_t k = 0; k < problem_.writes.size(); ++k)
+    fill(guard_of(k), problem_.output(k).at, static_cast<int>(kGuardPaint));
+}
+
+std::optional<std::string> TrialArrays::broken_guard() const {
+  for (std::size_t k = 0; k < problem_.writes.size(); ++k) {
+    const std::span<std::byte> guard = guard_of(k);
+    std::vector<std::byte> found(guard.size());
+    check(cudaMemcpyAsync(found.data(), guard.data(), guard.size(), cudaMemcpyDefault, stream_),
+          "reading a guard band");
+    check(cudaStreamSynchronize(stream_), "reading a guard band");
+    if (std::ranges::count(found, kGuardPaint) != std::ssize(found))
+      return k == 0 ? "it wrote past its output" : "it wrote past output " + std::to_string(k + 1);
+  }
+  return std::nullopt;
 }
 
 noise::Range TrialArrays::usual_input() const {

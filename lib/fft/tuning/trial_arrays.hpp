@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "device/buffer.hpp"
@@ -45,7 +47,9 @@ class TrialArrays {
  public:
   class Array {
    public:
-    Array(std::size_t bytes, int copies, Location location, const std::shared_ptr<Allocator>& allocator);
+    /// An output has room for a guard band after its first copy.
+    Array(std::size_t bytes, int copies, Location location, const std::shared_ptr<Allocator>& allocator,
+          bool is_output = false);
     void* copy(int index) const;
     void set_pinned(bool pinned);
 
@@ -88,6 +92,10 @@ class TrialArrays {
 
   /// Makes every number of an output a NaN.
   void poison(void* output) const;
+  /// Paints a band after each output of the first copy. The other copies are then spoilt, as by borrow().
+  void paint_guards();
+  /// A fault, if a band has changed since. It waits for the stream.
+  std::optional<std::string> broken_guard() const;
   /// What a pipeline is timed on, and the numbers of an input, gaps included.
   noise::Range usual_input() const;
   noise::Numbers input_numbers(void* input) const;
@@ -100,6 +108,8 @@ class TrialArrays {
 
  private:
   ArrayPair pair(int copy) const;
+  std::span<std::byte> guard_of(std::size_t output) const;
+  void fill(std::span<std::byte> bytes, Location location, int value) const;
   void add_operands(const std::shared_ptr<Allocator>& allocator);
 
   Description problem_;

@@ -93,11 +93,14 @@ Steps<CheckResult> verifying_transform(TrialArrays& arrays, std::function<void(A
   Observer observer(arrays, run, std::move(allocator));
   const auto signals = signals_for(arrays.shape());
   std::vector<probe::Totals> seen(rigour == Rigour::full ? signals.size() : 1);
+  arrays.paint_guards();
   for (std::size_t i = 0; i < seen.size(); ++i) seen[i] = co_await observer.observe(signals[i], i == 0);
   const Tolerance tolerance = arrays.shape().single ? Tolerance{4e-6, 5e-5} : Tolerance{1e-13, 2e-12};
   auto next = seen.begin();
   const Observe recall = [&](probe::Signal, bool) { return *next++; };
-  co_return verdict_on(arrays.shape(), recall, tolerance, rigour);
+  CheckResult result = verdict_on(arrays.shape(), recall, tolerance, rigour);
+  if (!result.fault) result.fault = arrays.broken_guard();
+  co_return result;
 }
 
 CheckResult verify_transform(TrialArrays& arrays, const std::function<void(ArrayPair)>& run, Rigour rigour,

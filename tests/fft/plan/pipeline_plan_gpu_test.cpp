@@ -307,6 +307,12 @@ TEST_F(PipelinePlan, TheVerifierSeesOneWrongNumber) {
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.out, 8, 0xff); }), says("1 of 1000 numbers differ"));
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.out, 220, 0); }), says("1 of 1000 numbers differ"));
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.in, 8, 0); }), says("changed 1 numbers"));
+  for (const Pipeline& one : {gaps, Pipeline::parse("c2c 64 batch=20 inplace to=50")}) {
+    const std::size_t end =
+        std::max(one.output_bytes(), detail::PipelineAccess::problem(one).inplace ? one.input_bytes() : 0);
+    for (const std::size_t past : {0, 252})
+      EXPECT_THAT(verdict_on(one, [&](auto pair) { set(pair.out, end + past, 0); }), says("past its output"));
+  }
 
   // A logarithm needs positive input.
   const Pipeline jumps =
@@ -328,6 +334,11 @@ TEST_F(PipelinePlan, TheVerifierSeesEveryOutput) {
     EXPECT_THAT(verdict_on(matching(), spoil),
                 ::testing::Optional(HasSubstr("1 of 240 numbers of output " + std::to_string(k + 2))));
   }
+  const std::size_t end = bytes_of(detail::PipelineAccess::problem(matching()).more_outputs.at(1));
+  const auto overrun = [&](auto pair) {
+    cudaMemsetAsync(static_cast<char*>(pair.operands->more_outputs.at(1)) + end, 0, 1, nullptr);
+  };
+  EXPECT_THAT(verdict_on(matching(), overrun), ::testing::Optional(HasSubstr("past output 3")));
 }
 
 TEST_F(PipelinePlan, AMatrixIsTriedAsAFilterBank) {

@@ -231,6 +231,7 @@ TEST_F(Plans, TheVerifierFindsEachKindOfFault) {
   EXPECT_THAT(fault_when(64, [&](auto pair, int) { clear(pair.out, 0); }), HasSubstr("bins"));
   EXPECT_THAT(fault_when(64, [&](auto pair, int) { clear(pair.in, 77); }), HasSubstr("input"));
   EXPECT_THAT(fault_when(64, [&](auto pair, int) { clear(pair.out, 12345); }), HasSubstr("impulse"));
+  EXPECT_THAT(fault_when(64, [&](auto pair, int) { clear(pair.out, 64 * 4096); }), HasSubstr("past"));
   EXPECT_THAT(fault_when(64,
                          [&](auto pair, int run) {
                            if (run == 2) clear(pair.out, 12345);
