@@ -295,6 +295,10 @@ bool starts_at_once(const Options& options) {
   return tune_delegate == nullptr && !is_sweeping() && resolve(options).mode == Mode::adaptive;
 }
 
+bool is_collective() {
+  return tune_delegate != nullptr && dynamic_cast<WithoutSweeps*>(tune_delegate) == nullptr;
+}
+
 Options with_sweeps(Options options) {
   if (resolve(options).mode == Mode::adaptive) options.mode = Mode::tune;
   return options;

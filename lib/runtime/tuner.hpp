@@ -48,6 +48,8 @@ class DelegateScope {
 /// Whether a plan should start without a sweep, and leave that to an Improver. Ranks that tune together and
 /// the parts of a sweep cannot, and take the mode `adaptive` for `tune`, as tune() itself does.
 bool starts_at_once(const Options& options);
+/// Whether ranks are tuning together. They must ask in the same order, whatever their caches hold.
+bool is_collective();
 /// For those who want a tuned plan now: `adaptive` becomes `tune`.
 Options with_sweeps(Options options);
 

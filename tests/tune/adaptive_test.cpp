@@ -235,6 +235,22 @@ class Adaptive : public TunerTest {
   std::optional<detail::Improver> improver;
 };
 
+TEST_F(Adaptive, ACancelledSearchGivesItsArraysBackAndEnds) {
+  add_candidates(20);
+  call_until([&] { return world.has_arrays.load(); });
+  const std::set<std::int64_t> timed = world.timed;
+  improver->cancel();
+  use_to_the_end();
+  EXPECT_FALSE(world.has_arrays);
+  EXPECT_EQ(world.timed, timed);
+
+  start_process();
+  improver->cancel();
+  call();
+  EXPECT_FALSE(goes_on);
+  EXPECT_EQ(world.searches, 1);
+}
+
 TEST(Pace, AFewCallsEarnNoTurnHoweverLongTheyAre) {
   EXPECT_FALSE(Pace().allows({Pace::kFewestCalls - 1, 100}));
   EXPECT_TRUE(Pace().allows({Pace::kFewestCalls, 100}));

@@ -214,11 +214,13 @@ PlanResult choose_with_filter(const Description& problem, const Options& options
   return whole;
 }
 
-/// Whether there will be a sweep, which has room and expects blocks to win.
-bool sweeps_blocks_first(const Description& problem, const Options& options) {
-  if (!has_short_filter(problem) || !will_be_swept(problem, options) ||
-      with_filter(problem, {}).total() > budget_of(options))
-    return false;
+/// Whether blocks are stored, or else are the guess of a sweep that has room.
+bool expects_blocks(const Description& problem, const Options& options,
+                    const std::optional<TuneResult>& stored) {
+  if (stored && overlap_save_strategy().claims(stored->recipe)) return true;
+  if (!has_short_filter(problem) || with_filter(problem, {}).total() > budget_of(options)) return false;
+  if (is_collective()) return true;
+  if (stored || !will_be_swept(problem, options)) return false;
   const std::optional<Recipe> guess = planner_for(options).guess(
       {.problem = problem, .narrowing = resolve(options).narrowing, .has_taps = true});
   return guess && overlap_save_strategy().claims(*guess);
@@ -248,10 +250,9 @@ PlanResult choose_blocks_first(const Description& problem, const Options& option
 PlanResult choose_whole_or_blocks(const Description& problem, const Options& options, cudaStream_t stream,
                                   std::optional<std::size_t> workspace_bytes, const InstallPlan& install,
                                   bool may_divide) {
-  const Strategy& blocks = overlap_save_strategy();
   const std::optional<TuneResult> stored = stored_choice(problem, options, workspace_bytes, true);
   try {
-    if (stored ? blocks.claims(stored->recipe) : install && sweeps_blocks_first(problem, options))
+    if (expects_blocks(problem, options, stored))
       return choose_blocks_first(problem, options, stream, workspace_bytes, install);
     try {
       return choose_with_filter(problem, options, stream, workspace_bytes, install);
@@ -263,7 +264,8 @@ PlanResult choose_whole_or_blocks(const Description& problem, const Options& opt
   } catch (const OutOfMemory& whole) {
     if (!may_divide || (stored && stored->source == Source::pinned)) throw;
     try {
-      return choose_in_parts(blocks, problem, options, stream, workspace_bytes, beside(install, nullptr));
+      return choose_in_parts(overlap_save_strategy(), problem, options, stream, workspace_bytes,
+                             beside(install, nullptr));
     } catch (const OutOfMemory& in_blocks) {
       throw OutOfMemory(in_blocks.needed() < whole.needed() ? in_blocks : whole);
     }

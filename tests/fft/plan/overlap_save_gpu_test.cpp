@@ -347,13 +347,13 @@ TEST_F(OverlapSave, APlanBeyondItsBudgetDoesWhatAnyPlanDoes) {
 
 TEST_F(OverlapSave, TunesItsSlabWithinTheBudgetAndFindsItAgain) {
   const PipelineRig rig(convolution("conv r2c 16384 from=16001 filter=7 to=16001+3"));
-  Options options = limited_to(120000, Mode::tune);
+  Options options = limited_to(122000, Mode::tune);
   if (is_simulated()) options.strategy = {"unfused"};
   Plan plan(rig.run.pipeline(), options);
   EXPECT_TRUE(is_in_blocks(plan.result()));
   EXPECT_EQ(plan.result().source, Source::tuned);
   EXPECT_TRUE(rig.is_solved_by(plan));
-  EXPECT_LE(peak_of(options), 120000);
+  EXPECT_LE(peak_of(options), 122000);
   detail::forget_process_state();
   options.mode = Mode::strict;
   EXPECT_EQ(Plan(rig.run.pipeline(), options).result().recipe, plan.result().recipe);
@@ -372,6 +372,24 @@ TEST_F(OverlapSave, SlabsAreTimedAndVerifiedInASweepOnlyIfAskedFor) {
     EXPECT_EQ(plan.result().source, Source::tuned);
     for (const Trial& trial : plan.result().sweep)
       EXPECT_LE(trial.status, Trial::Status::verified) << trial.recipe.text() << ": " << trial.reason;
+    EXPECT_TRUE(rig.is_solved_by(plan));
+    detail::forget_process_state();
+    options.mode = Mode::strict;
+    EXPECT_EQ(Plan(rig.run.pipeline(), options).result().recipe, plan.result().recipe);
+  }
+}
+
+TEST_F(OverlapSave, TheFiltersWholeTransformIsTunedOnlyIfBlocksLose) {
+  const PipelineRig rig(convolution("conv r2c 16384 from=16001 filter=9 to=16001+4"));
+  for (const bool has_rival : {false, true}) {
+    Options options = detail::on_a_gpu(quick_options(Mode::tune, has_rival ? 2 : 0.05));
+    options.strategy = {"overlap-save"};
+    if (has_rival) options.strategy.emplace_back("block");
+    Plan plan(rig.run.pipeline(), options);
+    EXPECT_EQ(plan.result().source, Source::tuned);
+    EXPECT_TRUE(has_rival || is_in_blocks(plan.result()));
+    EXPECT_NE(detail::stored_source(filter_problem(rig.run.problem), options).has_value(),
+              is_in_blocks(plan.result()));
     EXPECT_TRUE(rig.is_solved_by(plan));
     detail::forget_process_state();
     options.mode = Mode::strict;

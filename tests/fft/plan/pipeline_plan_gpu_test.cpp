@@ -307,9 +307,8 @@ TEST_F(PipelinePlan, TheVerifierSeesOneWrongNumber) {
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.out, 8, 0xff); }), says("1 of 1000 numbers differ"));
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.out, 220, 0); }), says("1 of 1000 numbers differ"));
   EXPECT_THAT(verdict_on(gaps, [&](auto pair) { set(pair.in, 8, 0); }), says("changed 1 numbers"));
-  for (const Pipeline& one : {gaps, Pipeline::parse("c2c 64 batch=20 inplace to=50")}) {
-    const std::size_t end =
-        std::max(one.output_bytes(), detail::PipelineAccess::problem(one).inplace ? one.input_bytes() : 0);
+  for (const Pipeline& one : {gaps, Pipeline(Pipeline::parse("c2c 64 batch=20 inplace")).load("2 * x")}) {
+    const std::size_t end = one.output_bytes();
     for (const std::size_t past : {0, 252})
       EXPECT_THAT(verdict_on(one, [&](auto pair) { set(pair.out, end + past, 0); }), says("past its output"));
   }

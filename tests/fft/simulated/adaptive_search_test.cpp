@@ -18,7 +18,8 @@ namespace {
 Recipe store_a_winner(const Pipeline& pipeline, Options options) {
   options.device = 0;
   const detail::Description problem = detail::PipelineAccess::problem(pipeline);
-  const Recipe recipe = detail::planner_for(options).first_of_our_own({problem});
+  const Recipe recipe = detail::planner_for(options).first_of_our_own(
+      {.problem = problem, .has_taps = detail::has_short_filter(problem)});
   const Key key = detail::tunable_for(problem, options)->key();
   detail::cache::Record record;
   record.key = detail::cache_key(key, 0);
@@ -43,6 +44,22 @@ TEST_F(AdaptivePlan, ABorrowedWinnerTakesOverOnceItIsCompiled) {
   EXPECT_EQ(plan.result().recipe, winner);
   EXPECT_EQ(plan.result().trials, 0);
   EXPECT_EQ(Plan("26 batch=48", options).result().recipe, winner);
+}
+
+TEST_F(AdaptivePlan, BorrowedBlocksTakeOverFromTheWholeTransform) {
+  options.strategy = {};
+  const std::string words = "conv r2c 10240 from=10001 filter=5 to=10001+2 batch=";
+  const Recipe winner = store_a_winner(Pipeline::parse(words + "2"), options);
+  ASSERT_EQ(winner.word("strategy"), "overlap-save");
+  const PipelineRig rig(random_data(detail::PipelineAccess::draft(Pipeline::parse(words + "1"))));
+  Plan plan(rig.run.pipeline(), options);
+  EXPECT_EQ(plan.result().recipe.word("strategy"), "unfused");
+  use(plan, [&] { plan.execute(rig.in(), rig.out(), rig.operands()); }, Source::cache);
+  EXPECT_EQ(plan.result().recipe, winner);
+  EXPECT_TRUE(rig.is_solved_by(plan));
+  const std::size_t plans = cufft_plans_made();
+  EXPECT_EQ(Plan(rig.run.pipeline(), options).result().recipe, winner);
+  EXPECT_EQ(cufft_plans_made(), plans);
 }
 
 TEST_F(AdaptivePlan, AWinnerThatNoSearchWouldBringInIsCompiledAtOnce) {

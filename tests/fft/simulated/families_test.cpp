@@ -121,6 +121,21 @@ TEST_F(NewSizes, ANewBatchCompilesNoKernelForUnalignedArrays) {
   EXPECT_EQ(compilations(), before);
 }
 
+TEST_F(NewSizes, ACallRecordsNoEventAndTheTablesStillOutlastIt) {
+  options.strategy = {"block"};
+  const Problem problem = Problem::parse("256 batch=2");
+  const Rig rig(problem);
+  const detail::Stream stream;
+  {
+    Plan plan = detail::PlanAccess::without_scratch(Pipeline::parse(problem.text()), options, nullptr);
+    ASSERT_GT(plan.result().workspace_bytes, 0U);
+    const int before = events_recorded();
+    ASSERT_TRUE(detail::PlanAccess::execute(plan, rig.in(), rig.out(), nullptr, {}, stream.get()));
+    EXPECT_EQ(events_recorded(), before);
+  }
+  EXPECT_TRUE(rig.holds_result());
+}
+
 TEST_F(NewSizes, AStoredWinnerIsUsedAtOnce) {
   options = cufft_options(Mode::adaptive);
   const Plan tuned("20 batch=20", cufft_options(Mode::tune));

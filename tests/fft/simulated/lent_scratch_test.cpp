@@ -3,6 +3,7 @@
 
 #include "fft/plan/access.hpp"
 #include "simulated_plan.hpp"
+#include "support/counting_allocator.hpp"
 
 namespace fftune::test::simulated {
 namespace {
@@ -33,8 +34,8 @@ struct Lender {
 
 class LentScratch : public SimulatedTest, public ::testing::WithParamInterface<const char*> {
  protected:
-  static SimulatedPlan make_plan() {
-    return {Problem::parse("conv 16 batch=7"), Recipe::parse(GetParam()), false};
+  static SimulatedPlan make_plan(std::shared_ptr<Allocator> allocator = nullptr) {
+    return {Problem::parse("conv 16 batch=7"), Recipe::parse(GetParam()), false, std::move(allocator)};
   }
   static Lender lender_to(const SimulatedPlan& plan, std::uint32_t seed) {
     return {plan.problem, plan.core->footprint().scratch, seed};
@@ -77,8 +78,8 @@ TEST_P(LentScratch, GraphsWithDifferentFiltersRunSideBySide) {
   }
 }
 
-TEST_P(LentScratch, APlanOutlastsItsWorkOnEveryStream) {
-  SimulatedPlan plan = make_plan();
+TEST_P(LentScratch, APlanWithAnAllocatorOutlastsItsWorkOnEveryStream) {
+  SimulatedPlan plan = make_plan(std::make_shared<CountingAllocator>());
   const Lender one = lender_to(plan, 1);
   const Lender other = lender_to(plan, 2);
   one.call(plan);

@@ -86,6 +86,7 @@ struct Gpu {
   CUstream_st legacy;
   unsigned long long ids = 0;
   int graph_launches = 0;
+  int events_recorded = 0;
   std::uint32_t seed = 0;
   std::mt19937 random;
 
@@ -210,6 +211,7 @@ std::size_t memory_in_use() {
 void refuse_pinning(bool refuses) { gpu.refuses_pinning = refuses; }
 void limit_clusters(unsigned blocks) { gpu.largest_cluster = blocks; }
 unsigned largest_cluster() { return gpu.largest_cluster; }
+int events_recorded() { return gpu.events_recorded; }
 int graph_launches() { return gpu.graph_launches; }
 
 void block_a_stream(bool is_blocked) {
@@ -390,6 +392,7 @@ cudaError_t cudaEventElapsedTime(float* time_ms, cudaEvent_t start, cudaEvent_t 
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto lock = hold();
+  ++gpu.events_recorded;
   *event = stream_of(stream).last;
   return give(&event->recorded_at, gpu.queue.operations.size());
 }

@@ -24,13 +24,15 @@ inline detail::Planner make_planner() {
 /// A recipe as a plan. Making it fails the test unless it takes exactly the memory that it declares.
 class SimulatedPlan {
  public:
-  SimulatedPlan(const Problem& wanted, const Recipe& recipe, bool owns_scratch = true)
+  SimulatedPlan(const Problem& wanted, const Recipe& recipe, bool owns_scratch = true,
+                std::shared_ptr<Allocator> allocator = nullptr)
       : problem(detail::canonical(wanted)), text_(problem.text() + " by " + recipe.text()) {
     const std::size_t before = memory_in_use();
     root = make_planner().make(problem, recipe);
     EXPECT_EQ(memory_in_use(), before) << text_;
     Options options;
     options.device = 0;
+    options.allocator = std::move(allocator);
     core = std::make_unique<detail::PlanCore>(problem, root, options, owns_scratch);
     const detail::Footprint declared = core->footprint();
     EXPECT_EQ(memory_in_use() - before, owns_scratch ? declared.total() : declared.tables) << text_;
