@@ -13,7 +13,7 @@ namespace {
 /// count for the time that those take.
 std::size_t weight_of(const Description& anywhere) {
   const Description problem = located(anywhere, Location::device);
-  std::size_t bytes = TrialArrays::device_bytes(problem, 1);
+  std::size_t bytes = TrialArrays::device_bytes(problem, 2) / 2;  // one copy, without its guard bands
   for (std::size_t k = 0; k < problem.writes.size(); ++k) {
     const Tensor& output = problem.output(k);
     bytes += bytes_of(output) + bytes_of(output) / bytes_of(output.type.storage);
