@@ -72,10 +72,11 @@ std::size_t Filter::held_bytes() const {
          (forward_ ? forward_->footprint().tables + forward_->unbudgeted_bytes() : 0);
 }
 
-std::shared_ptr<Transform> Filter::forward_for(const Transform& root, std::shared_ptr<Transform> offered,
+std::shared_ptr<Transform> Filter::forward_for(const Transform& root,
+                                               const std::shared_ptr<Transform>& offered,
                                                bool was_captured) const {
   if (root.takes_taps()) return was_captured && spectra_.size() > 0 ? forward_ : nullptr;
-  return offered ? std::move(offered) : forward_;
+  return offered ? offered : forward_;
 }
 
 std::shared_ptr<Transform> Filter::serve(const Transform& root, std::shared_ptr<Transform> forward) {

@@ -41,7 +41,7 @@ class Filter {
   }
   /// The transform that it needs beside such a root: `offered`, its own, or none. If the plan `was_captured`,
   /// a graph may go on reading the spectra that were set.
-  std::shared_ptr<Transform> forward_for(const Transform& root, std::shared_ptr<Transform> offered,
+  std::shared_ptr<Transform> forward_for(const Transform& root, const std::shared_ptr<Transform>& offered,
                                          bool was_captured) const;
   /// Takes that transform, loaded, and gives back the one that it had. No call may be in flight but in
   /// graphs.
