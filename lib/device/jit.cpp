@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "device/cuda.hpp"
+#include "device/driver.hpp"
 #include "device/nvrtc.hpp"
 #include "fftune/error.hpp"
 
@@ -146,6 +147,33 @@ const void* LoadedKernel::sibling(const char* name) const {
   cudaKernel_t kernel = nullptr;
   check(cudaLibraryGetKernel(&kernel, library_.get(), name), "finding a kernel");
   return kernel;
+}
+
+void LoadedKernel::bind() noexcept {
+  static auto* const get = driver_function<decltype(cuKernelGetFunction)>("cuKernelGetFunction");
+  // A plan may outlive a green context.
+  if (get == nullptr || is_in_green_context() || get(&bound_, kernel_) != CUDA_SUCCESS) bound_ = nullptr;
+}
+
+// What the driver refuses has not run. The runtime then finds the context's function, or says what is wrong.
+// A capture might not survive the refusal.
+cudaError_t LoadedKernel::launch(const cudaLaunchConfig_t& config, void** parameters,
+                                 bool capturing) const noexcept {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  static auto* const launch_bound = driver_function<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx");
+  const CUlaunchConfig same{config.gridDim.x,
+                            config.gridDim.y,
+                            config.gridDim.z,
+                            config.blockDim.x,
+                            config.blockDim.y,
+                            config.blockDim.z,
+                            static_cast<unsigned>(config.dynamicSmemBytes),
+                            config.stream,
+                            reinterpret_cast<CUlaunchAttribute*>(config.attrs),
+                            config.numAttrs};
+  const bool is_launched = bound_ != nullptr && launch_bound != nullptr && !capturing &&
+                           launch_bound(&same, bound_, parameters, nullptr) == CUDA_SUCCESS;
+  return is_launched ? cudaSuccess : cudaLaunchKernelExC(&config, kernel_, parameters);
 }
 
 void LoadedKernel::Unload::operator()(cudaLibrary_t library) const noexcept {

@@ -178,6 +178,24 @@ CUresult get_green(CUstream /*stream*/, CUgreenCtx* green) {
 CUresult get_context(CUcontext* current) { return *current = context(), CUDA_SUCCESS; }
 CUresult set_context(CUcontext current) { return context() = current, CUDA_SUCCESS; }
 
+CUresult get_function(CUfunction* function, CUkernel kernel) {
+  return *function = reinterpret_cast<CUfunction>(kernel), CUDA_SUCCESS;
+}
+
+/// A green context refuses the primary one's functions.
+CUresult launch_function(const CUlaunchConfig* given, CUfunction function, void** parameters,
+                         void** /*extra*/) {
+  if (gpu.largest_cluster < 16) return CUDA_ERROR_INVALID_HANDLE;
+  const cudaLaunchConfig_t config{{given->gridDimX, given->gridDimY, given->gridDimZ},
+                                  {given->blockDimX, given->blockDimY, given->blockDimZ},
+                                  given->sharedMemBytes,
+                                  given->hStream,
+                                  reinterpret_cast<cudaLaunchAttribute*>(given->attrs),
+                                  given->numAttrs};
+  return cudaLaunchKernelExC(&config, function, parameters) == cudaSuccess ? CUDA_SUCCESS
+                                                                           : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult load_module(CUmodule* module, const void* /*image*/) {
   wait_for_every_stream("cuModuleLoadData");
   return *module = reinterpret_cast<CUmodule>(&gpu), CUDA_SUCCESS;
@@ -268,6 +286,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
   if (wanted == "cuCtxGetCurrent") return give(function, reinterpret_cast<void*>(get_context));
   if (wanted == "cuStreamGetGreenCtx") return give(function, reinterpret_cast<void*>(get_green));
   if (wanted == "cuCtxSetCurrent") return give(function, reinterpret_cast<void*>(set_context));
+  if (wanted == "cuKernelGetFunction") return give(function, reinterpret_cast<void*>(get_function));
+  if (wanted == "cuLaunchKernelEx") return give(function, reinterpret_cast<void*>(launch_function));
   if (wanted == "cuModuleLoadData") return give(function, reinterpret_cast<void*>(load_module));
   if (wanted == "cuModuleUnload") return give(function, reinterpret_cast<void*>(unload_module));
   return cudaErrorSymbolNotFound;

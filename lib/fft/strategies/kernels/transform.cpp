@@ -54,14 +54,18 @@ class LaunchConfig {
   cudaLaunchConfig_t config_;
 };
 
-/// Also makes the driver load the kernel now, and not at its first launch.
-void configure(const void* function, Specs specs) {
-  check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+/// It is loaded now, and not at its first launch.
+LoadedKernel loaded_kernel(const std::string& cubin, Specs specs) {
+  LoadedKernel kernel(cubin, kernel_name(specs).c_str());
+  check(cudaFuncSetAttribute(kernel.function(), cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(shared_bytes(specs))),
         "reserving shared memory");
-  if (specs.front().variant.cluster == 1) return;
-  check(cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-        "allowing large clusters");
+  if (specs.front().variant.cluster > 1) {
+    check(cudaFuncSetAttribute(kernel.function(), cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+          "allowing large clusters");
+  }
+  kernel.bind();
+  return kernel;
 }
 
 /// Whether planning it with cuFFT would. Some cosine kinds transform a length that is not their own.
@@ -163,9 +167,7 @@ bool KernelTransform::load_a_kernel() {
   const std::size_t launch = loading_.size();
   if (!kernels_.empty() || launch == program_->launches.size()) return false;
   name_work();
-  LoadedKernel kernel(cubins_[launch]->result(), kernel_name(specs_of(launch)).c_str());
-  configure(kernel.function(), specs_of(launch));
-  loading_.push_back(std::move(kernel));
+  loading_.push_back(loaded_kernel(cubins_[launch]->result(), specs_of(launch)));
   return true;
 }
 
@@ -180,9 +182,7 @@ void KernelTransform::load() {
 const LoadedKernel& KernelTransform::spare_kernel(std::size_t launch) {
   if (const auto known = spare_kernels_.find(launch); known != spare_kernels_.end()) return known->second;
   const std::vector<LoweredKernel> specs = for_any_alignment(specs_of(launch));
-  LoadedKernel kernel(cubin_of(specs)->result(), kernel_name(specs).c_str());
-  configure(kernel.function(), specs);
-  return spare_kernels_.emplace(launch, std::move(kernel)).first->second;
+  return spare_kernels_.emplace(launch, loaded_kernel(cubin_of(specs)->result(), specs)).first->second;
 }
 
 void KernelTransform::unload() {
@@ -258,10 +258,10 @@ void KernelTransform::run(const Call& call) {
     void* parameter = arguments.parameter();
     const bool overlaps =
         program_->launches[i].may_overlap && (call.overlaps || specs_of(i).front().variant.overlap);
-    check(
-        cudaLaunchKernelExC(LaunchConfig(specs_of(i), arguments.grid(), call.stream, overlaps).get(),
-                            (arguments.needs_spare() ? spare_kernel(i) : kernels_[i]).function(), &parameter),
-        "launching an FFT kernel");
+    const LoadedKernel& kernel = arguments.needs_spare() ? spare_kernel(i) : kernels_[i];
+    check(kernel.launch(*LaunchConfig(specs_of(i), arguments.grid(), call.stream, overlaps).get(), &parameter,
+                        call.capturing),
+          "launching an FFT kernel");
   }
 }
 
