@@ -4,6 +4,7 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
+#include "device/driver.hpp"
 #include "fftune/plan.hpp"
 #include "graph/layout.hpp"
 
@@ -16,6 +17,17 @@ bool is_reachable(const void* pointer) {
   cudaPointerAttributes attributes{};
   return has_one_gpu || cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess ||
          attributes.devicePointer != nullptr;
+}
+
+/// Of device memory. A program's own allocator cuts many arrays from one.
+std::span<const std::byte> allocation_of(const void* pointer) {
+  static auto* const get = driver_function<decltype(cuMemGetAddressRange)>("cuMemGetAddressRange");
+  const auto* const byte = static_cast<const std::byte*>(pointer);
+  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
+  CUdeviceptr first = 0;
+  std::size_t bytes = 0;
+  if (get == nullptr || get(&first, &bytes, address) != CUDA_SUCCESS) return {byte, 1};
+  return {byte - (address - first), bytes};
 }
 
 }  // namespace
@@ -34,11 +46,15 @@ ArrayChecks::ArrayChecks(const Description& problem)
 }
 
 Location ArrayChecks::check(const void* pointer, Role& role, bool capturing, bool is_operand) const {
-  if (std::ranges::find(role.passed, pointer) != role.passed.end()) return Location::device;
   if (!is_aligned_to(pointer, role.alignment)) {
     throw InputError("the " + role.name + " of " + text_ + " must be aligned to " +
                      std::to_string(role.alignment) + " bytes");
   }
+  const auto holds = [pointer](std::span<const std::byte> range) {
+    return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(range.data()) <
+           range.size();
+  };
+  if (std::ranges::any_of(role.passed, holds)) return Location::device;
   // What a graph allocates has an address while it is captured, but CUDA knows of no memory there yet.
   if (capturing && (is_operand || is_on_device_)) return Location::device;
   const Location location = locate(pointer);
@@ -53,7 +69,9 @@ Location ArrayChecks::check(const void* pointer, Role& role, bool capturing, boo
     throw InputError("the " + role.name + " is ordinary host memory, but the plan for " + text_ +
                      " is for the device; add data=pageable to the problem");
   }
-  role.passed[role.count++ % role.passed.size()] = pointer;
+  role.passed[role.count++ % role.passed.size()] = location == Location::device
+                                                       ? allocation_of(pointer)
+                                                       : std::span(static_cast<const std::byte*>(pointer), 1);
   return Location::device;
 }
 

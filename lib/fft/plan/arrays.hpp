@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,8 @@
 
 namespace fftune::detail {
 
-/// Checks that the GPU can use the pointers of a plan's calls, and throws InputError. It remembers the last
-/// ones that passed, so that a loop does not ask CUDA about them each time.
+/// Checks that the GPU can use the pointers of a plan's calls, and throws InputError. It remembers the
+/// allocations of the last ones that passed, since asking CUDA costs a small call a tenth of its time.
 class ArrayChecks {
  public:
   explicit ArrayChecks(const Description& problem);
@@ -24,7 +25,7 @@ class ArrayChecks {
   struct Role {
     std::string name;
     std::size_t alignment = 1;
-    std::array<const void*, 8> passed = {};
+    std::array<std::span<const std::byte>, 8> passed = {};
     std::size_t count = 0;
   };
 

@@ -137,5 +137,22 @@ TEST_F(PlansWithoutScratch, TakeMemoryThatTheirGraphHasYetToAllocate) {
   EXPECT_THROW(call(), InputError);
 }
 
+class NewArrays : public SimulatedTest {};
+
+TEST_F(NewArrays, AreCheckedOnceForEachAllocation) {
+  constexpr std::size_t kBytes = 512;
+  const SimulatedPlan plan(Problem::parse("64 inplace"), Recipe::parse("strategy=cpu"));
+  const detail::DeviceBuffer pool(20 * kBytes);
+  const detail::Stream stream;
+  const auto run_on = [&](void* data) { plan.core->execute(data, data, 1, stream.get()); };
+  run_on(detail::advanced(pool.data(), 7 * kBytes));
+  const int asked = pointers_asked();
+  for (std::size_t k = 0; k < 20; ++k) run_on(detail::advanced(pool.data(), k * kBytes));
+  EXPECT_EQ(pointers_asked(), asked);
+  EXPECT_THROW(run_on(detail::advanced(pool.data(), 4)), InputError);
+  EXPECT_THROW(run_on(detail::advanced(pool.data(), pool.size())), InputError);
+  stream.synchronize();
+}
+
 }  // namespace
 }  // namespace fftune::test::simulated

@@ -87,6 +87,7 @@ struct Gpu {
   unsigned long long ids = 0;
   int graph_launches = 0;
   int events_recorded = 0;
+  int pointers_asked = 0;
   std::uint32_t seed = 0;
   std::mt19937 random;
 
@@ -178,6 +179,15 @@ CUresult get_green(CUstream /*stream*/, CUgreenCtx* green) {
 CUresult get_context(CUcontext* current) { return *current = context(), CUDA_SUCCESS; }
 CUresult set_context(CUcontext current) { return context() = current, CUDA_SUCCESS; }
 
+CUresult get_range(CUdeviceptr* first, std::size_t* bytes, CUdeviceptr address) {
+  const auto lock = hold();
+  const auto block = std::ranges::find_if(
+      gpu.blocks, [&](const auto& one) { return reinterpret_cast<CUdeviceptr>(one.first) <= address; });
+  *first = reinterpret_cast<CUdeviceptr>(block->first);
+  *bytes = block->second.bytes;
+  return CUDA_SUCCESS;
+}
+
 CUresult get_function(CUfunction* function, CUkernel kernel) {
   return *function = reinterpret_cast<CUfunction>(kernel), CUDA_SUCCESS;
 }
@@ -229,6 +239,7 @@ std::size_t memory_in_use() {
 void refuse_pinning(bool refuses) { gpu.refuses_pinning = refuses; }
 void limit_clusters(unsigned blocks) { gpu.largest_cluster = blocks; }
 unsigned largest_cluster() { return gpu.largest_cluster; }
+int pointers_asked() { return gpu.pointers_asked; }
 int events_recorded() { return gpu.events_recorded; }
 int graph_launches() { return gpu.graph_launches; }
 
@@ -286,6 +297,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
   if (wanted == "cuCtxGetCurrent") return give(function, reinterpret_cast<void*>(get_context));
   if (wanted == "cuStreamGetGreenCtx") return give(function, reinterpret_cast<void*>(get_green));
   if (wanted == "cuCtxSetCurrent") return give(function, reinterpret_cast<void*>(set_context));
+  if (wanted == "cuMemGetAddressRange") return give(function, reinterpret_cast<void*>(get_range));
   if (wanted == "cuKernelGetFunction") return give(function, reinterpret_cast<void*>(get_function));
   if (wanted == "cuLaunchKernelEx") return give(function, reinterpret_cast<void*>(launch_function));
   if (wanted == "cuModuleLoadData") return give(function, reinterpret_cast<void*>(load_module));
@@ -338,6 +350,7 @@ cudaError_t cudaHostUnregister(void* data) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   const auto lock = hold();
+  ++gpu.pointers_asked;
   *attributes = {};
   attributes->type = type_of(data);
   if (attributes->type != cudaMemoryTypeUnregistered) attributes->devicePointer = const_cast<void*>(data);

@@ -37,6 +37,7 @@ void limit_clusters(unsigned blocks = 16);
 unsigned largest_cluster();
 int graph_launches();
 int events_recorded();
+int pointers_asked();
 /// What events measure: each operation takes 1 ms, and a call of cuFFT has so many more for its batch.
 void set_cufft_operations(std::function<std::int64_t(std::int64_t batch)> more);
 std::size_t cufft_plans_made();
