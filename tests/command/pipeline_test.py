@@ -180,6 +180,46 @@ class Expressions(CommandTest):
         np.save(self.folder / "t.npy", np.full(8, 2**63, "u8"))
         self.assert_refused(f"run in.npy out.npy {words}", "2^63 or more")
 
+    def test_a_whole_number_is_a_subscript(self) -> None:
+        data = noise((8,), "float64")
+        result = self.transform(data, "--scalar k=-2 --scalar s=0.5 --load 'x[i0 - k] * s / k'")
+        self.assert_close(result, fft.rfft(np.pad(data[2:], (0, 2))) / -4, "complex128")
+        self.assert_refused("run in.npy out.npy --scalar k=2.5 --load 'x[i0 + k]'", "must be an integer")
+
+    def test_frames_are_taken_and_added_up(self) -> None:
+        data = noise((2, 20), "float64")
+        frames = np.lib.stride_tricks.sliding_window_view(np.pad(data, ((0, 0), (2, 2)), "wrap"), 8, 1)[:, ::4]
+        words = "5x8 axes=1 ishape=20 pad=wrap --load 'x[4*i0 + i1 - 2]'"
+        self.assert_close(self.transform(data, f"batch=2 {words}"), fft.rfft(frames), "complex128")
+        self.assert_close(self.transform(data[:1], words), fft.rfft(frames[:1]), "complex128")
+        self.assert_close(self.transform(data[0], words), fft.rfft(frames[0]), "complex128")
+        self.assert_refused("run in.npy out.npy 5x8 axes=1 ishape=21 --load 'x[i1]'", "the file has (20)")
+        words = "c2r axes=1 oshape=20 --at '4*i0 + i1 - 2'"
+        self.assert_close(self.transform(fft.rfft(frames), f"batch=2 pad=wrap {words}"), 2 * data, "float64")
+        cover = np.pad(np.full(16, 2), 2, constant_values=1)
+        self.assert_close(self.transform(fft.rfft(frames[0]), words), cover * data[0], "float64")
+
+    def test_a_matrix_and_the_places_of_extremes(self) -> None:
+        data, bank = noise((2, 3, 8), "float64"), noise((5, 4), "float64")
+        np.save(self.folder / "m.npy", bank)
+        result = self.transform(data, "axes=2 matrix=m --array m=m.npy")
+        self.assert_close(result, fft.rfft(data) @ bank, "complex128")
+        places = self.transform(data, "axes=2 real_output reduce=argmax over=2 --store 'abs(x)'")
+        self.assertEqual(places.dtype, np.int64)
+        self.assertEqual(places.tolist(), abs(fft.rfft(data)).argmax(2, keepdims=True).tolist())
+        places = self.transform(data, "c2r axes=2 reduce=argmin:3")
+        self.assertEqual(places.tolist(), fft.irfft(data).argmin(1, keepdims=True).tolist())
+
+    def test_an_input_of_the_other_kind(self) -> None:
+        real, data = noise((3, 8), "int16"), noise((3, 8), "complex128")
+        result = self.transform(real, "real_input --load 'complex(x, 1)'")
+        self.assert_close(result, fft.fftn(real + 1j), "complex128")
+        for given in (data, real):
+            result = self.transform(given, "r2c complex_input --load 'abs(x)'")
+            self.assert_close(result, fft.rfftn(abs(given)), "complex128")
+        np.save(self.folder / "in.npy", data)
+        self.assert_refused("run in.npy out.npy real_input", "real_input needs real data")
+
     def test_complex_scalars(self) -> None:
         data = noise((8,), "complex64")
         for text, value in {"1+2j": 1 + 2j, "(1e-1-2e+1j)": 0.1 - 20j, "-3j": -3j, "1 + 2i": 1 + 2j}.items():

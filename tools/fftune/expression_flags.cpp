@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <optional>
 
 #include "fftune/error.hpp"
@@ -36,6 +38,24 @@ std::optional<double> take_real(std::string_view& text) {
   return number;
 }
 
+/// Small enough to be exact in the double that carries it.
+bool is_whole_number(const Named& scalar) {
+  const std::string text = bare_number(scalar);
+  return !text.empty() && text.find_first_not_of("+-0123456789") == std::string::npos &&
+         std::abs(std::strtod(text.c_str(), nullptr)) < 0x1p53;
+}
+
+/// Whole numbers stay Reals where that will do, so that `--scalar k=2` and `--scalar k` have one key.
+detail::Draft with_needed_integers(detail::Draft draft, const std::vector<Named>& scalars) {
+  try {
+    if (std::ranges::any_of(scalars, is_whole_number)) describe(draft);
+  } catch (const InputError&) {
+    for (std::size_t i = 0; i < scalars.size(); ++i)
+      draft.scalars.at(i).is_integer = is_whole_number(scalars[i]);
+  }
+  return draft;
+}
+
 }  // namespace
 
 std::vector<Flag> with_expression_flags(std::vector<Flag> own, bool values) {
@@ -49,7 +69,10 @@ std::vector<Flag> with_expression_flags(std::vector<Flag> own, bool values) {
       {"array", values ? "NAME=FILE.npy" : "NAME=TYPE:SHAPE",
        values ? "An array that expressions name" : "An array that expressions name, such as w=f32:1x1024",
        true});
-  own.push_back({"scalar", values ? "NAME=NUMBER" : "NAME", "A number that expressions name", true});
+  own.push_back({"scalar", values ? "NAME=NUMBER" : "NAME",
+                 values ? "A number that expressions name"
+                        : "A number that expressions name; write NAME=0 for a subscript",
+                 true});
   return own;
 }
 
@@ -94,7 +117,8 @@ detail::Draft with_expressions(detail::Draft draft, const CommandLine& arguments
                                const std::function<void(Pipeline&, const Named&)>& declare) {
   Pipeline pipeline = detail::PipelineAccess::pipeline(std::move(draft));
   for (const Named& array : named_values_of(arguments, "array")) declare(pipeline, array);
-  for (const Named& scalar : named_values_of(arguments, "scalar")) {
+  const std::vector<Named> scalars = named_values_of(arguments, "scalar");
+  for (const Named& scalar : scalars) {
     if (is_complex_number(bare_number(scalar))) {
       pipeline.complex_scalar(scalar.name);
     } else {
@@ -106,7 +130,7 @@ detail::Draft with_expressions(detail::Draft draft, const CommandLine& arguments
   pipeline.store(arguments.text("store").value_or(""));
   pipeline.at(arguments.text("at").value_or(""));
   pipeline.after(arguments.text("after").value_or(""));
-  return detail::PipelineAccess::draft(pipeline);
+  return with_needed_integers(detail::PipelineAccess::draft(pipeline), scalars);
 }
 
 }  // namespace fftune::cli

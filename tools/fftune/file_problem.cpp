@@ -24,9 +24,15 @@ bool holds_complex(const npy::Header* header) {
   return header != nullptr && header->dtype.family == npy::Family::complex;
 }
 
-/// A reduction may need the batch's axis for its runs, though the input has none.
-Shape stored_shape(const detail::Tensor& tensor, bool has_batch_axis) {
+bool reads_real(const Draft& said, const Problem& problem) {
+  return said.real_input || (detail::is_real_input(problem) && !said.complex_input);
+}
+
+/// A reduction may need the batch's axis for its runs, though the input has none. `own` is any ishape= or
+/// oshape=.
+Shape stored_shape(const detail::Tensor& tensor, bool has_batch_axis, const Shape& own = {}) {
   Shape shape = tensor.shape;
+  if (!own.empty()) shape.erase(shape.begin() + 1, shape.end() - std::ssize(own));
   if (!has_batch_axis && shape.front() == 1) shape.erase(shape.begin());
   return shape;
 }
@@ -43,13 +49,16 @@ Problem implied_by(const npy::Header& input, const npy::Header* filter, const Dr
                    std::string_view words) {
   const bool is_spectrum =
       said.filter == detail::FilterForm::spectrum || said.filter == detail::FilterForm::real_spectrum;
-  const bool is_complex = holds_complex(&input) || (holds_complex(filter) && !is_spectrum);
+  const bool has_complex_taps = holds_complex(filter) && !is_spectrum;
+  const bool is_complex = holds_complex(&input) || has_complex_taps || said.real_input;
   Problem defaults;
   defaults.kind = is_complex || said.problem.direction == Direction::inverse ? Kind::c2c : Kind::r2c;
   defaults.kind = detail::apply_words({defaults}, words).problem.kind;
-  if (detail::is_real_input(defaults) && is_complex) {
+  if ((reads_real(said, defaults) && holds_complex(&input)) ||
+      (detail::is_real_input(defaults) && has_complex_taps)) {
     throw InputError(
-        fmt::format("{} needs real data, but the file is complex", detail::word_for(defaults.kind)));
+        fmt::format("{} needs real data, but the file is complex",
+                    detail::is_real_input(defaults) ? detail::word_for(defaults.kind) : "real_input"));
   }
   defaults.precision = said.in.storage == Storage::bf16 ? Precision::f32 : precision_of(input.dtype);
   defaults.norm = Norm::backward;
@@ -78,10 +87,11 @@ Shape shape_as(detail::ElementType type, const npy::Header& input) {
 }
 
 /// A batch of one needs no axis of its own, but may have it.
-bool first_axis_is_batch(const Problem& said, const Shape& file) {
-  if (said.batch > 1) return true;
+bool first_axis_is_batch(const Draft& said, const Shape& file) {
+  if (said.problem.batch > 1) return true;
   if (file.size() < 2 || file.front() != 1) return false;
-  return said.shape.empty() ? said.batch == 1 : said.shape.size() + 1 == file.size();
+  const Shape& shape = said.in.shape.empty() ? said.problem.shape : said.in.shape;
+  return shape.empty() ? said.problem.batch == 1 : shape.size() + 1 == file.size();
 }
 
 /// As NumPy's irfftn: unless a shape is given, the real length is even.
@@ -114,12 +124,12 @@ void fit_filter(Draft& draft, const npy::Header& filter) {
   }
 }
 
-/// The file may differ on the transformed axes, unless from= says what it holds.
+/// The file may differ on the transformed axes, unless from= or ishape= says what it holds.
 void require_shape(const Draft& draft, const Shape& file, bool has_batch_axis) {
   const detail::Description problem = outline(draft);
-  const Shape expected = stored_shape(problem.input(), has_batch_axis);
+  const Shape expected = stored_shape(problem.input(), has_batch_axis, draft.in.shape);
   Shape resized = file;
-  if (draft.in.sizes.empty() && file.size() == expected.size()) {
+  if (draft.in.sizes.empty() && draft.in.shape.empty() && file.size() == expected.size()) {
     const int first = has_batch_axis ? 1 : 0;
     for (const int axis : detail::axes_of(draft.problem)) resized[first + axis] = expected[first + axis];
   }
@@ -146,7 +156,7 @@ void pad_with_from(Draft& draft, const Shape& file) {
 npy::Dtype fit_input_type(Draft& draft, const npy::Header& input, Reading reading) {
   const std::optional<detail::ElementType> held = element_type_of(input.dtype);
   const bool is_short = held && held->storage != Storage::f32 && held->storage != Storage::f64;
-  if (!draft.in.storage && is_short && reading == Reading::direct && detail::is_real_input(draft.problem))
+  if (!draft.in.storage && is_short && reading == Reading::direct && reads_real(draft, draft.problem))
     draft.in.storage = held->storage;
   const detail::ElementType type = outline(draft).input().type;
   if (npy::is_usable_as(input, dtype_of(type))) return dtype_of(type);
@@ -157,20 +167,15 @@ npy::Dtype fit_input_type(Draft& draft, const npy::Header& input, Reading readin
 }  // namespace
 
 FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter, std::string_view words,
-                             Reading reading) {
+                             Reading reading, const std::function<Draft(Draft)>& with_flags) {
   Problem unsaid;
   unsaid.batch = 0;  // to tell batch=1 from no such word
   const Draft said = detail::apply_words({unsaid}, words);
   refuse_layout_words(said.problem);
-  if (!said.in.shape.empty() || !said.out.shape.empty() || !said.out.matrix.empty() || said.real_input ||
-      said.complex_input || said.out.reduce >= detail::Reduce::argmax)
-    throw InputError(
-        "run takes no ishape=, oshape=, matrix=, real_input, complex_input, argmax or argmin; use a plan in "
-        "C, C++ or Python");
   Problem defaults = implied_by(input, filter, said, words);
   const Shape file =
-      said.in.storage ? shape_as({*said.in.storage, !detail::is_real_input(defaults)}, input) : input.shape;
-  const bool has_batch_axis = first_axis_is_batch(said.problem, file);
+      said.in.storage ? shape_as({*said.in.storage, !reads_real(said, defaults)}, input) : input.shape;
+  const bool has_batch_axis = first_axis_is_batch(said, file);
   if (has_batch_axis && file.size() == 1) throw InputError("batch= needs a file of at least two axes");
   defaults.shape.assign(file.begin() + (has_batch_axis ? 1 : 0), file.end());
 
@@ -182,22 +187,25 @@ FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter
   const detail::Pad pad = std::exchange(draft.in.pad, detail::Pad::zero);
   if (filter != nullptr) fit_filter(draft, *filter);
   require_shape(draft, file, has_batch_axis);
-  if ((reading == Reading::direct || pad != detail::Pad::zero) && draft.in.sizes.empty())
-    pad_with_from(draft, file);
+  // Beside oshape=, a from= would take pad= away from the subscripts of at.
+  const bool needs_from = pad == detail::Pad::zero ? reading == Reading::direct : draft.out.shape.empty();
+  if (needs_from && draft.in.sizes.empty() && draft.in.shape.empty()) pad_with_from(draft, file);
   draft.in.pad = pad;
 
   job.input_dtype = fit_input_type(draft, input, reading);
+  draft = with_flags(draft);  // a matrix decides the output's shape
   const detail::Description problem = outline(draft);
-  job.input_shape = stored_shape(problem.input(), has_batch_axis);
+  job.input_shape = stored_shape(problem.input(), has_batch_axis, draft.in.shape);
   if (file.size() < input.shape.size()) job.input_shape.push_back(2);
   job.output_dtype = dtype_of(problem.output().type);
-  job.output_shape = stored_shape(problem.output(), has_batch_axis);
+  job.output_shape = stored_shape(problem.output(), has_batch_axis, draft.out.shape);
   if (is_stored_as_pairs(problem.output().type)) job.output_shape.push_back(2);
   return job;
 }
 
 Draft with_leading_axes_as_batch(Draft draft) {
-  if (draft.load || draft.spectrum || draft.out.store || draft.out.after || !draft.out.over.empty())
+  if (draft.load || draft.spectrum || draft.out.store || draft.out.at || draft.out.after ||
+      !draft.out.over.empty())
     return draft;
   Problem& problem = draft.problem;
   problem.axes = detail::axes_of(problem);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -23,9 +24,10 @@ struct FileProblem {
 /// may lie on disk, and leaves a bare problem, which needs less memory.
 enum class Reading { direct, copied };
 
-/// Applies `words` to the defaults that the files imply; `filter` may be null. Throws InputError.
+/// Applies `words` to the defaults that the files imply, and then `with_flags`, which adds operands and
+/// expressions. `filter` may be null. Throws InputError.
 FileProblem problem_for_file(const npy::Header& input, const npy::Header* filter, std::string_view words,
-                             Reading reading);
+                             Reading reading, const std::function<detail::Draft(detail::Draft)>& with_flags);
 
 /// Leading axes that are not transformed join the batch, so that the file can be streamed along them. With
 /// expressions they stay, since indices and arrays count them.

@@ -133,11 +133,13 @@ class FileRun {
 
  private:
   FileProblem job_for(Reading reading) const {
+    const auto with_flags = [this](const detail::Draft& draft) {
+      return with_expressions(draft, arguments_, std::bind_front(&FileOperands::declare, &operands_));
+    };
     FileProblem job = problem_for_file(input_.header(), filter_ ? &filter_->header() : nullptr,
-                                       arguments_.words(2), reading);
+                                       arguments_.words(2), reading, with_flags);
     job.draft.problem.in = job.draft.problem.out = Location::pageable;
-    job.draft = with_leading_axes_as_batch(
-        with_expressions(job.draft, arguments_, std::bind_front(&FileOperands::declare, &operands_)));
+    job.draft = with_leading_axes_as_batch(job.draft);
     if (describe(job.draft).filter() != nullptr && !filter_)
       throw InputError("conv and corr need --filter FILE");
     return job;
