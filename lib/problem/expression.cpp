@@ -296,6 +296,10 @@ class ExpressionParser {
     if (take("[")) {
       within = subscripts();
       need("]");
+      if (token_ == "[") {
+        blamed_ = at_;
+        throw InputError(fmt::format("write all subscripts in one bracket, as in {}[i0, i1]", name));
+      }
     }
     blamed_ = at;
     if (const std::optional<NodeId> value = names_(name, within, in_subscript_)) return *value;

@@ -9,6 +9,7 @@
 #include "graph/writes.hpp"
 #include "problem/scope.hpp"
 #include "problem/spelling.hpp"
+#include "problem/text.hpp"
 
 namespace fftune::detail {
 namespace {
@@ -36,16 +37,19 @@ void validate_output(const OutputDraft& output, const Description& problem) {
   if (!output.over.empty() && output.run != 1)
     throw InputError("reduce= takes the members of a run or over=, but not both");
   const std::int64_t members = member_count(problem.fft());
-  if (output.run < 1 || members % output.run != 0)
+  if (output.run < 1)
+    throw InputError(fmt::format("reduce= needs whole runs of at least 1 member, not {}", output.run));
+  if (members % output.run != 0)
     throw InputError(
-        fmt::format("reduce= needs whole runs, but {} members make no runs of {}", members, output.run));
+        fmt::format("reduce= needs whole runs, but the number of members, {}, is no multiple of {}", members,
+                    output.run));
   if (gives_index(output) && (output.after || output.storage))
     throw InputError("argmax and argmin give an i64, and take no otype= and no after expression");
   if (is_real_output(problem)) return;
   if (output.reduce > Reduce::sum && !output.is_real) {
-    throw InputError(
-        "complex numbers have no order, so reduce= needs a real output; add real_output and a store "
-        "expression such as abs(x)");
+    throw InputError(fmt::format(
+        "complex numbers have no order, so reduce= needs a real output; add the word real_output{}",
+        output.store ? "" : " and a store expression such as abs(x)"));
   }
   if (output.is_real && !output.store && (!output.after || output.reduce > Reduce::sum))
     throw InputError("real_output needs a store expression that gives a real number, such as norm(x)");
@@ -81,9 +85,11 @@ void drop_axes(const OutputDraft& output, const Problem& fft, Write& write, Tens
 
 int matrix_of(const Draft& draft, const OutputDraft& output) {
   const int number = matrix_among(draft.arrays, output.matrix);
-  if (number < 0 && !output.matrix.empty())
-    throw InputError("matrix= names the array " + in_quotes(output.matrix) + ", which is missing");
-  return number;
+  if (number >= 0 || output.matrix.empty()) return number;
+  if (std::ranges::count(draft.scalars, output.matrix, &Scalar::name) != 0)
+    throw InputError("matrix= needs an array of two axes, but " + in_quotes(output.matrix) +
+                     " is one number");
+  throw InputError("matrix= names the array " + in_quotes(output.matrix) + ", which is missing");
 }
 
 void add_matrix(const Draft& draft, const OutputDraft& output, const Problem& fft, Write& write,
@@ -91,12 +97,14 @@ void add_matrix(const Draft& draft, const OutputDraft& output, const Problem& ff
   const int number = matrix_of(draft, output);
   const Draft::Array& matrix = draft.arrays[number];
   std::int64_t& line = tensor.shape[axes_of(fft).back() + 1];
-  if (matrix.shape.size() != 2 || matrix.shape[0] != line || matrix.type.complex ||
-      matrix.type.storage > Storage::f64) {
-    throw InputError(
-        fmt::format("the matrix {} must hold real floating-point numbers, and have the shape {}xN: a row for "
-                    "each element of a line; its shape is {}",
-                    in_quotes(matrix.name), line, join_integers(matrix.shape, 'x')));
+  if (matrix.type.complex || matrix.type.storage > Storage::f64) {
+    throw InputError(fmt::format("the matrix {} must hold real floating-point numbers, but its type is {}",
+                                 in_quotes(matrix.name), word_for(matrix.type)));
+  }
+  if (matrix.shape.size() != 2 || matrix.shape[0] != line) {
+    throw InputError(fmt::format(
+        "the matrix {} must have the shape {}xN: a row for each element of a line; its shape is {}",
+        in_quotes(matrix.name), line, matrix.shape.empty() ? "()" : join_integers(matrix.shape, 'x')));
   }
   if (matrix.shape[1] >
       kMaxElements / member_count(fft) / (transform_size(fft) / transformed_shape(fft).back()))

@@ -45,7 +45,7 @@ void read_filter(Draft& draft, std::string_view value, std::string_view word) {
 void read_reduce(Draft& draft, std::string_view value, std::string_view word) {
   const std::size_t colon = value.find(':');
   if (!assign(draft.out.reduce, kReduceWords, value.substr(0, colon))) {
-    throw InputError(in_quotes(word) + ": write sum or max, or min, argmax or argmin, as in reduce=sum:15");
+    throw InputError(in_quotes(word) + ": reduce is sum, max, min, argmax or argmin, as in reduce=sum:15");
   }
   draft.out.run = colon == std::string_view::npos ? 1 : parse_number(value.substr(colon + 1), word);
 }
@@ -72,7 +72,7 @@ bool read_pipeline_setting(Draft& draft, std::string_view name, std::string_view
     read_sizes(draft.in, value, word);
   } else if (name == "pad") {
     if (!assign(draft.in.pad, kPadWords, value))
-      throw InputError(in_quotes(word) + ": pad is zero or reflect, or edge or wrap");
+      throw InputError(in_quotes(word) + ": pad is zero, reflect, edge or wrap");
   } else if (name == "iroll" || name == "oroll") {
     (name == "iroll" ? draft.in : draft.out).rolls = parse_numbers(value, word);
   } else if (name == "ishape" || name == "oshape") {

@@ -109,8 +109,9 @@ std::vector<Subscript> Scope::completed(const std::vector<std::int64_t>& shape,
     const std::optional<double> number = one.position ? problem_.graph.value_of(*one.position) : std::nullopt;
     const bool is_outside = number && (*number < 0 || *number >= static_cast<double>(shape[all.size()]));
     if (is_outside && !is_padded && one.coordinate.segments.empty())
-      throw InputError(
-          fmt::format("the subscript {} lies outside {}; none counts from the end", *number, named()));
+      throw InputError(fmt::format("the subscript {} lies outside {}, where that axis runs from 0 to {}{}",
+                                   *number, subject, shape[all.size()] - 1,
+                                   *number < 0 ? "; none counts from the end" : ""));
     all.push_back(one);
   }
   return all;

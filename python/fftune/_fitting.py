@@ -175,10 +175,8 @@ def _split(said: Draft, layouts: Mapping[str, Layout], leading: Shape, walks: li
     return draft._replace(shape=(*more, *said.shape), axes=axes, batch=batch, hidden_axes=len(more))
 
 
-def _result_shape(said: Draft, output: Draft | Output, tensor: "_core.Tensor", leading: Shape) -> Shape:
-    """It has no axes that a reduction has used up."""
-    if 0 in leading and output.run > 1:
-        raise InputError(f"the input's leading axes {leading} hold no members to reduce")
+def _result_shape(said: Draft, output: Draft | Output, tensor: "_core.Tensor", leading: Shape, entries: int) -> Shape:
+    """It has no axes that a reduction has used up. `tensor` is for a batch of `entries`, which is never 0."""
     batch, *axes = _own_axes(tensor, output.oshape)[0]
     if output.run == 1:
         return (
@@ -189,9 +187,9 @@ def _result_shape(said: Draft, output: Draft | Output, tensor: "_core.Tensor", l
         n for axis, n in enumerate(axes) if n > 1 or said.shape[axis] == 1 or axis in (said.axes or [axis])
     ]
     for count in range(len(leading), -1, -1):
-        if math.prod(leading[:count]) == batch:
+        if math.prod(leading[count:]) * batch == entries:
             return (*leading[:count], *kept)
-    return (batch, *kept)
+    return (0 if 0 in leading else batch, *kept)
 
 
 def _check_output(said: Draft, name: str, layout: Layout, shape: Shape, word: str) -> None:
@@ -256,7 +254,7 @@ def fit(said: Draft, layouts: Mapping[str, Layout], tables: Collection[str] = ()
     results = []
     for number, (output, tensor) in enumerate(zip(_draft.outputs(said), form.outputs, strict=True)):
         with blaming_output(number):
-            results.append((_result_shape(said, output, tensor, leading), tensor[2]))
+            results.append((_result_shape(said, output, tensor, leading, form.input[0][0]), tensor[2]))
         if (name := OUTPUTS[number]) in layouts:
             _check_output(said, name, layouts[name], *results[-1])
     (shape, word), *also = results

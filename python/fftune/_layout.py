@@ -1,11 +1,17 @@
 """Turns the shapes and strides of arrays into those of a problem."""
 
+import types
 from collections.abc import Mapping, Sequence
 
-from fftune._arrays import Array, Library, Shape
+import numpy as np
+
+from fftune import _types
+from fftune._arrays import Array, Layout, Library, Shape
 from fftune._draft import Draft
 
 MAX_AXES = 8
+# The exact test of overlap can take exponential time, though never for slices of one array.
+_MOST_OVERLAP_WORK = 10**6
 
 
 def packed_strides(shape: Sequence[int]) -> Shape:
@@ -24,6 +30,22 @@ def extent(shape: Shape, strides: Shape) -> tuple[int, int]:
     """The lowest element of an array and the one after its highest, counted from its first."""
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
     return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches) + 1
+
+
+def _stand_in(pointer: int, layout: Layout) -> Array:
+    """Its address may be a GPU's, so it must never be read or printed."""
+    size = _types.BYTES[layout[2]]
+    strides = tuple(size * stride for stride in layout[1])
+    fields = {"data": (pointer, True), "shape": tuple(layout[0]), "strides": strides, "typestr": f"|V{size}"}
+    return np.asarray(types.SimpleNamespace(__array_interface__=fields))
+
+
+def overlap(one: tuple[int, Layout], other: tuple[int, Layout]) -> bool:
+    """Whether the arrays at two addresses share a byte, or that is too hard to rule out."""
+    try:
+        return np.shares_memory(_stand_in(*one), _stand_in(*other), _MOST_OVERLAP_WORK)
+    except RuntimeError:  # TooHardError, which has moved between versions of NumPy
+        return True
 
 
 def reshaped(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:

@@ -213,15 +213,23 @@ class DraftPlan:
             _kept.remember(key, binding.call.engine, binding)
         call, copied, written, extents, staged = binding
 
+        woven: set[str] = set()
         for name in written:
             library.will_write(given[name], name)
-            _refuse_overlap(name, dict(zip(given, pointers, strict=True)), extents)
+            woven |= _woven(name, dict(zip(given, zip(pointers, layouts, strict=True), strict=True)), extents)
         if copied:
             arrays = [
                 library.packed(library.xp.broadcast_to(one, copied[name])) if name in copied else one
                 for name, one in zip(given, arrays, strict=True)
             ]
             pointers = list(map(library.pointer, arrays))
+        # The library lets only the input and the first output lie in each other's gaps.
+        for place, name in enumerate(given if woven else ()):
+            if name in woven and name in OUTPUTS[1:]:
+                staged += (name,) * (name not in staged)
+            elif name in woven and name not in (INPUT, OUTPUT):
+                arrays[place] = library.xp.stack((arrays[place],))
+                pointers[place] = library.pointer(arrays[place])
 
         if shortcut and not written and not copied:
             _kept.remember(shortcut, call.engine, call)
@@ -368,8 +376,13 @@ def _taking(draft: Draft, forms: Mapping[str, str]) -> Draft:
     )
 
 
-def _refuse_overlap(written: str, pointers: dict[str, int], extents: dict[str, tuple[int, int]]) -> None:
-    low, high = (pointers[written] + offset for offset in extents[written])
+def _woven(written: str, arrays: dict[str, tuple[int, Layout]], extents: dict[str, tuple[int, int]]) -> set[str]:
+    """The arrays whose extents meet that of `written`, and with any, itself. Raises if elements meet."""
+    low, high = (arrays[written][0] + offset for offset in extents[written])
+    woven = set()
     for name, (before, after) in extents.items():
-        if name != written and pointers[name] + before < high and low < pointers[name] + after:
-            raise InputError(f"{written} overlaps {name}")
+        if name != written and arrays[name][0] + before < high and low < arrays[name][0] + after:
+            if _layout.overlap(arrays[written], arrays[name]):
+                raise InputError(f"{written} overlaps {name}")
+            woven |= {written, name}
+    return woven

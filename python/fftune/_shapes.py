@@ -11,15 +11,18 @@ def _is_symbol(value: Any) -> bool:
     return type(value).__name__ == "SymInt"
 
 
-def integer(value: Any) -> int:
-    # index() would fix a symbol to one value.
-    return value if isinstance(value, int) or _is_symbol(value) else operator.index(value)
+def integer(value: Any, name: str) -> int:
+    try:
+        # index() would fix a symbol to one value.
+        return value if isinstance(value, int) or _is_symbol(value) else operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
 
 
 def integers(values: Any, name: str) -> list[int]:
     try:
         is_one = isinstance(values, numbers.Number) or _is_symbol(values)
-        return [integer(value) for value in ([values] if is_one else values)]
+        return [integer(value, name) for value in ([values] if is_one else values)]
     except TypeError as error:
         raise ValueError(f"{name} must be a scalar or iterable of integers") from error
 

@@ -240,6 +240,8 @@ class TracedElement(Operators):
     __index__ = __array__ = _as_index
 
     def __getitem__(self, subscripts: Any) -> Any:
+        if self._tape.steps[self._place][0] == _ELEMENT:
+            self._tape.refuse("write all subscripts in one bracket, as in image[i0, i1]")
         if self._tape.steps[self._place][0] != "name":
             self._tape.refuse(
                 "a computed value is that of one element, and cannot be indexed; index a parameter"

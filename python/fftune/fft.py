@@ -57,12 +57,12 @@ def _explains_dim(function: Callable[_Arguments, Array]) -> Callable[_Arguments,
 
 def _one_axis(x: Array, n: Any, axis: Any, halved: bool) -> tuple[list[int], list[int]]:
     """The axis and its length, each in a list."""
-    axis = operator.index(axis)
+    axis = _shapes.integer(axis, "axis")
     if not -x.ndim <= axis < x.ndim:
         raise IndexError(f"axis {axis} is out of range for an array of {x.ndim} dimensions")
     if n is None:
         n = 2 * (x.shape[axis] - 1) if halved else x.shape[axis]
-    return [axis % x.ndim], [_shapes.integer(n)]
+    return [axis % x.ndim], [_shapes.integer(n, "n")]
 
 
 def _many_axes(x: Array, s: Integers, axes: Integers, halved: bool) -> tuple[list[int], list[int]]:

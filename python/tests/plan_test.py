@@ -158,8 +158,23 @@ def test_the_batch_may_be_left_to_the_array(place: Place) -> None:
     place.check(summed(place.put(x)), scipy.fft.rfft(x).sum(1))
     with pytest.raises(InputError, match="whole runs"):
         summed(place.put(x[:, :2]))
-    with pytest.raises(InputError, match="no members"):
-        summed(place.put(x[:, :0]))
+
+
+@pytest.mark.parametrize(
+    ("words", "given", "result"),
+    [
+        ("7 reduce=sum:5", (0, 5, 7), (0, 7)),
+        ("7 reduce=sum:5", (0, 7), (0, 7)),
+        ("7 reduce=sum:5", (2, 0, 7), (0, 7)),
+        ("7 reduce=sum:5", (2, 0, 5, 7), (2, 0, 7)),
+        ("7 reduce=sum:5", (0, 3, 5, 7), (0, 3, 7)),
+        ("7 reduce=sum:15", (0, 3, 5, 7), (0, 7)),
+        ("4x7 axes=1 reduce=sum:2", (3, 0, 4, 7), (3, 0, 2, 7)),
+        ("4x7 axes=1 reduce=sum:8", (0, 2, 4, 7), (0, 7)),
+    ],
+)
+def test_no_members_make_no_runs(place: Place, words: str, given: Any, result: Any) -> None:
+    place.check(Plan(words)(place.put(np.zeros(given, np.complex64))), np.zeros(result, np.complex64))
 
 
 @pytest.fixture
@@ -255,6 +270,20 @@ def test_out_and_inplace(mutable: Place) -> None:
     given = mutable.put(x)
     assert Plan("c2c 8 batch=3 inplace")(given) is given
     mutable.check(given, scipy.fft.fft(x))
+
+
+def test_views_of_one_array_are_refused_only_if_they_share_an_element(mutable: Place) -> None:
+    values, numbers = noise(6, 14, dtype=np.complex64), np.arange(84).reshape(6, 14)
+    rows, columns = (np.s_[:3], np.s_[::2], np.s_[1::2]), (np.s_[:7], np.s_[6:13], np.s_[7:], np.s_[1::2])
+    for read, written in itertools.permutations(itertools.product(rows, columns), 2):
+        whole, expected = mutable.put(values), values.copy()
+        if np.isin(numbers[read], numbers[written]).any():
+            with pytest.raises(InputError, match="the output overlaps the input"):
+                Plan("7", mode="off")(whole[read], out=whole[written])
+        else:
+            Plan("7", mode="off")(whole[read], out=whole[written])
+            expected[written] = scipy.fft.fft(values[read])
+        mutable.check(whole, expected)
 
 
 def test_bad_arrays_are_refused_and_left_alone(mutable: Place) -> None:

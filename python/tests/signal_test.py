@@ -199,6 +199,38 @@ def test_stft_refuses_what_cannot_work() -> None:
         signal.istft(noise(5, 9, dtype=np.complex64), 8, 8, window=np.hanning(8))
 
 
+@pytest.mark.parametrize("name", ["n_fft", "hop_length", "win_length"])
+def test_a_size_that_is_no_integer_is_named(name: str) -> None:
+    sizes: Any = {"n_fft": 16, name: 16.0}
+    for function, x in ((signal.stft, noise(64)), (signal.istft, noise(9, 4, dtype=np.complex64))):
+        with pytest.raises(TypeError, match=rf"^{name} must be an integer, not 16\.0"):
+            function(x, **sizes)
+
+
+def test_stft_of_nothing_but_padding(place: Place) -> None:
+    x = place.put(noise(2, 0))
+    place.check(signal.stft(x, 4, pad_mode="constant"), np.zeros((2, 3, 1), np.complex64))
+    for n_fft, pad_mode, center in ((5, "constant", True), (4, "constant", False), (4, "replicate", True)):
+        with pytest.raises(ValueError, match="samples"):
+            signal.stft(x, n_fft, center=center, pad_mode=pad_mode)
+
+
+def test_sums_of_no_terms_are_scipys(place: Place) -> None:
+    cases: Any = ((0,), (3,), "same"), ((3, 0), (2, 2), "same"), ((3, 4), (0, 2), "valid")
+    for (first, second, mode), dtype in itertools.product(cases, (np.float32, np.int16)):
+        x, h = noise(*first, dtype=dtype), noise(*second, dtype=dtype)
+        expected = scipy.signal.correlate(x, h, mode, "direct")
+        place.check(signal.correlate(place.put(x), place.put(h), mode, "direct"), expected)
+        place.check(signal.correlate(place.put(x), place.put(h), mode), expected)
+
+
+@pytest.mark.parametrize("mode", ["off", "adaptive", "tune"])
+def test_a_convolution_too_large_for_the_cpu_says_what_to_do(mode: str) -> None:
+    plan = fftune.Plan("conv r2c 2^20 filter=257", memory="2MiB", mode=mode)
+    with pytest.raises(fftune.OutOfMemory, match=r"only a GPU convolves in blocks.*'memory'.*'device'"):
+        plan(np.ones(2**20, np.float32), np.ones(257, np.float32))
+
+
 def test_fourier_crop(either: Place) -> None:
     counts = noise(2, 12, 10, dtype=np.uint8)
     full = scipy.fft.rfft2(counts.astype(np.float32))

@@ -119,6 +119,10 @@ def test_a_wrong_operand_is_described() -> None:
         (Plan("8", load="x[k]"), {"k": np.ones(8, np.uint32)}, "k holds uint32"),
         (Plan("8 matrix=m"), {"M": noise(8, 2)}, "'m', which is missing"),
         (Plan("8 matrix=m"), {"m": noise(2, 8)}, "shape 8xN.*its shape is 2x8"),
+        (Plan("8 matrix=m"), {"m": noise(8, 2, dtype=np.int32)}, "floating-point numbers, but its type is i32"),
+        (Plan("8 matrix=m"), {"m": 2.0}, "'m' is one number"),
+        (Plan("8", load="m[i0][i0]"), {"m": noise(8, 8)}, r"one bracket, as in m\[i0, i1\]"),
+        (Plan("8", load="x[-1]"), {}, "outside the input, where that axis runs from 0 to 7; none counts"),
         (Plan("8 reduce=sum:3", after="x * w"), {"w": noise(2, 8)}, "for after, give it an axis of length 1"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -145,6 +149,28 @@ def test_out_takes_an_array_or_none_for_each_result(mutable: Place) -> None:
     assert plan(mutable.put(x[:0]), out=out)[1] is out[1]
 
 
+def test_results_may_be_the_parts_of_one_array(mutable: Place) -> None:
+    x, z = noise(3, 7, dtype=C64), mutable.put(np.zeros((3, 7), C64))
+    plan = Plan("7 real_output", store="real(x)", also=[Output("real_output", store="imag(x)")])
+    plan(mutable.put(x), out=(z.real, z.imag))
+    mutable.check(z, np.fft.fft(x).astype(C64))
+    with pytest.raises(InputError, match="the output overlaps the input"):
+        plan(z, out=(z.imag, None))
+
+
+def test_any_array_may_lie_in_the_gaps_of_another(mutable: Place) -> None:
+    values = noise(10, 8, dtype=C64)
+    plan = Plan("conv 8", load="x * w", also=[Output("reduce=sum:2")])
+    for total in (1, 7):  # in a gap of the input, and of the output
+        whole, expected = mutable.put(values), values.copy()
+        plan(whole[0:3:2], whole[5], w=whole[6], out=(whole[4::5], whole[total]))
+        expected[4::5] = np.fft.ifft(np.fft.fft(values[0:3:2] * values[6]) * np.fft.fft(values[5]))
+        expected[total] = expected[4::5].sum(0)
+        mutable.check(whole, expected)
+    with pytest.raises(InputError, match="the output overlaps w"):
+        plan(whole[0:3:2], whole[5], w=whole[9], out=(whole[4::5], None))
+
+
 def test_each_array_of_out_is_checked(mutable: Place) -> None:
     x, plan, first = mutable.put(noise(3, 8)), Plan("r2c 8", also=PEAKS), mutable.put(noise(3, 5, dtype=C64))
     for out, error, message in [
@@ -164,6 +190,10 @@ def test_each_array_of_out_is_checked(mutable: Place) -> None:
         (Output("ostrides=9,1"), "a Plan takes the output's strides from out="),
         (Output("from=4"), "'from=4' is no word of an output"),
         (Output("to=9"), "to=9 is outside"),
+        (Output("reduce=sum:0"), "reduce= needs whole runs of at least 1 member, not 0"),
+        (Output("reduce=mean"), "'reduce=mean': reduce is sum, max, min, argmax or argmin"),
+        (Output("reduce=argmax", store="abs(x)"), "complex numbers .* add the word real_output$"),
+        (Output(store=lambda x, m, i0: m[i0][i0]), "in the store function, write all subscripts in one bracket"),
         (Output("matrix=Bank"), "matrix= names the array 'Bank'"),
         (Output(store="x;"), "the store expression holds ';'"),
         (Output(store="x * gian"), "the store expression .* 'gian'"),
@@ -183,7 +213,7 @@ def test_a_result_that_cannot_be_made_names_its_output() -> None:
     for words, given, out, message in [
         (3, x, None, "the words are one string"),
         ("otype=f16", x, None, "no arrays of complex32"),
-        ("reduce=sum:2", x[:0], None, "no members"),
+        ("reduce=sum:3", x, None, "whole runs"),
         ("", x, repeated, "overlaps itself"),
     ]:
         with pytest.raises((InputError, TypeError), match=rf"the output 'also\[0\]'.* {message}"):

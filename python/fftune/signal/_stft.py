@@ -19,8 +19,9 @@ def _hop_and_window(
     library: Library, like: Array, n_fft: int, hop_length: int | None, win_length: int | None, window: Any
 ) -> tuple[int, Array]:
     """The window is centred in `n_fft` samples. Its precision is the higher of its own and that of `like`."""
-    hop = _shapes.integer(n_fft // 4 if hop_length is None else hop_length)
-    win_length = _shapes.integer(n_fft if win_length is None else win_length)
+    n_fft = _shapes.integer(n_fft, "n_fft")
+    hop = _shapes.integer(n_fft // 4 if hop_length is None else hop_length, "hop_length")
+    win_length = _shapes.integer(n_fft if win_length is None else win_length, "win_length")
     if hop < 1 or not 0 < win_length <= n_fft:
         raise ValueError(
             f"expected hop_length > 0 and 0 < win_length <= n_fft, not {hop}, {win_length}, {n_fft}"
@@ -66,7 +67,7 @@ def stft(
         x = library.cast(x, library.widest())
     if pad_mode not in ("constant", "reflect", "replicate", "circular"):
         raise ValueError(f"pad_mode is constant, reflect, replicate or circular, not {pad_mode!r}")
-    if x.ndim == 0 or x.shape[-1] == 0:
+    if x.ndim == 0 or (x.shape[-1] == 0 and pad_mode != "constant"):
         raise ValueError("the input needs at least one axis, and samples along the last")
     if center and align_to_window is not None:
         raise ValueError("align_to_window is only for center=False")
@@ -92,6 +93,8 @@ def stft(
         x = library.cast(x, _types.complex_of(word) if library.type_of(x) in _types.COMPLEX else "f64")
     count, norm = (before + samples + after - n_fft) // hop + 1, "ortho" if normalized else "backward"
     what = Frames(kind, False, hop, before, count, pad_mode if center else "constant", norm)
+    if samples == 0:  # which no plan takes
+        x, what = _pad_last(library, x, before, after), what._replace(before=0)
     spectra = library.xp.swapaxes(_steps.apply(library, what, x, window[(None,) * (x.ndim - 1)]), -1, -2)
     if return_complex is None or return_complex:
         return spectra
@@ -151,7 +154,7 @@ def istft(
     hop, window = _hop_and_window(library, spectra, n_fft, hop_length, win_length, window)
     if hop > (win_length or n_fft):
         raise ValueError(f"hop_length is {hop}, so windows of {win_length or n_fft} leave gaps")
-    if length is not None and _shapes.integer(length) < 1:
+    if length is not None and _shapes.integer(length, "length") < 1:
         raise ValueError(f"length must be positive, not {length}")
     bins, count = spectra.shape[-2:]
     onesided = bins != n_fft if onesided is None else onesided
