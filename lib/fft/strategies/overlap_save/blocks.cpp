@@ -237,7 +237,7 @@ Description Blocks::whole_problem() const {
     std::vector<Subscript> at = bins;
     if (filters > 1) {
       const NodeId member = graph.apply("/", {names("b", {}, false).value(), whole(blocks)});
-      at.insert(at.begin(), {.position = graph.apply("%", {member, whole(filters)})});
+      at.emplace(at.begin())->position = graph.apply("%", {member, whole(filters)});
     }
     const NodeId factor = names("spectra", at, false).value();
     return graph.apply(
