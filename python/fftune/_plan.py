@@ -227,8 +227,10 @@ class DraftPlan:
         for place, name in enumerate(given if woven else ()):
             if name in woven and name in OUTPUTS[1:]:
                 staged += (name,) * (name not in staged)
-            elif name in woven and name not in (INPUT, OUTPUT):
-                arrays[place] = library.xp.stack((arrays[place],))
+            elif name in woven and name not in (INPUT, OUTPUT, *copied):
+                # The plan reads each value of a broadcast view from one place.
+                once = tuple(slice(None if stride else 1) for stride in layouts[place][1])
+                arrays[place] = library.packed(library.xp.stack((arrays[place][once],)))
                 pointers[place] = library.pointer(arrays[place])
 
         if shortcut and not written and not copied:
@@ -376,7 +378,9 @@ def _taking(draft: Draft, forms: Mapping[str, str]) -> Draft:
     )
 
 
-def _woven(written: str, arrays: dict[str, tuple[int, Layout]], extents: dict[str, tuple[int, int]]) -> set[str]:
+def _woven(
+    written: str, arrays: dict[str, tuple[int, Layout]], extents: dict[str, tuple[int, int]]
+) -> set[str]:
     """The arrays whose extents meet that of `written`, and with any, itself. Raises if elements meet."""
     low, high = (arrays[written][0] + offset for offset in extents[written])
     woven = set()

@@ -12,6 +12,7 @@ from places import Place, check_values, needs_gpu, noise
 
 from fftune import InputError, Output, Plan, _core
 from fftune._draft import Draft
+from fftune._libraries import library_of
 from fftune._plan import DraftPlan
 
 C64 = np.complex64
@@ -119,9 +120,12 @@ def test_a_wrong_operand_is_described() -> None:
         (Plan("8", load="x[k]"), {"k": np.ones(8, np.uint32)}, "k holds uint32"),
         (Plan("8 matrix=m"), {"M": noise(8, 2)}, "'m', which is missing"),
         (Plan("8 matrix=m"), {"m": noise(2, 8)}, "shape 8xN.*its shape is 2x8"),
-        (Plan("8 matrix=m"), {"m": noise(8, 2, dtype=np.int32)}, "floating-point numbers, but its type is i32"),
+        (
+            Plan("8 matrix=m"),
+            {"m": noise(8, 2, dtype=np.int32)},
+            "floating-point numbers, but its type is i32",
+        ),
         (Plan("8 matrix=m"), {"m": 2.0}, "'m' is one number"),
-        (Plan("8", load="m[i0][i0]"), {"m": noise(8, 8)}, r"one bracket, as in m\[i0, i1\]"),
         (Plan("8", load="x[-1]"), {}, "outside the input, where that axis runs from 0 to 7; none counts"),
         (Plan("8 reduce=sum:3", after="x * w"), {"w": noise(2, 8)}, "for after, give it an axis of length 1"),
     ]:
@@ -171,6 +175,15 @@ def test_any_array_may_lie_in_the_gaps_of_another(mutable: Place) -> None:
         plan(whole[0:3:2], whole[5], w=whole[9], out=(whole[4::5], None))
 
 
+def test_a_broadcast_operand_may_lie_in_the_gaps_of_the_output(mutable: Place) -> None:
+    x, values = noise(2, 3, 8, dtype=C64), noise(2, 3, 32, dtype=C64)
+    whole, expected = mutable.put(values), values.copy()
+    w = library_of(whole).xp.broadcast_to(whole[0, 0, 8:24].reshape(2, 1, 8), x.shape)
+    Plan("8", load="x * w")(mutable.put(x), w=w, out=whole[..., :8])
+    expected[..., :8] = np.fft.fft(x * values[0, 0, 8:24].reshape(2, 1, 8))
+    mutable.check(whole, expected)
+
+
 def test_each_array_of_out_is_checked(mutable: Place) -> None:
     x, plan, first = mutable.put(noise(3, 8)), Plan("r2c 8", also=PEAKS), mutable.put(noise(3, 5, dtype=C64))
     for out, error, message in [
@@ -192,8 +205,12 @@ def test_each_array_of_out_is_checked(mutable: Place) -> None:
         (Output("to=9"), "to=9 is outside"),
         (Output("reduce=sum:0"), "reduce= needs whole runs of at least 1 member, not 0"),
         (Output("reduce=mean"), "'reduce=mean': reduce is sum, max, min, argmax or argmin"),
-        (Output("reduce=argmax", store="abs(x)"), "complex numbers .* add the word real_output$"),
-        (Output(store=lambda x, m, i0: m[i0][i0]), "in the store function, write all subscripts in one bracket"),
+        (Output("reduce=argmax over=0", store="abs(x)"), "complex numbers .* add the word real_output$"),
+        (
+            Output(store=lambda x, m, i0: m[i0][i0]),
+            "in the store function, write all subscripts in one bracket",
+        ),
+        (Output(store="m[i0][i0]"), "the store expression .* write all subscripts in one bracket"),
         (Output("matrix=Bank"), "matrix= names the array 'Bank'"),
         (Output(store="x;"), "the store expression holds ';'"),
         (Output(store="x * gian"), "the store expression .* 'gian'"),
