@@ -296,10 +296,6 @@ class ExpressionParser {
     if (take("[")) {
       within = subscripts();
       need("]");
-      if (token_ == "[") {
-        blamed_ = at_;
-        throw InputError(fmt::format("write all subscripts in one bracket, as in {}[i0, i1]", name));
-      }
     }
     blamed_ = at;
     if (const std::optional<NodeId> value = names_(name, within, in_subscript_)) return *value;
@@ -380,6 +376,8 @@ void check_expression(std::string_view text, std::string_view place) {
       refuse(part, at, ": write one expression, without comments");
     }
   }
+  if (const std::size_t at = text.find("]["); at != text.npos)
+    refuse("][", at, ": write all subscripts in one bracket, as in image[i0, i1]");
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto letter = static_cast<unsigned char>(text[at]);

@@ -175,7 +175,9 @@ def _split(said: Draft, layouts: Mapping[str, Layout], leading: Shape, walks: li
     return draft._replace(shape=(*more, *said.shape), axes=axes, batch=batch, hidden_axes=len(more))
 
 
-def _result_shape(said: Draft, output: Draft | Output, tensor: "_core.Tensor", leading: Shape, entries: int) -> Shape:
+def _result_shape(
+    said: Draft, output: Draft | Output, tensor: "_core.Tensor", leading: Shape, entries: int
+) -> Shape:
     """It has no axes that a reduction has used up. `tensor` is for a batch of `entries`, which is never 0."""
     batch, *axes = _own_axes(tensor, output.oshape)[0]
     if output.run == 1:

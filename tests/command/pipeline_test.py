@@ -188,7 +188,8 @@ class Expressions(CommandTest):
 
     def test_frames_are_taken_and_added_up(self) -> None:
         data = noise((2, 20), "float64")
-        frames = np.lib.stride_tricks.sliding_window_view(np.pad(data, ((0, 0), (2, 2)), "wrap"), 8, 1)[:, ::4]
+        padded = np.pad(data, ((0, 0), (2, 2)), "wrap")
+        frames = np.lib.stride_tricks.sliding_window_view(padded, 8, 1)[:, ::4]
         words = "5x8 axes=1 ishape=20 pad=wrap --load 'x[4*i0 + i1 - 2]'"
         self.assert_close(self.transform(data, f"batch=2 {words}"), fft.rfft(frames), "complex128")
         self.assert_close(self.transform(data[:1], words), fft.rfft(frames[:1]), "complex128")

@@ -92,7 +92,7 @@ TEST(PipelineText, NamesWhatIsWrong) {
            {"conv 1024 filters=2^40", "2^44"},
            {"conv 8 filter=9", "outside the shape"},
            {"conv 8 filter=taps", "real_spectrum"},
-           {"8 reduce=mean:2", "sum or max"},
+           {"8 reduce=mean:2", "sum, max, min, argmax or argmin"},
            {"8 reduce=sum", "sum:15"},
            {"8 batch=5 reduce=sum:2", "whole runs"},
            {"8 reduce=sum:0", "whole runs"},
@@ -135,7 +135,7 @@ TEST(PipelineWindow, ReflectsAsNumPyPads) {
   EXPECT_THAT([] { pipeline_of("8 from=4 pad=reflect"); }, refuses_with("less padding on each side"));
   EXPECT_THAT([] { pipeline_of("8 inverse from=6 pad=reflect"); }, refuses_with("is a signal"));
   EXPECT_THAT([] { pipeline_of("8 from=6+3"); }, refuses_with("from=6+3 is outside"));
-  EXPECT_THAT([] { pipeline_of("8 pad=mean"); }, refuses_with("zero or reflect"));
+  EXPECT_THAT([] { pipeline_of("8 pad=mean"); }, refuses_with("zero, reflect, edge or wrap"));
 }
 
 TEST(PipelineWindow, OfASpectrumCountsTheLowestFrequencies) {
