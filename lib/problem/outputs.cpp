@@ -47,9 +47,9 @@ void validate_output(const OutputDraft& output, const Description& problem) {
     throw InputError("argmax and argmin give an i64, and take no otype= and no after expression");
   if (is_real_output(problem)) return;
   if (output.reduce > Reduce::sum && !output.is_real) {
-    throw InputError(fmt::format(
-        "complex numbers have no order, so reduce= needs a real output; add the word real_output{}",
-        output.store ? "" : " and a store expression such as abs(x)"));
+    throw InputError(
+        "complex numbers have no order, so reduce= needs the word real_output, and a store expression that "
+        "gives a real number, such as abs(x)");
   }
   if (output.is_real && !output.store && (!output.after || output.reduce > Reduce::sum))
     throw InputError("real_output needs a store expression that gives a real number, such as norm(x)");

@@ -205,7 +205,7 @@ def test_each_array_of_out_is_checked(mutable: Place) -> None:
         (Output("to=9"), "to=9 is outside"),
         (Output("reduce=sum:0"), "reduce= needs whole runs of at least 1 member, not 0"),
         (Output("reduce=mean"), "'reduce=mean': reduce is sum, max, min, argmax or argmin"),
-        (Output("reduce=argmax over=0", store="abs(x)"), "complex numbers .* add the word real_output$"),
+        (Output("reduce=argmax over=0", store="abs(x)"), "complex numbers .* needs the word real_output"),
         (
             Output(store=lambda x, m, i0: m[i0][i0]),
             "in the store function, write all subscripts in one bracket",
