@@ -125,7 +125,7 @@ class BadInput(ApiTest):
     def test_further_outputs_and_their_expressions_reach_the_pipeline(self) -> None:
         pipeline, made = self.pipeline(b"64 oshape=9"), c_void_p()
         add = api.fftune_pipeline_add_output
-        self.assert_fails(add(pipeline, b"y", b"reduce=max over=0", None, None, None), INPUT, "real output")
+        self.assert_fails(add(pipeline, b"y", b"reduce=max over=0", None, None, None), INPUT, "real_output")
         self.succeed(add(pipeline, b"y", b"oshape=5", None, b"x * b", b"i0"))
         for at, cause in ((b"i0 + 9", "no element"), (b"i0", "the after expression")):
             self.succeed(api.fftune_pipeline_set_expression(pipeline, b"at", at))

@@ -96,7 +96,7 @@ TEST(PipelineText, NamesWhatIsWrong) {
            {"8 reduce=sum", "sum:15"},
            {"8 batch=5 reduce=sum:2", "whole runs"},
            {"8 reduce=sum:0", "whole runs"},
-           {"8 batch=2 reduce=max:2", "real output"},
+           {"8 batch=2 reduce=max:2", "the word real_output"},
            {"8 real_output", "store expression"},
            {"8 from=4 inplace", "same shape and type"},
            {"8 otype=f16 inplace", "same shape and type"},
