@@ -215,15 +215,6 @@ def test_stft_of_nothing_but_padding(place: Place) -> None:
             signal.stft(x, n_fft, center=center, pad_mode=pad_mode)
 
 
-def test_sums_of_no_terms_are_scipys(place: Place) -> None:
-    cases: Any = ((0,), (3,), "same"), ((3, 0), (2, 2), "same"), ((3, 4), (0, 2), "valid")
-    for (first, second, mode), dtype in itertools.product(cases, (np.float32, np.int16)):
-        x, h = noise(*first, dtype=dtype), noise(*second, dtype=dtype)
-        expected = scipy.signal.correlate(x, h, mode, "direct")
-        place.check(signal.correlate(place.put(x), place.put(h), mode, "direct"), expected)
-        place.check(signal.correlate(place.put(x), place.put(h), mode), expected)
-
-
 @pytest.mark.parametrize("mode", ["off", "adaptive", "tune"])
 def test_a_convolution_too_large_for_the_cpu_says_what_to_do(mode: str) -> None:
     plan = fftune.Plan("conv r2c 2^20 filter=257", memory="2MiB", mode=mode)

@@ -205,8 +205,7 @@ def correlate(
     library, x, h = _adopt_pair(in1, in2, mode)
     if x.ndim == 0:
         return _product(library, x, library.conj(h))
-    is_empty = 0 in x.shape or 0 in h.shape
-    if is_empty and (method == "fft" or (x.ndim == 1 and (mode != "same" or 0 in h.shape))):  # as in SciPy
+    if 0 in x.shape or 0 in h.shape:
         raise ValueError("in1 and in2 cannot be empty")
     excess = [a - b for a, b in zip(x.shape, h.shape, strict=True)]
     if mode == "valid" and min(excess) < 0 < max(excess):
@@ -214,11 +213,6 @@ def correlate(
 
     # Unlike fftconvolve, SciPy gives the type of the arrays' product.
     wanted, result = _promoted(library, x, h), None
-    if is_empty:
-        shape = tuple(max(_part(mode, a, b)[1], 0) for a, b in zip(x.shape, h.shape, strict=True))
-        # Made of both arrays, so that they get gradients.
-        nothing = _product(library, x.reshape(-1)[:0], h.reshape(-1)[:0]).sum()
-        return library.cast(library.zeros(x, shape, wanted) + nothing, wanted)
     has_plans = wanted not in _types.LONG_DOUBLE
     if method == "fft" or (method == "auto" and has_plans and not _sums_are_expected(x.shape, h.shape, mode)):
         result = _correlate_by_ffts(library, x, h, mode, wanted)
