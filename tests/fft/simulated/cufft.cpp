@@ -3,6 +3,7 @@
 #include <cufft.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <span>
 
@@ -20,6 +21,7 @@ struct CufftPlan {
 };
 
 std::deque<CufftPlan> cufft_plans;
+std::atomic<std::size_t> destroyed_plans = 0;
 std::function<std::int64_t(std::int64_t)> more_operations;
 
 /// It then needs no work area, and mixes nothing.
@@ -76,6 +78,7 @@ std::vector<std::int64_t> strides_of(int rank, const long long* embed, long long
 }  // namespace
 
 std::size_t cufft_plans_made() { return cufft_plans.size(); }
+std::size_t cufft_plans_alive() { return cufft_plans.size() - destroyed_plans; }
 
 void set_cufft_operations(std::function<std::int64_t(std::int64_t)> more) {
   more_operations = std::move(more);
@@ -85,7 +88,7 @@ void set_cufft_operations(std::function<std::int64_t(std::int64_t)> more) {
 extern "C" {
 
 cufftResult cufftGetVersion(int* version) { return *version = CUFFT_VERSION, CUFFT_SUCCESS; }
-cufftResult cufftDestroy(cufftHandle) { return CUFFT_SUCCESS; }
+cufftResult cufftDestroy(cufftHandle) { return ++destroyed_plans, CUFFT_SUCCESS; }
 cufftResult cufftSetAutoAllocation(cufftHandle, int) { return CUFFT_SUCCESS; }
 cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream) {
   return cufft_plans[plan].stream = stream, CUFFT_SUCCESS;

@@ -41,6 +41,7 @@ int pointers_asked();
 /// What events measure: each operation takes 1 ms, and a call of cuFFT has so many more for its batch.
 void set_cufft_operations(std::function<std::int64_t(std::int64_t batch)> more);
 std::size_t cufft_plans_made();
+std::size_t cufft_plans_alive();
 int compilations();
 /// While this is set, some stream waits for the program. Whatever would wait for every stream then fails the
 /// test, but for the unloading of a module, which just waits.

@@ -87,6 +87,7 @@ class SimulatedTest : public ::testing::Test {
   void TearDown() override {
     cudaDeviceSynchronize();
     EXPECT_EQ(memory_in_use(), 0U);
+    EXPECT_EQ(cufft_plans_alive(), 0U);
   }
 };
 
