@@ -72,6 +72,9 @@ def test_deleted_graphs_give_their_plans_back() -> None:
     x = torch.randn(1_100_000, dtype=torch.complex64, device="cuda")
     fft.fft(x[:1000003])
     fftune.cache.clear_plans()
+    # What PyTorch sets up for its first capture is not ours.
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        x.add_(0)
     before = free_bytes()
     for length in range(1000005, 1000025, 2):
         fft.fft(x[:length])
