@@ -35,6 +35,12 @@ def check(actual: Any, expected: Any, tolerance: float = 2e-5) -> None:
         check_values(np.asarray(ours), narrowed, tolerance)
 
 
+def on_cpu(function: Any, *arguments: Any) -> Any:
+    """For JAX's own FFTs. XLA does not wait for a new cuFFT plan's tables, and may crash on a busy GPU."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        return function(*arguments)
+
+
 def causal(u: Any, k: Any) -> Any:
     n = 2 * u.shape[-1]
     return jnp.fft.irfft(jnp.fft.rfft(u, n) * jnp.fft.rfft(k, n), n)[..., : u.shape[-1]]
@@ -82,7 +88,7 @@ def test_values_tangents_and_gradients_are_those_of_jax(name: str) -> None:
         return result, tangent, jax.vjp(function, *arrays)[1](tangent)
 
     derivatives = jax.jit(derivatives, static_argnums=0)
-    check(derivatives(ours, *arrays), derivatives(theirs, *arrays))
+    check(derivatives(ours, *arrays), on_cpu(derivatives, theirs, *arrays))
 
 
 @pytest.mark.parametrize("jit", [jax.jit, lambda function: function], ids=["jit", "eager"])
@@ -101,7 +107,7 @@ def test_second_derivatives_and_gradients_without_jit() -> None:
         return (convolve(u, k) ** 3).sum()
 
     for derivative in (jax.grad(loss, 1), jax.jit(jax.hessian(loss, 1), static_argnums=0)):
-        check(derivative(signal.causal_conv, k), jax.jit(derivative, static_argnums=0)(causal, k))
+        check(derivative(signal.causal_conv, k), on_cpu(jax.jit(derivative, static_argnums=0), causal, k))
 
 
 def test_scan_with_gradients_and_a_constant() -> None:
@@ -114,7 +120,7 @@ def test_scan_with_gradients_and_a_constant() -> None:
         return (jax.lax.scan(jax.checkpoint(step), x, steps)[0] ** 2).sum()
 
     gradient, x = jax.jit(jax.value_and_grad(loss, 1), static_argnums=0), noise(16)
-    check(gradient(fft, x), gradient(jnp.fft, x))
+    check(gradient(fft, x), on_cpu(gradient, jnp.fft, x))
 
 
 def test_the_other_functions_of_signal() -> None:
@@ -327,7 +333,7 @@ def test_scratch_comes_from_xla_and_calls_keep_their_order() -> None:
     def repeated(convolve: Any) -> Any:
         return jax.jit(lambda u: jax.lax.fori_loop(0, 4, lambda _, u: jnp.tanh(convolve(u, k) / 4) + u, u))(u)
 
-    check(repeated(signal.causal_conv), repeated(causal))
+    check(repeated(signal.causal_conv), on_cpu(repeated, causal))
     assert all("cpu" not in plan.device.lower() for plan in fftune.cache.plans())
 
 
