@@ -62,8 +62,12 @@ def mean_row(rows: list[Row]) -> Row:
     return Row("geometric mean", {name: geometric_mean(row.floors[name] for row in rows) for name in names})
 
 
+def libraries(rows: list[Row]) -> list[str]:
+    return [name for name in FIELDS if any(name in row.floors for row in rows)]
+
+
 def table(rows: list[Row]) -> str:
-    names = [name for name in FIELDS if any(name in row.floors for row in rows)]
+    names = libraries(rows)
     rivals = names[:-1]
     lines = [
         ["problem", *names, *(f"gain on {name}" for name in rivals), "how"],
@@ -89,7 +93,8 @@ def chart(rows: list[Row]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         '<text x="10" y="18" font-size="13">Time as a multiple of copying the data; left is faster</text>',
     ]
-    for place, (name, colour) in enumerate(COLOURS.items()):
+    for place, name in enumerate(libraries(rows)):
+        colour = COLOURS[name]
         parts.append(f'<text x="{560 + 80 * place}" y="18" font-size="13" fill="{colour}">● {name}</text>')
     for tick in (2**power for power in range(doublings + 1)):
         parts.append(f'<path d="M{x(tick)} {TOP - 12}V{height}" stroke="#ddd"/>')
