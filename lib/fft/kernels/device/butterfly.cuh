@@ -135,6 +135,16 @@ FFTUNE_INLINE void butterfly(Complex<Real>* v) {
     const Complex<Real> difference = v[0] - v[1];
     v[0] = v[0] + v[1];
     v[1] = difference;
+  } else if constexpr (N == 4) {
+    // Most radices are made of this one, which compiles far quicker without the loops.
+    const Complex<Real> even_sum = v[0] + v[2];
+    const Complex<Real> even_difference = v[0] - v[2];
+    const Complex<Real> odd_sum = v[1] + v[3];
+    const Complex<Real> odd_difference = times_minus_i(v[1] - v[3]);
+    v[0] = even_sum + odd_sum;
+    v[1] = even_difference + odd_difference;
+    v[2] = even_sum - odd_sum;
+    v[3] = even_difference - odd_difference;
   } else if constexpr (N > 2) {
     constexpr int prime = smallest_prime_factor(N);
     constexpr int power = first_prime_power(N);

@@ -214,7 +214,7 @@ struct EdgeAccess {
     if constexpr (window.segment[0].end >= kFromCall) {
       found = follow_any<window.segments>(window.segment, at, line.sizes);
     } else {
-      found = follow<window.segments>(window.segment, at, least, most);
+      follow_window<W>(found, at, least, most);
     }
     site.possible = site.possible && found.possible;
     site.stored = site.stored && found.held;
@@ -223,18 +223,28 @@ struct EdgeAccess {
     site.address += (found.element - position) * FFTUNE_SIZE(line, window.stride);
   }
 
+  template <int W, int S = 0>
+  static FFTUNE_INLINE void follow_window(Followed<int>& found, int position, int least, int most) {
+    if constexpr (S < kEdge.window[W].segments) {
+      follow<kEdge.window[W].segment[S]>(found, position, least, most);
+      follow_window<W, S + 1>(found, position, least, most);
+    }
+  }
+
+  template <int W, class Where>
+  static FFTUNE_INLINE void set_element(Where& at, const Site& site) {
+    constexpr int dim = kEdge.window[W].dim;
+    at.step[dim] += site.usual_shift[W];
+    at.dim[dim] = site.element[W] - at.step[dim];
+  }
+
   /// `Part` is 1 for the later real of a pair.
   template <int PairDim, int Part, class Points>
   FFTUNE_INLINE auto place_of(const Site& site, const Points& points, int r) const {
-    constexpr int windows = kEdge.windows;
-    static constexpr int dims[] = {kEdge.window[0].dim, kEdge.window[1].dim};
     Place<typename User::Int, PairDim, kJoint ? Part : 0> at;
     set_indices<EdgeAccess>(at, line, points, r);
-    FFTUNE_UNROLL
-    for (int w = 0; w < windows; ++w) {
-      at.step[dims[w]] += site.usual_shift[w];
-      at.dim[dims[w]] = site.element[w] - at.step[dims[w]];
-    }
+    if constexpr (kEdge.windows > 0) set_element<0>(at, site);
+    if constexpr (kEdge.windows > 1) set_element<1>(at, site);
     if constexpr (kEdge.mixes) {
       const auto sibling = [=, *this, mirrored = site.mirrored](unsigned row) {
         if (!points.has(r)) return Value{0, 0};

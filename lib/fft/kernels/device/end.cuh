@@ -26,25 +26,23 @@ struct Followed {
   Int usual_shift = 0;  ///< a constant, which is often the element less the position
 };
 
-/// The position is from `least` to `most`. Those are constants, so they remove most comparisons.
-template <int Count, class Int>
-FFTUNE_INLINE Followed<Int> follow(const graph::Segment* map, Int position, Int least, Int most) {
-  Followed<Int> found;
-  FFTUNE_UNROLL
-  for (int s = 0; s < Count; ++s) {
-    const Int first = Int(map[s].first);
-    const Int end = Int(map[s].end);
-    if (most < first || least >= end) continue;
-    const bool here = (least >= first || position >= first) && (most < end || position < end);
-    if (here) found.element = map[s].step * position + Int(map[s].start);
-    if (map[s].step == 1) found.usual_shift = Int(map[s].start);
-    found.possible = true;
-    found.held = found.held || here;
-  }
-  return found;
+/// Adds what one segment of the map says. The position is from `least` to `most`. Those are constants, so
+/// they remove most comparisons.
+template <graph::Segment Segment, class Int>
+FFTUNE_INLINE void follow(Followed<Int>& found, Int position, Int least, Int most) {
+  constexpr auto first = Int(Segment.first);
+  constexpr auto end = Int(Segment.end);
+  constexpr auto start = Int(Segment.start);
+  constexpr int step = Segment.step;
+  if (most < first || least >= end) return;
+  const bool here = (least >= first || position >= first) && (most < end || position < end);
+  if (here) found.element = step * position + start;
+  if (step == 1) found.usual_shift = start;
+  found.possible = true;
+  found.held = found.held || here;
 }
 
-/// The same where nothing is known of the position, and the bounds may stand for arguments.
+/// A whole map, where nothing is known of the position, and the bounds may stand for arguments.
 template <int Count, class Int>
 FFTUNE_INLINE Followed<Int> follow_any(const graph::Segment* map, Int position, const int* sizes) {
   Followed<Int> found{true};
@@ -68,8 +66,8 @@ struct Spot {
   /// Goes on along one more of the array's dimensions, to a position from Least to Most.
   template <long long Stride, long long Least, long long Most, graph::Segment... Segments>
   FFTUNE_INLINE Spot along(Int position) const {
-    static constexpr graph::Segment map[] = {Segments...};
-    const Followed<Int> found = follow<sizeof...(Segments), Int>(map, position, Least, Most);
+    Followed<Int> found;
+    (follow<Segments, Int>(found, position, Least, Most), ...);
     return {address + found.element * Int(Stride), held && found.held};
   }
 

@@ -86,6 +86,15 @@ struct FoldAccess {
     Real factor;
   };
 
+  /// What a fold's segments make of a position.
+  struct Found {
+    bool possible = false;  ///< known at compile time
+    bool certain = false;   ///< likewise
+    bool inside = false;
+    bool negated = false;
+    int element = 0;
+  };
+
   FFTUNE_INLINE Plain plain() const { return {tile, line}; }
 
   template <int W, class Points>
@@ -132,37 +141,39 @@ struct FoldAccess {
     constexpr long long stride = kEdge.window[W].stride;
     constexpr int step = Part * kFolds.pair_step[W];
     const Position at = position<W>(points, r, step);
-    const int sum = at.base + at.offset;
-    bool possible = false;
-    bool certain = false;
-    bool inside = false;
-    bool negated = false;
-    int element = 0;
-    FFTUNE_UNROLL
-    for (int s = 0; s < 2; ++s) {
-      const SignedSegment segment = Part == 0 ? fold.real[s] : fold.imaginary[s];
-      const int first = int(segment.first);
-      const int end = int(segment.end);
-      if (first == end || at.most < first || at.least >= end) continue;
-      const bool here = (at.least >= first || sum >= first) && (at.most < end || sum < end);
-      if (here) element = int(segment.start) + segment.step * sum;
-      if (here && segment.sign < 0) negated = true;
-      possible = true;
-      inside = inside || here;
-      if (at.least < first || at.most >= end) continue;
-      certain = true;
-      site.address += at.base * (segment.step * stride);
-      site.offset += (segment.start + segment.step * at.offset) * stride;
-    }
-    if (!certain) site.address += element * stride;
-    site.possible = site.possible && possible;
-    site.stored = site.stored && inside && at.is_written;
-    site.element[W] = element;
-    if (negated) site.factor = -site.factor;
+    Found found;
+    pass_segment<Part == 0 ? fold.real[0] : fold.imaginary[0], stride>(site, found, at);
+    pass_segment<Part == 0 ? fold.real[1] : fold.imaginary[1], stride>(site, found, at);
+    if (!found.certain) site.address += found.element * stride;
+    site.possible = site.possible && found.possible;
+    site.stored = site.stored && found.inside && at.is_written;
+    site.element[W] = found.element;
+    if (found.negated) site.factor = -site.factor;
     if constexpr (fold.weight != 1) {
+      const int sum = at.base + at.offset;
       const auto is_at = [&](int place) { return at.least <= place && place <= at.most && sum == place; };
       if (is_at(0) || is_at(int(fold.weighted))) site.factor *= Real(fold.weight);
     }
+  }
+
+  template <SignedSegment Segment, long long Stride>
+  static FFTUNE_INLINE void pass_segment(Site& site, Found& found, const Position& at) {
+    constexpr int first = int(Segment.first);
+    constexpr int end = int(Segment.end);
+    constexpr long long start = Segment.start;
+    constexpr int step = Segment.step;
+    constexpr bool negates = Segment.sign < 0;
+    if (first == end || at.most < first || at.least >= end) return;
+    const int sum = at.base + at.offset;
+    const bool here = (at.least >= first || sum >= first) && (at.most < end || sum < end);
+    if (here) found.element = int(start) + step * sum;
+    if (here && negates) found.negated = true;
+    found.possible = true;
+    found.inside = found.inside || here;
+    if (at.least < first || at.most >= end) return;
+    found.certain = true;
+    site.address += at.base * (step * Stride);
+    site.offset += (start + step * at.offset) * Stride;
   }
 
   template <int Part, class Points>
@@ -171,12 +182,11 @@ struct FoldAccess {
     if (!site.possible) return 0;
     if constexpr (Output) x *= site.factor;
     if constexpr (kEdge.evaluates) {
-      constexpr int windows = kEdge.windows;
       static constexpr int dims[] = {kEdge.window[0].dim, kEdge.window[1].dim};
       Place<typename User::Int> at;
       set_indices<Plain>(at, line, points, r);
-      FFTUNE_UNROLL
-      for (int w = 0; w < windows; ++w) at.set(dims[w], site.element[w]);
+      at.set(dims[0], site.element[0]);
+      if constexpr (kEdge.windows > 1) at.set(dims[1], site.element[1]);
       x = plain().template value_at<false>({x, 0}, at).re;
     }
     if constexpr (Output) return x;

@@ -56,7 +56,7 @@ FFTUNE_INLINE void run_errand(const JoinedPass* passes, Errand errand) {
   arguments.in = static_cast<const char*>(arguments.in) - errand.laps * share.in_bytes;
   arguments.out = static_cast<char*>(arguments.out) - errand.laps * share.out_bytes;
   unsigned exchanges = 0;
-  run_phases(Tile<Config>{arguments, first, 0, exchanges});
+  run_steps(Tile<Config>{arguments, first, 0, exchanges}, StepsOf<Config>{});
 }
 
 /// `Offset` is where in shared memory the errand is, in bytes.

@@ -2,8 +2,10 @@
 
 // The body of every block kernel. Config has a type `Real` and a `static constexpr Kernel kernel`.
 //
-// Local constants of struct or array type are static in all these files. NVRTC would otherwise build each one
-// on the stack and then optimise it away, which takes most of its time.
+// A plan stays slow until its first kernel is compiled, so all these files keep to three rules:
+// - Local constants of struct or array type are static. NVRTC would build each on the stack.
+// - Calls around much code nest as little as they can. NVRTC optimises that code again at every level.
+// - Only points and rounds are counted by loops. NVRTC unrolls loops last, and carries them whole until then.
 
 #include "paired.cuh"
 #include "twins.cuh"
@@ -18,14 +20,27 @@ using WorkOf = typename Either<
                     PairedStageWork<Config, PhaseIndex, StepIndex>,
                     StageWork<Config, PhaseIndex, StepIndex>>::Type>::Type;
 
-template <class Config, int PhaseIndex = 0, int StepIndex = 0>
-FFTUNE_INLINE void run_phases(const Tile<Config>& tile) {
-  run_step<WorkOf<Config, PhaseIndex, StepIndex>>(tile);
-  if constexpr (StepIndex + 1 < step_count(Config::kernel.phase[PhaseIndex])) {
-    run_phases<Config, PhaseIndex, StepIndex + 1>(tile);
-  } else if constexpr (PhaseIndex + 1 < Config::kernel.phases) {
-    run_phases<Config, PhaseIndex + 1, 0>(tile);
+template <class... Works>
+struct StepList {};
+
+/// The work of every step of every phase, in order.
+template <class Config, int PhaseIndex = 0, int StepIndex = 0, class... Earlier>
+constexpr auto all_steps() {
+  if constexpr (PhaseIndex == Config::kernel.phases) {
+    return StepList<Earlier...>{};
+  } else if constexpr (StepIndex == step_count(Config::kernel.phase[PhaseIndex])) {
+    return all_steps<Config, PhaseIndex + 1, 0, Earlier...>();
+  } else {
+    return all_steps<Config, PhaseIndex, StepIndex + 1, Earlier..., WorkOf<Config, PhaseIndex, StepIndex>>();
   }
+}
+
+template <class Config>
+using StepsOf = decltype(all_steps<Config>());
+
+template <class Config, class... Works>
+FFTUNE_INLINE void run_steps(const Tile<Config>& tile, StepList<Works...> /*steps*/) {
+  (run_step<Works>(tile), ...);
 }
 
 /// Gives the count for Tile::exchanges.
@@ -60,12 +75,12 @@ FFTUNE_INLINE void run_kernel(const Arguments& arguments) {
     const long long stride = 1LL * (block_count() / blocking.cluster) * blocking.members;
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += stride) {
-      run_phases(Tile<Config>{arguments, Number(member), rank, exchanges});
+      run_steps(Tile<Config>{arguments, Number(member), rank, exchanges}, StepsOf<Config>{});
       block_barrier();
     }
   } else {
     look_ahead(Tile<Config>{arguments, Number(first), rank, exchanges});
-    run_phases(Tile<Config>{arguments, Number(first), rank, exchanges});
+    run_steps(Tile<Config>{arguments, Number(first), rank, exchanges}, StepsOf<Config>{});
   }
 }
 

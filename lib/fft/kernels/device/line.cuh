@@ -139,9 +139,7 @@ struct Line {
   /// The map's value at point 0.
   template <class Index>
   FFTUNE_INLINE Index start(const Map& map) const {
-    Index index = Index(row) * Index(FFTUNE_SIZE(*this, map.row));
-    FFTUNE_UNROLL
-    for (int d = 0; d < kDigits; ++d) index += Index(digit[d]) * Index(FFTUNE_SIZE(*this, map.member[d]));
+    Index index = add_digits(Index(row) * Index(FFTUNE_SIZE(*this, map.row)), map);
     if constexpr (Config::kernel.blocking.terms > 1) index += Index(term) * Index(map.member[kDigits]);
     return index;
   }
@@ -152,6 +150,13 @@ struct Line {
   }
 
  private:
+  template <int D = 0, class Index>
+  FFTUNE_INLINE Index add_digits(Index index, const Map& map) const {
+    index += Index(digit[D]) * Index(FFTUNE_SIZE(*this, map.member[D]));
+    if constexpr (D + 1 < kDigits) index = add_digits<D + 1>(index, map);
+    return index;
+  }
+
   template <class T>
   FFTUNE_INLINE void keep_below(T& value, T end) {
     exists = exists && value < end;

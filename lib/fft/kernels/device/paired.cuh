@@ -30,64 +30,62 @@ struct PairedStageWork : Item<Config, PhaseIndex, StepIndex> {
   FFTUNE_INLINE void load(Value* v) const {
     FFTUNE_UNROLL
     for (int r = kRadix; r < (kButterflies % 2 == 0 ? kSecond : kValues); ++r) v[r] = {0, 0};
-    for_both(v, [](const Stage& stage, const auto& pairs, Value* own) {
-      if constexpr (kTakesBins) {
-        pairs.load(own);
-      } else {
-        stage.load(own);
-      }
-    });
+    first<In<true>>().load(v);
+    if (has_second()) second<In<false>>().load(v + kSecond);
   }
 
   FFTUNE_INLINE void compute(Value* v) const {
     if constexpr (!kTakesBins) {
-      for_both(v, [](const Stage& stage, const auto& /*pairs*/, Value* own) {
-        if constexpr (Base::kFirst) stage.enter(own);
-        stage.transform(own);
-      });
+      first<Stage>().template compute<true, false>(v);
+      if (has_second()) second<Stage>().template compute<true, false>(v + kSecond);
       fetch_partners(v);
     }
-    for_both(v, [](const Stage& /*stage*/, const auto& pairs, Value* own) {
-      pairs.template compute<kTakesBins, kGivesBins>(own);
-    });
+    first<Pairs<true>>().template compute<kTakesBins, kGivesBins>(v);
+    if (has_second()) second<Pairs<false>>().template compute<kTakesBins, kGivesBins>(v + kSecond);
     if constexpr (!kGivesBins) {
       return_partners(v);
-      for_both(v, [](const Stage& stage, const auto& /*pairs*/, Value* own) {
-        stage.transform(own);
-        if constexpr (Base::kLast) stage.leave(own);
-      });
+      first<Stage>().template compute<false, true>(v);
+      if (has_second()) second<Stage>().template compute<false, true>(v + kSecond);
     }
   }
 
   FFTUNE_INLINE void store(Value* v) const {
-    for_both(v, [](const Stage& stage, const auto& pairs, Value* own) {
-      if constexpr (kGivesBins) {
-        pairs.store(own);
-      } else {
-        stage.store(own);
-      }
-    });
+    first<Out<true>>().store(v);
+    if (has_second()) second<Out<false>>().store(v + kSecond);
   }
 
  private:
-  FFTUNE_INLINE unsigned number() const { return kTakesBins ? this->low : this->high; }
+  /// The bins of a butterfly's lower half, with their partners.
+  template <bool MayBeFirst>
+  using Pairs = BinPairs<Base, kPairing, kHalf, kButterflies, MayBeFirst>;
+  template <bool MayBeFirst>
+  using In = typename Either<kTakesBins, Pairs<MayBeFirst>, Stage>::Type;
+  template <bool MayBeFirst>
+  using Out = typename Either<kGivesBins, Pairs<MayBeFirst>, Stage>::Type;
 
-  /// Calls `action` with a butterfly, the bins of its lower half, and its values.
-  template <class Action>
-  FFTUNE_INLINE void for_both(Value* v, Action action) const {
-    for_one<true>(number(), v, action);
-    if constexpr (kButterflies > 1) {
-      if (kButterflies % 2 == 0 || number() != 0)
-        for_one<false>(number() == 0 ? kButterflies / 2 : kButterflies - number(), v + kSecond, action);
-    }
+  FFTUNE_INLINE unsigned number() const { return kTakesBins ? this->low : this->high; }
+  FFTUNE_INLINE bool has_second() const {
+    return kButterflies % 2 == 0 || (kButterflies > 1 && number() != 0);
   }
 
-  template <bool MayBeFirst, class Action>
-  FFTUNE_INLINE void for_one(unsigned butterfly, Value* own, Action action) const {
-    Stage stage{*this};
-    BinPairs<Base, kPairing, kHalf, kButterflies, MayBeFirst> pairs{*this};
-    (kTakesBins ? stage.low : stage.high) = pairs.low = butterfly;
-    action(stage, pairs, own);
+  // The work on one of the two butterflies, which is a Stage or Pairs.
+  template <class Work>
+  FFTUNE_INLINE Work first() const {
+    return numbered(Work{*this}, number());
+  }
+  template <class Work>
+  FFTUNE_INLINE Work second() const {
+    return numbered(Work{*this}, number() == 0 ? kButterflies / 2 : kButterflies - number());
+  }
+
+  static FFTUNE_INLINE Stage numbered(Stage stage, unsigned butterfly) {
+    (kTakesBins ? stage.low : stage.high) = butterfly;
+    return stage;
+  }
+  template <bool MayBeFirst>
+  static FFTUNE_INLINE Pairs<MayBeFirst> numbered(Pairs<MayBeFirst> pairs, unsigned butterfly) {
+    pairs.low = butterfly;
+    return pairs;
   }
 
   /// Replaces the upper half of each butterfly with the partners of its lower half.

@@ -41,11 +41,11 @@ FFTUNE_INLINE auto first_total() {
 }
 
 /// With several terms, the tile takes them one after another, and each thread keeps its outputs' totals.
-template <class Config>
-FFTUNE_INLINE void run_tile(Tile<Config> tile) {
+template <class Config, class... Works>
+FFTUNE_INLINE void run_tile(Tile<Config> tile, StepList<Works...> /*steps*/) {
   constexpr int terms = Config::kernel.blocking.terms;
   if constexpr (terms == 1) {
-    run_phases(tile);
+    (run_step<Works>(tile), ...);
     if constexpr (Config::fusion.matrix.columns != 0) {
       block_barrier();
       MatrixProduct<Config>::multiply(tile);
@@ -73,7 +73,7 @@ FFTUNE_INLINE void run_tile(Tile<Config> tile) {
         later.term += ahead;
         if (later.term < terms) prefetch_input<WorkOf<Config, 0, 0>>(later);
       }
-      run_phases(tile);
+      (run_step<Works>(tile), ...);
       if constexpr (Last::kSource == Space::shared) block_barrier();
     }
   }
@@ -94,16 +94,16 @@ FFTUNE_INLINE void run_pipeline_kernel(const Arguments& arguments) {
   const long long first = 1LL * (index % stripes * (tiles / stripes) + index / stripes) * blocking.members;
   if constexpr (Config::fusion.overlap.hop != 0) {
     OverlapAdd<Config>::run({arguments, 0, rank, exchanges},
-                            [](const Tile<Config>& tile) { run_phases(tile); });
+                            [](const Tile<Config>& tile) { run_steps(tile, StepsOf<Config>{}); });
   } else if constexpr (blocking.looping) {
     FFTUNE_ROLLED
     for (long long member = first; member < arguments.members; member += 1LL * tiles * blocking.members) {
-      run_tile(Tile<Config>{arguments, Number(member), rank, exchanges});
+      run_tile(Tile<Config>{arguments, Number(member), rank, exchanges}, StepsOf<Config>{});
       block_barrier();
     }
   } else if (stripes == 1 || first < arguments.members) {
     look_ahead(Tile<Config>{arguments, Number(first), rank, exchanges});
-    run_tile(Tile<Config>{arguments, Number(first), rank, exchanges});
+    run_tile(Tile<Config>{arguments, Number(first), rank, exchanges}, StepsOf<Config>{});
   }
 }
 

@@ -49,16 +49,22 @@ struct BinPairs : Base {
 
   FFTUNE_INLINE void load(Value* v) const {
     if constexpr (kHasMiddle) v[2 * Pairs] = {0, 0};
-    for_each_part<kPeriodicIn, false>(v,
-                                      [&](const auto& points, Value* part) { source().read(points, part); });
+    source().read(lower(), v);
+    source().read(partners<kPeriodicIn, false>(), v + Pairs);
+    if constexpr (kHasMiddle) {
+      if (low == 0) source().read(middle(), v + 2 * Pairs);
+    }
   }
 
   /// An end that it neither `Reads` nor `Writes` is a butterfly's.
   template <bool Reads = true, bool Writes = true>
   FFTUNE_INLINE void compute(Value* v) const {
     if constexpr (Reads) {
-      for_each_part<kPeriodicIn, false>(
-          v, [&](const auto& points, Value* part) { source().after_read(points, part); });
+      source().after_read(lower(), v);
+      source().after_read(partners<kPeriodicIn, false>(), v + Pairs);
+    }
+    if constexpr (Reads && kHasMiddle) {
+      if (low == 0) source().after_read(middle(), v + 2 * Pairs);
     }
     FFTUNE_UNROLL
     for (int r = 0; r < Pairs; ++r) {
@@ -68,14 +74,20 @@ struct BinPairs : Base {
       if (low == 0) finish_middle(v[2 * Pairs]);
     }
     if constexpr (Writes) {
-      for_each_part<kPeriodicOut, true>(
-          v, [&](const auto& points, Value* part) { sink().before_write(points, part); });
+      sink().before_write(lower(), v);
+      sink().before_write(partners<kPeriodicOut, true>(), v + Pairs);
+    }
+    if constexpr (Writes && kHasMiddle) {
+      if (low == 0) sink().before_write(middle(), v + 2 * Pairs);
     }
   }
 
   FFTUNE_INLINE void store(Value* v) const {
-    for_each_part<kPeriodicOut, true>(v,
-                                      [&](const auto& points, Value* part) { sink().write(points, part); });
+    sink().write(lower(), v);
+    sink().write(partners<kPeriodicOut, true>(), v + Pairs);
+    if constexpr (kHasMiddle) {
+      if (low == 0) sink().write(middle(), v + 2 * Pairs);
+    }
   }
 
  private:
@@ -83,15 +95,11 @@ struct BinPairs : Base {
 
   FFTUNE_INLINE bool is_bin_0(int r) const { return MayBeFirst && r == 0 && low == 0; }
   FFTUNE_INLINE auto lower() const { return EvenPoints<Pairs, Step, kHalf>{low}; }
-
-  template <bool Periodic, bool Written, class Action>
-  FFTUNE_INLINE void for_each_part(Value* v, Action action) const {
-    action(lower(), v);
-    action(PartnerPoints<Pairs, Step, kHalf, kLength, Periodic, Written>{lower()}, v + Pairs);
-    if constexpr (kHasMiddle) {
-      if (low == 0) action(ListedPoints<1>{{kHalf}}, v + 2 * Pairs);
-    }
+  template <bool Periodic, bool Written>
+  FFTUNE_INLINE auto partners() const {
+    return PartnerPoints<Pairs, Step, kHalf, kLength, Periodic, Written>{lower()};
   }
+  static FFTUNE_INLINE auto middle() { return ListedPoints<1>{{kHalf}}; }
 
   static FFTUNE_INLINE void mix(Value& bin, Value& partner, Value root) {
     const Value sum = bin + conjugate(partner);
@@ -137,7 +145,7 @@ struct BinPairs : Base {
     if constexpr (kRotates) rotate_pair(r, bin, partner);
     if constexpr (Of == Method::retangle) {
       bin = filtered(lower(), r, bin);
-      partner = filtered(PartnerPoints<Pairs, Step, kHalf, kLength, false, false>{lower()}, r, partner);
+      partner = filtered(partners<false, false>(), r, partner);
     }
     if constexpr (!kGivesBins) {
       if (is_bin_0(r)) bin.im = partner.im = 0;
@@ -150,7 +158,7 @@ struct BinPairs : Base {
     bin = twists(Of) ? bin * Real(kRootOfTwo) : conjugate(bin) * Real(2);
     if constexpr (kRotates && kGivesBins) bin = bin * tile.entry(kPhase.rotations, kHalf);
     if constexpr (Of == Method::retangle) {
-      bin = conjugate(filtered(ListedPoints<1>{{kHalf}}, 0, bin)) * Real(2);
+      bin = conjugate(filtered(middle(), 0, bin)) * Real(2);
     }
   }
 

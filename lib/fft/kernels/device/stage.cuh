@@ -40,14 +40,16 @@ struct StageWork : Item<Config, PhaseIndex, StepIndex> {
     }
   }
 
+  /// An end that it neither `Reads` nor `Writes` is that of a step on pairs of bins.
+  template <bool Reads = true, bool Writes = true>
   FFTUNE_INLINE void compute(Value* v) const {
-    if constexpr (kFirst) enter(v);
+    if constexpr (kFirst && Reads) enter(v);
     transform(v);
-    if constexpr (kInnermost && convolves(kMethod)) {
+    if constexpr (kInnermost && convolves(kMethod) && Reads && Writes) {
       multiply_spectrum(v);
       transform(v);
     }
-    if constexpr (kLast) leave(v);
+    if constexpr (kLast && Writes) leave(v);
   }
 
   FFTUNE_INLINE void transform(Value* v) const {
@@ -95,21 +97,24 @@ struct StageWork : Item<Config, PhaseIndex, StepIndex> {
 
  private:
   FFTUNE_INLINE unsigned work_index() const {
-    static constexpr Phase phase = kPhase;
-    unsigned index = line.local_member * phase.member_stride + line.local_row * phase.row_stride;
-    unsigned rest = high;
-    FFTUNE_UNROLL
-    for (int s = 0; s < kStage; ++s) {
-      index += (s == kStage - 1 ? rest : rest % phase.radix[s]) * phase.digit_stride[s];
-      rest /= phase.radix[s];
+    constexpr unsigned member_stride = kPhase.member_stride;
+    constexpr unsigned row_stride = kPhase.row_stride;
+    return line.local_member * member_stride + line.local_row * row_stride + index_of_digits<0, 1>(high) +
+           index_of_digits<kPhase.stages - 1, -1>(low);
+  }
+
+  /// The digits are those of the stages from `From` towards this one, fastest first.
+  template <int From, int Direction>
+  static FFTUNE_INLINE unsigned index_of_digits(unsigned digits) {
+    constexpr unsigned radix = kPhase.radix[From];
+    constexpr unsigned stride = kPhase.digit_stride[From];
+    if constexpr (From == kStage) {
+      return 0;
+    } else if constexpr (From + Direction == kStage) {
+      return digits * stride;
+    } else {
+      return digits % radix * stride + index_of_digits<From + Direction, Direction>(digits / radix);
     }
-    rest = low;
-    FFTUNE_UNROLL
-    for (int s = phase.stages - 1; s > kStage; --s) {
-      index += (s == kStage + 1 ? rest : rest % phase.radix[s]) * phase.digit_stride[s];
-      rest /= phase.radix[s];
-    }
-    return index;
   }
 
   /// The points of the outermost stage.

@@ -77,19 +77,20 @@ FFTUNE_INLINE unsigned first_item() {
   return index;
 }
 
+/// A loop over the items that a thread has in run_rounds(). A lambda would nest the work two levels deeper.
+#define FFTUNE_FOR_EACH(work)                                                  \
+  FFTUNE_UNROLL                                                                \
+  for (int round = 0; round < Rounds; ++round)                                 \
+    if (const unsigned item = first + round * Config::kernel.blocking.threads; \
+        round < Guarded || item < Work::kItems)                                \
+      if (const Work work{{tile, item}}; true)
+
 /// Loads the items of several rounds, so that their latencies overlap, and then finishes them.
 /// `Guarded` is the first round in which a thread may have no item.
 template <class Work, int Rounds, int Guarded, class Config>
 FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
-  typename Tile<Config>::Value v[Rounds][Work::kValues];
-  const auto for_each_item = [&](auto action) {
-    FFTUNE_UNROLL
-    for (int round = 0; round < Rounds; ++round) {
-      const unsigned item = first + round * Config::kernel.blocking.threads;
-      if (round < Guarded || item < Work::kItems) action(Work{{tile, item}}, v[round]);
-    }
-  };
-
+  using Value = typename Tile<Config>::Value;
+  Value v[Rounds][Work::kValues];
   if constexpr (Config::kernel.blocking.repeats) {
     // Registers that only some threads set would stay taken throughout the loop.
     FFTUNE_UNROLL
@@ -98,83 +99,61 @@ FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
       for (int r = 0; r < Work::kValues; ++r) v[round][r] = {0, 0};
     }
   }
-  const auto load = [](const Work& work, auto* values) { work.load(values); };
   if constexpr (Work::kSource == Space::global && Work::kPhase.in.framed) {
     // One branch for all rounds, so that their loads still overlap.
     bool inside = true;
-    for_each_item([&](const Work& work, auto* /*values*/) {
-      inside &= EdgeAccess<Config, 0, false>{tile, work.line}.lies_inside();
-    });
+    FFTUNE_FOR_EACH(work) inside &= EdgeAccess<Config, 0, false>{tile, work.line}.lies_inside();
     if (inside) {
       tile.inside = true;
-      for_each_item(load);
+      FFTUNE_FOR_EACH(work) work.load(v[round]);
     } else {
       tile.inside = false;
-      for_each_item(load);
+      FFTUNE_FOR_EACH(work) work.load(v[round]);
     }
   } else {
-    for_each_item(load);
+    FFTUNE_FOR_EACH(work) work.load(v[round]);
   }
   if constexpr (Work::kTarget == Space::cluster) {
     cluster_arrive_after_reads();
-    for_each_item([](const Work& work, auto* values) { work.compute(values); });
+    FFTUNE_FOR_EACH(work) work.compute(v[round]);
     cluster_wait();
     // No sooner: a block that expects nothing would end this exchange while some thread awaits the last.
     if constexpr (constexpr int mailbox = Config::kernel.blocking.mailbox; mailbox != 0) {
       if (thread_index() == 0) expect_values<typename Config::Real>(mailbox, Work::values_for(tile.rank));
     }
-    for_each_item([](const Work& work, auto* values) { work.store(values); });
+    FFTUNE_FOR_EACH(work) work.store(v[round]);
   } else if constexpr (Work::kReduces && !Work::kPhase.out.emits) {
-    const auto totals_of = [&](auto* values) {
-      return static_cast<decltype(values)>(tile.totals) + (values - v[0]);
-    };
-    for_each_item([&](const Work& work, auto* values) {
-      work.compute(values);
+    Value* const totals = static_cast<Value*>(tile.totals);
+    FFTUNE_FOR_EACH(work) {
+      work.compute(v[round]);
       FFTUNE_UNROLL
-      for (int r = 0; r < Work::kValues; ++r) combine(work.line, totals_of(values)[r], values[r]);
-    });
+      for (int r = 0; r < Work::kValues; ++r)
+        combine(work.line, totals[round * Work::kValues + r], v[round][r]);
+    }
     if (tile.term + 1 == Config::kernel.blocking.terms) {
-      for_each_item([&](const Work& work, auto* values) { work.store(totals_of(values)); });
+      FFTUNE_FOR_EACH(work) work.store(totals + round * Work::kValues);
     }
   } else if constexpr (Work::kTarget == Space::global && Work::kPhase.out.collapses) {
-    for_each_item([&](const Work& work, auto* values) {
+    FFTUNE_FOR_EACH(work) {
       auto totals = Config::User::start();
       tile.totals = &totals;
-      work.compute(values);
-      work.store(values);
-      const unsigned item = (work.line.local_row * Work::kHighItems + work.high) * Work::kLowItems + work.low;
-      LineTotals<Config>::of(work.line.local_member, item) = totals;
-    });
+      work.compute(v[round]);
+      work.store(v[round]);
+      const unsigned place =
+          (work.line.local_row * Work::kHighItems + work.high) * Work::kLowItems + work.low;
+      LineTotals<Config>::of(work.line.local_member, place) = totals;
+    }
   } else {
     if constexpr (Work::kRearranges) block_barrier();
     if constexpr (Work::kReduces) tile.values = v[0];
-    for_each_item([](const Work& work, auto* values) {
-      work.compute(values);
-      work.store(values);
-    });
-  }
-}
-
-template <class Work, class Config>
-FFTUNE_INLINE void run_items(Tile<Config>& tile) {
-  constexpr int threads = Config::kernel.blocking.threads;
-  constexpr int rounds = ceil_div(Work::kItems, threads);
-  constexpr int together =
-      Work::kRearranges || Work::kSource == Space::global || Work::kTarget == Space::cluster || Work::kReduces
-          ? rounds
-          : rounds_together(rounds, Work::kValues, sizeof(typename Config::Real));
-  constexpr int last_start = (rounds - 1) / together * together;
-  constexpr int guarded = Work::kItems / threads - last_start;
-  if constexpr (together == rounds) {
-    run_rounds<Work, rounds, guarded>(tile, first_item<Config, false>());
-  } else {
-    // More copies of the code would crowd the instruction cache.
-    FFTUNE_ROLLED
-    for (unsigned first = first_item<Config, true>(); first < Work::kItems; first += together * threads) {
-      run_rounds<Work, together, (guarded > 1 ? guarded : 1)>(tile, first);
+    FFTUNE_FOR_EACH(work) {
+      work.compute(v[round]);
+      work.store(v[round]);
     }
   }
 }
+
+#undef FFTUNE_FOR_EACH
 
 /// Of the first step.
 template <class Work, class Config>
@@ -191,10 +170,26 @@ FFTUNE_INLINE void prefetch_input(Tile<Config> tile) {
 /// On return the step's output is visible to every thread that will read it.
 template <class Work, class Config>
 FFTUNE_INLINE void run_step(Tile<Config> tile) {
-  // The compiler would keep twiddles for a later step or tile that needs the same ones, even if they spill.
   static constexpr Blocking blocking = Config::kernel.blocking;
+  // The compiler would keep twiddles for a later step or tile that needs the same ones, even if they spill.
   tile.reloads = !blocking.reuse && (Work::kReturning || blocking.looping || blocking.terms > 1);
-  run_items<Work>(tile);
+  constexpr int threads = blocking.threads;
+  constexpr int rounds = ceil_div(Work::kItems, threads);
+  constexpr int together =
+      Work::kRearranges || Work::kSource == Space::global || Work::kTarget == Space::cluster || Work::kReduces
+          ? rounds
+          : rounds_together(rounds, Work::kValues, sizeof(typename Config::Real));
+  constexpr int last_start = (rounds - 1) / together * together;
+  constexpr int guarded = Work::kItems / threads - last_start;
+  if constexpr (together == rounds) {
+    run_rounds<Work, rounds, guarded>(tile, first_item<Config, false>());
+  } else {
+    // More copies of the code would crowd the instruction cache.
+    FFTUNE_ROLLED
+    for (unsigned first = first_item<Config, true>(); first < Work::kItems; first += together * threads) {
+      run_rounds<Work, together, (guarded > 1 ? guarded : 1)>(tile, first);
+    }
+  }
   if constexpr (Work::kTarget == Space::cluster && blocking.mailbox != 0) {
     await_values<typename Config::Real>(blocking.mailbox, tile.exchanges++);
     // A thread that sends this block nothing may not yet have read its line's element 0.
