@@ -12,8 +12,6 @@
 namespace fftune::test::simulated {
 namespace {
 
-constexpr std::size_t kWorkBytes = 512;
-
 struct CufftPlan {
   Problem problem;
   cudaStream_t stream = nullptr;
@@ -26,6 +24,12 @@ std::function<std::int64_t(std::int64_t)> more_operations;
 
 /// It then needs no work area, and mixes nothing.
 bool is_one_kernel(const Problem& problem) { return problem.shape.back() == 63; }
+
+/// One length takes more for a single member than for many, and more than any real one has.
+std::size_t work_bytes_of(const Problem& problem) {
+  if (is_one_kernel(problem)) return 0;
+  return problem.shape == std::vector<std::int64_t>{29} && problem.batch == 1 ? 4096 : 512;
+}
 
 /// Two members share one complex transform, so what is not finite in one spoils both.
 void mix_pairs(const Problem& problem, Values& result) {
@@ -50,12 +54,12 @@ cufftResult exec(cufftHandle handle, const void* in, void* out, int direction = 
     launch(plan.stream, {});
   launch(plan.stream, [plan, in, out] {
     const Problem& own = plan.problem;
-    const bool has_work = !is_one_kernel(own);
-    if ((has_work && !is_mapped(plan.work, kWorkBytes)) ||
+    const std::size_t work_bytes = work_bytes_of(own);
+    if ((work_bytes > 0 && !is_mapped(plan.work, work_bytes)) ||
         !is_mapped(in, bytes_of(detail::Description(own).input())) ||
         !is_mapped(out, bytes_of(detail::Description(own).output())))
       return;
-    if (has_work) std::memset(plan.work, 0xff, kWorkBytes);
+    if (work_bytes > 0) std::memset(plan.work, 0xff, work_bytes);
     Values result = reference(own, in);
     mix_pairs(own, result);
     if (own.kind == Kind::c2r) {
@@ -116,7 +120,7 @@ cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long* n, long l
   if (type == CUFFT_Z2Z || type == CUFFT_D2Z || type == CUFFT_Z2D) problem.precision = Precision::f64;
   problem.istrides = strides_of(rank, inembed, istride, idistance);
   problem.ostrides = strides_of(rank, onembed, ostride, odistance);
-  *work_bytes = is_one_kernel(problem) ? 0 : kWorkBytes;
+  *work_bytes = work_bytes_of(problem);
   return CUFFT_SUCCESS;
 }
 

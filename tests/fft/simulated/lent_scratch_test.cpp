@@ -137,6 +137,22 @@ TEST_F(PlansWithoutScratch, TakeMemoryThatTheirGraphHasYetToAllocate) {
   EXPECT_THROW(call(), InputError);
 }
 
+class CufftPieces : public SimulatedTest {};
+
+TEST_F(CufftPieces, GetALargerWorkAreaThanWasExpected) {
+  const Problem problem = Problem::parse("29 batch=4");
+  Plan plan(problem, cufft_options(Mode::off));
+  ASSERT_EQ(plan.scratch_bytes(), 512U);
+  const std::size_t held = memory_in_use();
+  {
+    const Rig rig(problem);
+    plan.execute(rig.in(), rig.out(), nullptr, 3);
+    cudaDeviceSynchronize();
+    EXPECT_TRUE(rig.holds_result(3));
+  }
+  EXPECT_EQ(memory_in_use(), held);
+}
+
 class NewArrays : public SimulatedTest {};
 
 TEST_F(NewArrays, AreCheckedOnceForEachAllocation) {

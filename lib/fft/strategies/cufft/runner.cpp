@@ -7,6 +7,7 @@
 
 #include "device/bytes.hpp"
 #include "device/cuda.hpp"
+#include "device/stream_ordered.hpp"
 #include "fft/copy/kernels.hpp"
 #include "fft/strategies/cufft/api.hpp"
 #include "fftune/error.hpp"
@@ -93,9 +94,11 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
 /// Every number of repeats that can be asked for is a multiple of this.
 std::int64_t smallest_piece(const CufftLayout& layout) { return layout.may_bounce() ? 1 : layout.repeats(1); }
 
-/// The worst case that cuFFT's manual gives: eight complex numbers for each point.
+/// In complex numbers for each point: eight is the worst case in cuFFT's manual. For lengths of small primes
+/// it promises nothing, but CUDA 13.0 stays within two.
 std::size_t most_work_bytes(const CufftLayout& layout, std::int64_t repeats) {
-  std::size_t bytes = 8 * (2 * scalar_bytes(layout.fft.precision)) * static_cast<std::size_t>(repeats);
+  const std::size_t numbers = std::ranges::any_of(layout.n, has_large_prime_factor) ? 8 : 2;
+  std::size_t bytes = numbers * (2 * scalar_bytes(layout.fft.precision)) * static_cast<std::size_t>(repeats);
   for (const long long length : layout.n) bytes *= static_cast<std::size_t>(length);
   return bytes;
 }
@@ -181,14 +184,10 @@ void CufftRunner::plan_for(std::int64_t repeats) {
   // cuFFT returns while its twiddles are still queued on the legacy stream. If that is busy, a launch on a
   // non-blocking stream overtakes them and reads an illegal address.
   if (!is_capturing(cudaStreamLegacy)) check(cudaStreamSynchronize(cudaStreamLegacy), "planning with cuFFT");
-  if (piece->work_bytes <= work_bytes_) {
-    pieces_.emplace(repeats, std::move(piece));
-    return;
-  }
   // cuFFT may pick a hungrier algorithm for fewer repeats. Smaller pieces then do this one's work.
-  if (repeats == smallest_piece(layout_))
-    throw DeviceError("cuFFT wants a larger work area than it announced");
-  plan_for(smallest_piece(layout_));
+  if (piece->work_bytes > work_bytes_ && repeats != smallest_piece(layout_))
+    return plan_for(smallest_piece(layout_));
+  pieces_.emplace(repeats, std::move(piece));
 }
 
 void CufftRunner::expect(std::span<const std::int64_t> batches) {
@@ -267,7 +266,10 @@ void CufftRunner::run_piece(const CufftPiece& piece, const void* in, void* out, 
                             cudaStream_t stream) const {
   const cufftHandle handle = piece.handle.get();
   check_cufft(cufft_api().set_stream(handle, stream), "cufftSetStream");
-  if (piece.work_bytes > 0) check_cufft(cufft_api().set_work_area(handle, scratch), "cufftSetWorkArea");
+  // Only where most_work_bytes() has guessed too low.
+  const StreamBuffer larger(piece.work_bytes > work_bytes_ ? piece.work_bytes : 0, stream);
+  void* const area = larger.data() != nullptr ? larger.data() : scratch;
+  if (piece.work_bytes > 0) check_cufft(cufft_api().set_work_area(handle, area), "cufftSetWorkArea");
   check_cufft(exec_fft(layout_.fft, handle, in, out), "running cuFFT");
 }
 
