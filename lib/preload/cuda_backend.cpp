@@ -92,12 +92,12 @@ class CudaSubject final : public Subject {
       key_ = request.stored_key;
       miss_key_ = request.miss_key();
       slot_ = mode_ == Mode::adaptive ? slot_for_near_batches(request) : slot_for(request);
-      Verdict verdict = judge(request, read_knowledge(request));
-      finding.choice = std::move(verdict.choice);
+      const Verdict verdict = judge(request, read_knowledge(request));
+      finding.choice = verdict.choice;
       finding.miss = verdict.is_miss ? verdict.shortfall : "";
       finding.is_unfinished = !verdict.is_miss && !verdict.shortfall.empty();
-      // The search then compiles it, while cuFFT runs.
-      if (mode_ == Mode::adaptive && verdict.is_borrowed && finding.choice && finding.time_limit > 0 &&
+      // The search then compiles it, while cuFFT runs. A narrowing may rule cuFFT out.
+      if (mode_ == Mode::adaptive && verdict.is_borrowed && may_put_off(request, verdict) &&
           !finding.is_narrowed && tunable.needs_compiler(finding.choice->recipe, false)) {
         finding.choice.reset();
         finding.is_unfinished = true;

@@ -57,8 +57,7 @@ class Tuner {
     for (bool is_heard = !hooks.on_untuned;;) {
       const Verdict verdict = consult();
       if (may_search && !verdict.choice && !std::exchange(is_heard, true)) hooks.on_untuned(request_.tunable);
-      const bool is_put_off = may_search && hooks.puts_off && verdict.choice &&
-                              verdict.choice->source != Source::pinned &&
+      const bool is_put_off = hooks.puts_off && may_put_off(request_, verdict) &&
                               hooks.puts_off(request_.tunable, verdict.choice->recipe, verdict.is_borrowed) &&
                               can_start_on_baseline();
       TuneResult choice = choice_or_default(is_put_off ? Verdict() : verdict);

@@ -8,6 +8,7 @@
 #include "cache/shipped.hpp"
 #include "device/identity.hpp"
 #include "problem/text.hpp"
+#include "runtime/claims.hpp"
 #include "runtime/config/log.hpp"
 #include "tune/narrowing.hpp"
 
@@ -201,6 +202,10 @@ Verdict judge(const TuneRequest& request, const Knowledge& knowledge) {
   if (!best.is_miss && knowledge.postponed && knowledge.postponed == search_name(request))
     best.shortfall.clear();
   return best;
+}
+
+bool may_put_off(const TuneRequest& request, const Verdict& verdict) {
+  return verdict.choice && verdict.choice->source != Source::pinned && seconds_allowed(request.settings) > 0;
 }
 
 std::optional<cache::Record> shipped_record(const TuneRequest& request) {

@@ -29,6 +29,9 @@ Knowledge fresh_knowledge(const TuneRequest& request);
 /// Throws InputError or OutOfMemory for a pinned recipe that cannot run.
 Verdict judge(const TuneRequest& request, const Knowledge& knowledge);
 
+/// Whether a plan may start without the verdict's choice, because a search would bring that into force.
+bool may_put_off(const TuneRequest& request, const Verdict& verdict);
+
 /// The one winner that the library ships for this kind of device and would run here, under the request's key.
 /// It has not been verified. Nothing if that is the baseline.
 std::optional<cache::Record> shipped_record(const TuneRequest& request);
