@@ -94,9 +94,9 @@ Recipe HostTunable::default_recipe(std::size_t budget) const {
   // Fewer threads take fewer members at a time, and so less scratch.
   const Recipe smallest = fftw_recipe(1);
   if (memory(smallest) <= budget) return smallest;
-  const bool has_short_filter =
+  const bool could_use_blocks =
       has_signal_filter(problem_) && problem_.filter()->taps != transformed_shape(problem_.fft());
-  const char* advice = has_short_filter ? "only a GPU convolves in blocks, so raise the setting 'memory' or "
+  const char* advice = could_use_blocks ? "only a GPU convolves in blocks, so raise the setting 'memory' or "
                                           "set 'device' to a GPU: on the CPU, "
                                         : "";
   throw OutOfMemory(advice + problem_.text(), memory(smallest), budget);
