@@ -75,7 +75,7 @@ def add(key: Hashable, engine: Engine) -> Engine:
         _added_since_count += 1
         # Tuning changes what engines hold, so all are counted again now and then.
         is_due = len(_engines) > MAX_ENGINES or _held_bytes > MAX_HELD_BYTES
-        dropped = _make_room() if is_due or 8 * _added_since_count > len(_engines) else []
+        dropped = _make_room() if is_due or 2 * _added_since_count > len(_engines) else []
     del dropped  # only now, since that waits for the device
     return engine
 
