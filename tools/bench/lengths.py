@@ -1,7 +1,8 @@
 """Measures calls of which each has a size that the process has not met, beside PyTorch's.
 
 Needs a GPU. Each side starts in a new process, with an empty cache. Each call is waited for, and the first
-is left out. The exit status is 1 if results differ.
+is left out. The sides take three rounds in turn, and the round with the median ratio is printed. The exit
+status is 1 if results differ.
 """
 
 import argparse
@@ -20,6 +21,8 @@ import fftune
 
 NAMES = "stft", "causal_conv", "rfft", "batches"
 SHORTEST, LONGEST = 16_000, 200_000
+# On a new machine, the side that runs first waits about 0.1 s more for one of cuFFT's plans.
+ROUNDS = 3
 
 
 class Case(NamedTuple):
@@ -91,12 +94,17 @@ def main() -> None:
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
     for name in arguments.names or NAMES:
-        (ours, plans), (theirs, _) = (in_a_new_process(name, side, arguments.count) for side in (True, False))
+        rounds = [
+            [in_a_new_process(name, side, arguments.count) for side in (True, False)] for _ in range(ROUNDS)
+        ]
+        ratios = [sum(ours) / sum(theirs) for (ours, _), (theirs, _) in rounds]
+        (ours, plans), (theirs, _) = rounds[ratios.index(median(ratios))]
         figures = "; ".join(
             f"{who} mean {fmean(times):.3f} median {median(times):.3f} most {max(times):.1f} ms"
             for who, times in (("fftune", ours), ("torch", theirs))
         )
-        print(f"{name}: {figures}; ratio {sum(ours) / sum(theirs):.2f}; {plans} plans", flush=True)
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(f"{name}: {figures}; ratio {median(ratios):.2f} (of {each}); {plans} plans", flush=True)
 
 
 if __name__ == "__main__":
