@@ -88,7 +88,7 @@ FFTUNE_INLINE unsigned first_item() {
 /// Loads the items of several rounds, so that their latencies overlap, and then finishes them.
 /// `Guarded` is the first round in which a thread may have no item.
 template <class Work, int Rounds, int Guarded, class Config>
-FFTUNE_INLINE void run_rounds(Tile<Config>& tile, unsigned first) {
+FFTUNE_INLINE void run_rounds(Tile<Config> tile, unsigned first) {
   using Value = typename Tile<Config>::Value;
   Value v[Rounds][Work::kValues];
   if constexpr (Config::kernel.blocking.repeats) {
