@@ -25,10 +25,10 @@ std::function<std::int64_t(std::int64_t)> more_operations;
 /// It then needs no work area, and mixes nothing.
 bool is_one_kernel(const Problem& problem) { return problem.shape.back() == 63; }
 
-/// One length takes more for a single member than for many, and more than any real one has.
+/// One length takes more for an odd batch, and more than the real cuFFT has been seen to.
 std::size_t work_bytes_of(const Problem& problem) {
   if (is_one_kernel(problem)) return 0;
-  return problem.shape == std::vector<std::int64_t>{29} && problem.batch == 1 ? 4096 : 512;
+  return problem.shape == std::vector<std::int64_t>{29} && problem.batch % 2 != 0 ? 4096 : 512;
 }
 
 /// Two members share one complex transform, so what is not finite in one spoils both.

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "fft/plan/access.hpp"
+#include "fft/strategies/cufft/runner.hpp"
+#include "fft/strategies/cufft/steps.hpp"
 #include "simulated_plan.hpp"
 #include "support/counting_allocator.hpp"
 
@@ -151,6 +153,20 @@ TEST_F(CufftPieces, GetALargerWorkAreaThanWasExpected) {
     EXPECT_TRUE(rig.holds_result(3));
   }
   EXPECT_EQ(memory_in_use(), held);
+}
+
+TEST_F(CufftPieces, ThatAreTooHungryArePlannedOnce) {
+  const Problem problem = detail::canonical(Problem::parse("29 batch=4"));
+  const detail::CufftLayout layout = detail::direct_steps(problem).value().first;
+  detail::CufftRunner runner(layout);
+  const detail::DeviceBuffer scratch(detail::CufftRunner::scratch_bytes(layout));
+  const Rig rig(problem);
+  runner.execute(rig.in(), rig.out(), 3, scratch.data(), nullptr);
+  const std::size_t plans = cufft_plans_made();
+  runner.execute(rig.in(), rig.out(), 3, scratch.data(), nullptr);
+  cudaDeviceSynchronize();
+  EXPECT_EQ(cufft_plans_made(), plans);
+  EXPECT_TRUE(rig.holds_result(3));
 }
 
 class NewArrays : public SimulatedTest {};

@@ -178,16 +178,22 @@ std::size_t CufftRunner::table_bytes() const {
 }
 
 void CufftRunner::plan_for(std::int64_t repeats) {
-  if (pieces_.contains(repeats)) return;
+  if (tried_.contains(repeats)) return;
   const RelaxedCapture relaxed;
   std::unique_ptr<CufftPiece> piece = make_piece(layout_, repeats);
   // cuFFT returns while its twiddles are still queued on the legacy stream. If that is busy, a launch on a
   // non-blocking stream overtakes them and reads an illegal address.
   if (!is_capturing(cudaStreamLegacy)) check(cudaStreamSynchronize(cudaStreamLegacy), "planning with cuFFT");
   // cuFFT may pick a hungrier algorithm for fewer repeats. Smaller pieces then do this one's work.
-  if (piece->work_bytes > work_bytes_ && repeats != smallest_piece(layout_))
-    return plan_for(smallest_piece(layout_));
-  pieces_.emplace(repeats, std::move(piece));
+  const bool fits = piece->work_bytes <= work_bytes_;
+  if (!fits && repeats != smallest_piece(layout_)) {
+    plan_for(smallest_piece(layout_));
+  } else if (!fits && repeats == layout_.repeat.length) {
+    throw DeviceError("cuFFT wants a larger work area than it announced");
+  } else {
+    pieces_.emplace(repeats, std::move(piece));
+  }
+  tried_.insert(repeats);
 }
 
 void CufftRunner::expect(std::span<const std::int64_t> batches) {
@@ -211,9 +217,7 @@ void CufftRunner::plan_on_demand(std::int64_t repeats, cudaStream_t stream) {
   std::int64_t piece = smallest_piece(layout_);
   while (2 * piece <= repeats) piece *= 2;
   // cuFFT plans on that stream.
-  if (tried_.contains(piece) || is_capturing(cudaStreamLegacy)) return;
-  plan_for(piece);
-  tried_.insert(piece);
+  if (!tried_.contains(piece) && !is_capturing(cudaStreamLegacy)) plan_for(piece);
 }
 
 void CufftRunner::plan_powers_of_two(std::int64_t up_to) {

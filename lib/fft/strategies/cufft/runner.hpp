@@ -81,7 +81,7 @@ class CufftRunner {
   std::size_t work_bytes_;
   std::int64_t bounce_repeats_;
   std::map<std::int64_t, std::unique_ptr<CufftPiece>, std::greater<>> pieces_;  ///< by repeats
-  std::set<std::int64_t> tried_;
+  std::set<std::int64_t> tried_;  ///< also those that were too hungry
   bool joins_pieces_ = false;
   bool settled_ = false;
 };
