@@ -250,3 +250,33 @@ def compute(library: Library, x: Array, h: Array, what: Convolution) -> Array:
     if signal and kernel and (signal[0], kernel[0]) == (pointer, filter_pointer):
         _kept.remember(shortcut, call.engine, call)
     return call.run(x, pointer, (filter_pointer,))
+
+
+def _causal_call(library: Library, u: Array, k: Array, workers: int) -> _engines.Call | None:
+    shape, strides, word, device = library.read(u)[1]
+    h_shape, h_strides, arithmetic, h_device = library.read(k)[1]
+    shape, filters = tuple(shape), (1,) * (len(shape) - len(h_shape)) + tuple(h_shape)
+    if arithmetic != ("f32" if word in _types.HALVES else word) or h_device != device:
+        return None
+    if arithmetic not in ("f32", "c64", library.widest(), _types.complex_of(library.widest())):
+        return None
+    if not 0 < len(h_shape) <= len(shape) or 0 in shape or not 0 < h_shape[-1] <= shape[-1]:
+        return None
+    what = Convolution([len(shape) - 1], [0], [shape[-1]], False, word)
+    if h_strides != _layout.packed_strides(h_shape) or not _are_rows(shape, strides, filters, what.axes):
+        return None
+    draft, described = _of_rows(what, word, shape, filters)
+    return _engines.call_for(library, draft, device, shape, word, workers, described=described)
+
+
+def causal_at_once(library: Library, u: Array, k: Array) -> Array | None:
+    """`causal_conv`, if the arrays can run as they are. The general way takes as long as a small call."""
+    signal, kernel = library.glance(u), library.glance(k)
+    if not signal or not kernel:
+        return None
+    workers = _workers.default.get()
+    shortcut = causal_at_once, workers, signal[1], kernel[1], library
+    call = _kept.shortcuts.get(shortcut)
+    if not call and (call := _causal_call(library, u, k, workers)):
+        _kept.remember(shortcut, call.engine, call)
+    return call.run(u, signal[0], (kernel[0],)) if call else None

@@ -126,6 +126,19 @@ def test_causal_conv(either: Place, u: Any, k: Any) -> None:
     either.check(signal.causal_conv(either.put(x), either.put(h)), expected)
 
 
+@pytest.mark.parametrize(
+    ("u_type", "k_type", "dtype"),
+    [("f4", "f4", "f4"), ("c8", "c8", "c8"), ("f8", "f8", "f8"), ("f4", "c8", "c8"), ("i2", "f8", "f8")],
+)
+def test_causal_conv_tells_types_and_views_apart_when_called_again(
+    either: Place, u_type: str, k_type: str, dtype: str
+) -> None:
+    for step in (1, 1, 2, 2):
+        u, k = noise(2, 3, 40, dtype=u_type), noise(3, 8 * step, dtype=k_type)
+        expected = scipy.signal.fftconvolve(u.astype(dtype), k[None, :, ::step], axes=2)[..., :40]
+        either.check(signal.causal_conv(either.put(u), either.put(k)[:, ::step]), expected)
+
+
 def test_causal_conv_keeps_a_nan_to_its_row(either: Place) -> None:
     u, k = noise(3, 20), noise(3, 4)
     u[1, -1] = np.nan

@@ -9,7 +9,7 @@ import numpy as np
 
 from fftune import _layout, _shapes, _steps, _types, fft
 from fftune._arrays import NUMPY, Array, Library
-from fftune._convolve import Convolution
+from fftune._convolve import Convolution, causal_at_once
 from fftune._errors import InputError
 from fftune._libraries import adopt_beside, adopt_numbers, beside_input, library_of
 from fftune.signal import _direct
@@ -238,6 +238,8 @@ def causal_conv(u: Any, k: Any) -> Array:
     has the length of `u`. If `u` is float16 or bfloat16 so is the result, but the arithmetic is float32.
     """
     library = library_of(u)
+    if (result := causal_at_once(library, u, k)) is not None:
+        return result
     u, k = adopt_numbers(library, u, "u"), adopt_numbers(library, k, "k")
     rank = max(u.ndim, k.ndim)
     if min(u.ndim, k.ndim) == 0:
