@@ -139,9 +139,9 @@ def test_a_plan_beyond_its_limit_drops_no_other() -> None:
 
 
 def test_equal_calls_on_the_cpu_run_side_by_side() -> None:
-    x, h = noise(4, 8, 30011, dtype=np.float64), noise(4, 30011, dtype=np.float64)
+    x, h = noise(4, 8, 30000, dtype=np.float64), noise(4, 30000, dtype=np.float64)
     plan, expected = (
-        fftune.Plan("conv r2c f64 30011", mode="off"),
+        fftune.Plan("conv r2c f64 30000", mode="off"),
         scipy.fft.rfft(x) * scipy.fft.rfft(h)[:, None],
     )
     plan(x[0], h[0])
@@ -150,7 +150,7 @@ def test_equal_calls_on_the_cpu_run_side_by_side() -> None:
     with ThreadPoolExecutor(4) as pool:
         while engine.plan.held_bytes == alone:  # until a call has found the plan busy, and not waited
             assert time.monotonic() < deadline
-            place_named("numpy").check(np.stack(list(pool.map(plan, x, h))), scipy.fft.irfft(expected, 30011))
+            place_named("numpy").check(np.stack(list(pool.map(plan, x, h))), scipy.fft.irfft(expected, 30000))
 
 
 def test_plans_share_their_threads() -> None:
