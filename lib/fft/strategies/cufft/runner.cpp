@@ -94,10 +94,11 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
 /// Every number of repeats that can be asked for is a multiple of this.
 std::int64_t smallest_piece(const CufftLayout& layout) { return layout.may_bounce() ? 1 : layout.repeats(1); }
 
-/// In complex numbers for each point: eight is the worst case in cuFFT's manual. For lengths of small primes
-/// it promises nothing, but CUDA 13.0 stays within two.
+/// In complex numbers for each point: eight is the worst case in cuFFT's manual. It promises no less, but
+/// CUDA 13.0 needs only one for lengths of small primes, except where real rows are odd.
 std::size_t most_work_bytes(const CufftLayout& layout, std::int64_t repeats) {
-  const std::size_t numbers = std::ranges::any_of(layout.n, has_large_prime_factor) ? 8 : 2;
+  const bool has_odd_reals = layout.fft.kind != Kind::c2c && layout.n.back() % 2 != 0;
+  const std::size_t numbers = has_odd_reals || std::ranges::any_of(layout.n, has_large_prime_factor) ? 8 : 2;
   std::size_t bytes = numbers * (2 * scalar_bytes(layout.fft.precision)) * static_cast<std::size_t>(repeats);
   for (const long long length : layout.n) bytes *= static_cast<std::size_t>(length);
   return bytes;
