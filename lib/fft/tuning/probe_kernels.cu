@@ -69,12 +69,12 @@ __global__ void sum_kernel(const __grid_constant__ Shape shape, Signal signal, c
 }
 
 __global__ void bins_kernel(const __grid_constant__ Shape shape, Signal signal, const void* output,
-                            BinPart* results) {
+                            Slice inputs, BinPart* results) {
   const unsigned bin = blockIdx.y;
   const Place place = bin_place(shape, bin);
   CompensatedSum re;
   CompensatedSum im;
-  for (Point from = first_index(); from < volume(shape.input.stored); from += index_step()) {
+  for (Point from = inputs.first + first_index(); from < inputs.end; from += index_step()) {
     const Number value = rounded(shape, input_at(shape.input, signal, place.transform, from));
     const Number part = term(shape, value, from, place.point);
     re.add(part.re);
@@ -104,9 +104,9 @@ void launch_sum_output(const Shape& shape, Signal signal, const void* output, To
   check_launch();
 }
 
-void launch_bins(const Shape& shape, Signal signal, const void* output, int bins, int parts, BinPart* results,
-                 cudaStream_t stream) {
-  bins_kernel<<<dim3(parts, bins), kThreads, 0, stream>>>(shape, signal, output, results);
+void launch_bins(const Shape& shape, Signal signal, const void* output, Slice inputs, int bins, int parts,
+                 BinPart* results, cudaStream_t stream) {
+  bins_kernel<<<dim3(parts, bins), kThreads, 0, stream>>>(shape, signal, output, inputs, results);
   check_launch();
 }
 

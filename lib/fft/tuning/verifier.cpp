@@ -1,6 +1,6 @@
 #include "fft/tuning/verifier.hpp"
 
-#include <array>
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <utility>
@@ -15,12 +15,9 @@ namespace fftune::detail {
 namespace {
 
 constexpr int kBinParts = 1024;
-
-struct Findings {
-  probe::Totals totals;
-  std::array<probe::BinPart, kBinParts> parts;
-};
-static_assert(sizeof(Findings) <= kVerifierBytes);
+static_assert(kBinParts * sizeof(probe::BinPart) <= kVerifierBytes);
+/// About 1 ms on Hopper. An adaptive plan's call waits for a whole piece.
+constexpr std::int64_t kSinesPerPiece = std::int64_t{1} << 26;
 
 class Observer {
  public:
@@ -41,34 +38,40 @@ class Observer {
     auto* totals = static_cast<probe::Totals*>(on_device_.data());
     check(cudaMemsetAsync(totals, 0, sizeof *totals, stream()), "cudaMemsetAsync");
     probe::launch_sum_output(shape_, signal, arrays.out, totals, stream());
-    if (with_bins) {
-      co_await kPause;
-      auto* parts = static_cast<probe::BinPart*>(advanced(on_device_.data(), offsetof(Findings, parts)));
-      probe::launch_bins(shape_, signal, arrays.out, bins_, kBinParts / bins_, parts, stream());
-      if (preserves_input(problem)) {
-        probe::launch_count_changed(shape_, signal, arrays.in, totals, stream());
-      }
-    }
+    if (with_bins && preserves_input(problem))
+      probe::launch_count_changed(shape_, signal, arrays.in, totals, stream());
     co_await kPause;
-    const std::size_t bytes = with_bins ? sizeof(Findings) : sizeof *totals;
-    check(cudaMemcpyAsync(found_.get(), totals, bytes, cudaMemcpyDeviceToHost, stream()), "reading a check");
-    check(cudaStreamSynchronize(stream()), "checking a result");
-    if (with_bins) found_->totals.bin_square = bin_square();
-    co_return found_->totals;
+    probe::Totals found{};
+    read(&found, sizeof found);
+    if (with_bins) found.bin_square = co_await bin_square(signal, arrays.out);
+    co_return found;
   }
 
  private:
   cudaStream_t stream() const { return arrays_.stream(); }
 
-  double bin_square() const {
-    long double error = 0;
-    const auto parts = static_cast<std::size_t>(kBinParts / bins_);
-    for (std::size_t first = 0; first < found_->parts.size(); first += parts) {
-      std::complex<long double> gap = widened(found_->parts[first].actual);
-      for (std::size_t i = 0; i < parts; ++i) gap -= widened(found_->parts[first + i].expected);
-      error += std::norm(gap);
+  void read(void* to, std::size_t bytes) const {
+    check(cudaMemcpyAsync(to, on_device_.data(), bytes, cudaMemcpyDeviceToHost, stream()), "reading a check");
+    check(cudaStreamSynchronize(stream()), "checking a result");
+  }
+
+  Steps<double> bin_square(probe::Signal signal, const void* output) {
+    const int parts_each = kBinParts / bins_;
+    const probe::Point points = probe::volume(shape_.input.stored);
+    const probe::Point slice = kSinesPerPiece / bins_ / (shape_.cosine ? shape_.rank : 1);
+    std::vector<probe::BinPart> parts(kBinParts);
+    std::vector<std::complex<long double>> gaps(bins_);
+    for (probe::Point first = 0; first < points; first += slice) {
+      probe::launch_bins(shape_, signal, output, {first, std::min(first + slice, points)}, bins_, parts_each,
+                         static_cast<probe::BinPart*>(on_device_.data()), stream());
+      co_await kPause;
+      read(parts.data(), parts.size() * sizeof(probe::BinPart));
+      for (int i = 0; i < kBinParts; ++i) gaps[i / parts_each] -= widened(parts[i].expected);
     }
-    return static_cast<double>(error) / bins_;
+    long double error = 0;
+    for (int i = 0; i < kBinParts; i += parts_each)
+      error += std::norm(gaps[i / parts_each] + widened(parts[i].actual));
+    co_return static_cast<double>(error) / bins_;
   }
 
   /// A bin costs a sum over one transform. A power of two, so that it divides kBinParts.
@@ -83,7 +86,6 @@ class Observer {
   DeviceBuffer on_device_;
   const probe::Shape& shape_ = arrays_.shape();
   int bins_ = bins_for(probe::volume(shape_.lengths));
-  std::unique_ptr<Findings> found_ = std::make_unique<Findings>();
 };
 
 }  // namespace

@@ -84,13 +84,13 @@ void launch_sum_output(const Shape& shape, Signal signal, const void* output, To
   });
 }
 
-void launch_bins(const Shape& shape, Signal signal, const void* output, int bins, int parts, BinPart* results,
-                 cudaStream_t stream) {
+void launch_bins(const Shape& shape, Signal signal, const void* output, Slice inputs, int bins, int parts,
+                 BinPart* results, cudaStream_t stream) {
   test::simulated::launch(stream, [=] {
     for (std::int64_t bin = 0; bin < bins; ++bin) {
       const Place place = bin_place(shape, bin);
       std::complex<long double> sum;
-      for (std::int64_t index = 0; index < volume(shape.input.stored); ++index) {
+      for (std::int64_t index = inputs.first; index < inputs.end; ++index) {
         const Point from = point_at(index, shape.input.stored);
         const Number value = rounded(shape, input_at(shape.input, signal, place.transform, from));
         sum += widened(term(shape, value, from, place.point));
