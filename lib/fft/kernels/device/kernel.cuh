@@ -5,7 +5,7 @@
 // A plan stays slow until its first kernel is compiled, so all these files keep to three rules:
 // - Local constants of struct or array type are static. NVRTC would build each on the stack.
 // - Calls around much code nest as little as they can. NVRTC optimises that code again at every level.
-// - Only points and rounds are counted by loops. NVRTC unrolls loops last, and carries them whole until then.
+// - The code for one point avoids loops. NVRTC unrolls those last, and carries them whole until then.
 
 #include "paired.cuh"
 #include "twins.cuh"

@@ -95,7 +95,7 @@ std::size_t work_size(const CufftLayout& layout, std::int64_t repeats) {
 std::int64_t smallest_piece(const CufftLayout& layout) { return layout.may_bounce() ? 1 : layout.repeats(1); }
 
 /// In complex numbers for each point: eight is the worst case in cuFFT's manual. It promises no less, but
-/// CUDA 13.0 needs only one for lengths of small primes, except where real rows are odd.
+/// CUDA 13.0 needs at most one for lengths of small primes, unless real rows are odd. Two leave a margin.
 std::size_t most_work_bytes(const CufftLayout& layout, std::int64_t repeats) {
   const bool has_odd_reals = layout.fft.kind != Kind::c2c && layout.n.back() % 2 != 0;
   const std::size_t numbers = has_odd_reals || std::ranges::any_of(layout.n, has_large_prime_factor) ? 8 : 2;
